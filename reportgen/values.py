@@ -1,0 +1,27 @@
+"""How a value from a spec, a table or a model is spelt, and when two spellings mean the same."""
+
+import math
+import re
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")
+_TRUTH = {"true": "1", "false": "0"}
+
+
+def as_text(value: object) -> str:
+    """A value as readers see it. A column of whole numbers turns float when it has blanks, so 1.0 reads 1."""
+    if not isinstance(value, str) and str(value).endswith(".0"):
+        return str(value).removesuffix(".0")
+    return str(value).strip()
+
+
+def match_key(value: object) -> str:
+    """Equal for spellings that differ only in case, spacing or storage: `Male` and `MALE `, or 1, 1.0 and true."""
+    text = " ".join(as_text(value).split()).casefold()
+    if "." in text and _NUMBER.fullmatch(text):
+        return text.rstrip("0").removesuffix(".")
+    return _TRUTH.get(text, text)
+
+
+def finite(value: float | None) -> float | None:
+    """A plain float, or None for what strict JSON cannot hold."""
+    return float(value) if value is not None and math.isfinite(value) else None
