@@ -1,0 +1,124 @@
+"""Read a table that a spec names."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import narwhals as nw
+import pandas as pd
+import pyarrow as pa
+
+from reportgen.errors import InputError, Problem, SpecKey
+from reportgen.inputs.tables import memory, sources, transforms
+from reportgen.inputs.tables.base import LoadedTable, Step, TextTable, refusal
+from reportgen.inputs.tables.column_types import type_columns
+from reportgen.inputs.tables.dates import parse_dates
+from reportgen.inputs.tables.formats import read_file, refuse_idle_options
+from reportgen.inputs.tables.names import distinct_names, spellings
+from reportgen.spec.tables import TableOptions
+
+__all__ = ["LoadedTable", "Step", "read_table"]
+
+Typed = tuple[pd.DataFrame, list[Step]]
+
+
+def read_table(
+    options: TableOptions, folder: Path, key: SpecKey, *, expected: Collection[str] = (), dates: Collection[str] = ()
+) -> LoadedTable:
+    """Read, clean and filter one table.
+
+    `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
+    that spelling. Columns in `dates` are parsed as dates.
+    """
+    name = sources.public_name(options)
+    try:
+        frame, sha256, steps = _read(options, folder, {*expected, *dates}, dates)
+    except InputError as error:
+        label = ".".join(map(str, key)) if options.frame else name
+        raise InputError(*(Problem(f"{label}: {p.message}", (*key, *p.key)) for p in error.problems)) from None
+    except OSError as error:
+        raise InputError(Problem(f"{name}: it cannot be read ({error.strerror}).", (*key, "path"))) from None
+    return LoadedTable(frame, name, sha256, tuple(steps))
+
+
+def _read(
+    options: TableOptions, folder: Path, expected: Collection[str], dates: Collection[str]
+) -> tuple[pd.DataFrame, str, list[Step]]:
+    table: TextTable | pd.DataFrame
+    if options.frame:
+        refuse_idle_options(options, "frame")
+        table, untyped = memory.own_copy(options.frame.value, expected), list[str]()
+        sha256 = memory.content_hash(table)
+    else:
+        table, untyped, sha256 = read_file(options, folder, expected)
+    if not len(table.cells if isinstance(table, TextTable) else table):
+        raise refusal("it has no records.")
+    if isinstance(table, TextTable):
+        frame, steps = _from_text(table, options, dates)
+    else:
+        frame, steps = _from_typed(table, untyped, options, dates)
+
+    frame = _apply(frame, options, steps, transforms.blank_markers, transforms.cast)
+    types = transforms.types_by_column(list(frame), options)
+    for name in _date_columns(list(frame), options, dates):
+        frame[name], remarks = parse_dates(frame[name], options.date_format)
+        steps += remarks
+    frame = _apply(frame, options, steps, transforms.recode, transforms.add_bands)
+    # Categories are fixed before rows go, so that the parts of a split table share them.
+    for name in (name for name, kind in types.items() if kind == "category"):
+        frame[name] = frame[name].astype("category")
+    frame = _apply(frame, options, steps, transforms.filter_rows)
+
+    respelt = {column: name for name, column in spellings(list(frame), expected).items() if column != name}
+    steps += [Step(f"Matched the header {column!r} to {name!r}") for column, name in respelt.items()]
+    frame.columns = [respelt.get(column, column) for column in frame]
+    frame.index = pd.RangeIndex(len(frame))
+    return frame, sha256, steps
+
+
+def _apply(frame: pd.DataFrame, options: TableOptions, steps: list[Step], *stages: transforms.Stage) -> pd.DataFrame:
+    """Run declared steps on a frame, adding them to `steps`."""
+    lazy = nw.from_native(frame).lazy()
+    for stage in stages:
+        lazy, taken = stage(lazy, options)
+        steps += taken
+    return lazy.to_native()
+
+
+def _date_columns(names: list[str], options: TableOptions, dates: Collection[str]) -> list[str]:
+    stated = [name for name, kind in transforms.types_by_column(names, options).items() if kind == "date"]
+    return list(dict.fromkeys([*stated, *spellings(names, dates).values()]))
+
+
+def _typed(table: TextTable, names: list[str], options: TableOptions, dates: Collection[str]) -> Typed:
+    """Type some or all of the columns in `names`."""
+    types = transforms.types_by_column(names, options)
+    types.update(dict.fromkeys(_date_columns(names, options, dates), "date"))
+    return type_columns(table, types, transforms.markers_by_column(names, options), options)
+
+
+def _from_text(table: TextTable, options: TableOptions, dates: Collection[str]) -> Typed:
+    cells = table.cells.rename_columns(distinct_names(table.cells.column_names, number=options.number_duplicates))
+    renamed, renames = transforms.rename(nw.from_native(cells).lazy(), options)
+    cells = renamed.to_native()
+    frame, remarks = _typed(replace(table, cells=cells), cells.column_names, options, dates)
+    return frame, [*table.steps, *renames, *remarks]
+
+
+def _from_typed(frame: pd.DataFrame, untyped: list[str], options: TableOptions, dates: Collection[str]) -> Typed:
+    """Stored types stand, except where the spec wants numbers or booleans from text."""
+    steps: list[Step] = []
+    frame.columns = distinct_names(list(frame), number=options.number_duplicates)
+    was_untyped = frame.columns.isin(untyped)
+    frame = _apply(frame, options, steps, transforms.rename)
+    unread = list(frame.columns[was_untyped])
+    for name, kind in transforms.types_by_column(list(frame), options).items():
+        if kind in ("number", "integer", "boolean") and frame[name].dtype.kind in "OU":
+            unread.append(name)
+    if unread:
+        texts = {name: pa.array(frame[name].astype("string").fillna(""), pa.string()) for name in unread}
+        typed, remarks = _typed(TextTable(pa.table(texts)), list(frame), options, dates)
+        for name in typed:
+            frame[name] = typed[name]
+        steps += remarks
+    return frame, steps

@@ -1,0 +1,26 @@
+"""Values that Excel and JSON store with a type, as text that reads back to the same value."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import date
+
+import pyarrow as pa
+
+from reportgen.spec.tables import TableOptions
+
+
+def cell_text(cell: object) -> str:
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def text_column(cells: Sequence[object], options: TableOptions) -> tuple[pa.Array, bool]:
+    """The column as text, and whether all its numbers were stored as numbers rather than typed as text."""
+    stored = not any(isinstance(cell, str) and re.search(r"\d", cell) for cell in cells)
+    if not stored and options.decimal_mark == ",":
+        cells = [str(cell).replace(".", ",") if isinstance(cell, float) else cell for cell in cells]
+    return pa.array([cell_text(cell) for cell in cells], pa.string()), stored

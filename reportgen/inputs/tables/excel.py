@@ -1,0 +1,81 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+import io
+import zipfile
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from reportgen.errors import listing, suggest
+from reportgen.inputs.tables import layout
+from reportgen.inputs.tables.base import Step, TextTable, check_width, refusal
+from reportgen.inputs.tables.cells import cell_text, text_column
+from reportgen.inputs.tables.names import name_key
+from reportgen.inputs.tables.sources import check_expansion
+from reportgen.spec.tables import TableOptions
+
+
+def read_excel(content: bytes, options: TableOptions, expected: Collection[str]) -> TextTable:
+    try:
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                check_expansion(len(content), sum(entry.file_size for entry in archive.infolist()))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name = _choose_sheet(workbook, options.sheet, expected)
+        sheet = workbook.get_sheet_by_name(name)
+        check_width(sheet.width)
+        stored_rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise refusal(f"it is not a readable workbook ({error}). If it is text, set `format: csv`.", "format") from None
+
+    steps = [Step(f"Read the sheet {name!r}")] if len(workbook.sheet_names) > 1 else []
+    rows = [[_whole(cell) for cell in row] for row in stored_rows[options.skip_rows :]]
+    if options.skip_rows:
+        steps.append(Step("Skipped the first rows, as the spec asks", options.skip_rows))
+    if options.comment:
+        records = [row for row in rows if not cell_text(row[0]).startswith(options.comment)]
+        steps.append(Step(f"Skipped rows that start with {options.comment!r}", len(rows) - len(records)))
+        rows = records
+    heading = layout.find_heading(_sample(rows), options, expected)
+    if len(heading.names) > len(rows[0]):
+        raise refusal(f"`columns` has {len(heading.names)} names, but the sheet has {len(rows[0])}.", "columns")
+    columns = [text_column([row[at] for row in rows[heading.rows :]], options) for at in range(len(rows[0]))]
+    cells = pa.table({str(position): column for position, (column, _) in enumerate(columns)})
+    cells, removals = layout.tidy(cells, heading.names, options)
+    # Tidying may drop empty margins, which moves the columns.
+    kept = [at for at, (column, _) in enumerate(columns) if layout.is_column(column, heading.names, at)]
+    stored = frozenset(position for position, at in enumerate(kept) if columns[at][1])
+    return TextTable(cells, (*steps, *heading.steps, *removals), stored_numbers=stored)
+
+
+def _whole(cell: object) -> object:
+    """Excel stores every number as a float."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63 else cell
+
+
+def _sample(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[cell_text(cell) for cell in row] for row in rows[: layout.SAMPLE_ROWS]]
+
+
+def _choose_sheet(workbook: CalamineWorkbook, named: str | None, expected: Collection[str]) -> str:
+    """The sheet named, or else the only one with content, or else the only one with any expected column."""
+    if named is not None:
+        matches = [name for name in workbook.sheet_names if name.strip().casefold() == named.strip().casefold()]
+        if not matches:
+            raise refusal(f"it has no sheet {named!r}. {suggest(named, workbook.sheet_names)}", "sheet")
+        return named if named in matches else matches[0]
+    visible = [
+        sheet.name
+        for sheet in workbook.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if len(visible) == 1:
+        return visible[0]
+    tops = {name: _sample(workbook.get_sheet_by_name(name).to_python(nrows=20)) for name in visible}
+    used = [name for name in visible if tops[name]]
+    wanted = {name_key(name) for name in expected}
+    fitting = [name for name in used if any(name_key(cell) in wanted for row in tops[name] for cell in row)]
+    if len(fitting or used) != 1:
+        raise refusal(f"its sheets with content are {listing(used)}. Name one with `sheet`.", "sheet")
+    return (fitting or used)[0]
