@@ -123,19 +123,19 @@ class TableOptions(Options):
     date_format: Text | None = None
     """How dates are written: a pattern such as `%d/%m/%Y`, or `excel`, `epoch_seconds` or `epoch_milliseconds`."""
 
-    rename: dict[Text, Text] = {}
+    rename: dict[Text, Text] = Field(default_factory=dict)
     """New names for columns, as `old: new`. Every other option uses the new names."""
-    missing: Markers = {}
+    missing: Markers = Field(default_factory=dict)
     """Values that mean blank: a list for all columns, or a list for each column named (`*` is all of them)."""
-    types: dict[Text, ColumnType] = {}
+    types: dict[Text, ColumnType] = Field(default_factory=dict)
     """The type of each column named. Other columns are typed by what they hold."""
-    recode: dict[Text, dict[Text, Text | None]] = {}
+    recode: dict[Text, dict[Text, Text | None]] = Field(default_factory=dict)
     """For each column, values to replace, as `old: new`, whatever their case and spacing. `""` is a blank."""
-    bands: dict[Text, Bands] = {}
+    bands: dict[Text, Bands] = Field(default_factory=dict)
     """New columns, each made by cutting a number into named bands."""
-    keep: Filter = {}
+    keep: Filter = Field(default_factory=dict)
     """Keep only the rows that match on every column named. `keep: {split: train}` splits a table."""
-    drop: Filter = {}
+    drop: Filter = Field(default_factory=dict)
     """Remove the rows that match on any column named."""
 
     @model_validator(mode="before")

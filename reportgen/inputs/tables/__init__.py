@@ -58,6 +58,7 @@ def _read(
     else:
         frame, steps = _from_typed(table, untyped, options, dates)
 
+    categories = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
     frame = _apply(frame, options, steps, transforms.blank_markers, transforms.cast)
     types = transforms.types_by_column(list(frame), options)
     for name in _date_columns(list(frame), options, dates):
@@ -65,15 +66,27 @@ def _read(
         steps += remarks
     frame = _apply(frame, options, steps, transforms.recode, transforms.add_bands)
     # Categories are fixed before rows go, so that the parts of a split table share them.
-    for name in (name for name, kind in types.items() if kind == "category"):
-        frame[name] = frame[name].astype("category")
+    for name in dict.fromkeys([*categories, *types]):
+        if types.get(name, "category") == "category" and frame[name].dtype.kind != "M":
+            frame[name] = frame[name].astype("category")
     frame = _apply(frame, options, steps, transforms.filter_rows)
+
+    if isinstance(table, TextTable):
+        frame = _with_nan_for_none(frame)
 
     respelt = {column: name for name, column in spellings(list(frame), expected).items() if column != name}
     steps += [Step(f"Matched the header {column!r} to {name!r}") for column, name in respelt.items()]
     frame.columns = [respelt.get(column, column) for column in frame]
     frame.index = pd.RangeIndex(len(frame))
     return frame, sha256, steps
+
+
+def _with_nan_for_none(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `read_csv` has it. scikit-learn's imputers do not take None for a blank."""
+    frame = frame.copy(deep=False)
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = pd.Series(frame[name].to_numpy(na_value=float("nan"), copy=True), frame.index, dtype=object)
+    return frame
 
 
 def _apply(frame: pd.DataFrame, options: TableOptions, steps: list[Step], *stages: transforms.Stage) -> pd.DataFrame:

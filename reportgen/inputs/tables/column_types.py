@@ -1,5 +1,6 @@
 """Give columns of text their types, or say why that cannot be done safely."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -46,6 +47,8 @@ class _Column:
 
     def problem(self, cause: str, wrong: pa.Array, fix: str) -> InputError:
         row = pc.index(self.spread(wrong), True).as_py() + 1
+        if row == 1:
+            fix += " If that record is a heading, set `columns` and `skip_rows`."
         examples = listing(self.numerals.texts.filter(wrong)[:50].to_pylist(), 4)
         return refusal(f"column {self.name!r} {cause}: {examples}, first in record {row:,}. {fix}", "types", self.name)
 
@@ -78,7 +81,7 @@ def type_columns(
 
 def _distinct(name: str, cells: pa.ChunkedArray, stated: ColumnType | None, markers: Sequence[str]) -> _Column:
     encoded = cells.combine_chunks().dictionary_encode()
-    texts = pc.utf8_trim_whitespace(encoded.dictionary)
+    texts = _one_accent_form(pc.utf8_trim_whitespace(encoded.dictionary))
     lower = pc.utf8_lower(texts)
     blank = pc.is_in(lower, pa.array(["", *(marker.strip().lower() for marker in markers)]))
     present = pc.invert(pc.or_(blank, pc.is_in(lower, pa.array(USUAL_MARKERS))))
@@ -86,8 +89,17 @@ def _distinct(name: str, cells: pa.ChunkedArray, stated: ColumnType | None, mark
     return _Column(name, stated, texts, encoded.indices, present, Numerals(texts.filter(present)))
 
 
+def _one_accent_form(texts: pa.Array) -> pa.Array:
+    """Merge texts that look the same but store an accent differently. A lone spelling stays as a model knows it."""
+    if every(pc.string_is_ascii(texts)) or not any_match(texts, r"\pM"):
+        return texts
+    originals = texts.to_pylist()
+    known, composed = set(originals), [unicodedata.normalize("NFC", text) for text in originals]
+    return pa.array([new if new in known else old for old, new in zip(originals, composed, strict=True)], pa.string())
+
+
 def _may_be_number(column: _Column) -> bool:
-    texts, pattern = column.numerals.texts, r"^[^\pL]*\d([eE][-+]?\d+)?[^\pL]*$"
+    texts, pattern = column.numerals.texts, r"^[^A-Za-z]*\d([eE][-+]?\d+)?[^A-Za-z]*$"
     return column.stated not in ("text", "date") and (any_match(texts[:20], pattern) or any_match(texts, pattern))
 
 

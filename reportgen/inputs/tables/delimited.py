@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from reportgen.inputs.tables import layout
 from reportgen.inputs.tables.base import Step, TextTable, check_width, refusal
-from reportgen.inputs.tables.sources import decode
+from reportgen.inputs.tables.sources import decode, with_line_feeds
 from reportgen.spec.tables import TableOptions
 
 _DELIMITERS = ",;\t|"
@@ -21,11 +21,10 @@ _SNIFFED_CHARACTERS = 8_000
 
 def read_delimited(content: bytes, suffix: str, options: TableOptions, expected: Collection[str]) -> TextTable:
     text, steps = decode(content, options.encoding)
+    text = with_line_feeds(text)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise refusal(f"line {line:,} has a NUL byte, so this is not plain text. Set `format` or `encoding`.", "format")
-    if "\r" in text:
-        text = re.sub(r"\r\r?\n?", "\n", text) if "\r\r\n" in text else text.replace("\r\n", "\n").replace("\r", "\n")
     delimiter, line = options.delimiter, 0
     if options.skip_rows:
         text, line = _after(text, options.skip_rows), options.skip_rows

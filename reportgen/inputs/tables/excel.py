@@ -3,9 +3,10 @@
 import io
 import zipfile
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from reportgen.errors import listing, suggest
 from reportgen.inputs.tables import layout
@@ -23,13 +24,13 @@ def read_excel(content: bytes, options: TableOptions, expected: Collection[str])
                 check_expansion(len(content), sum(entry.file_size for entry in archive.infolist()))
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name = _choose_sheet(workbook, options.sheet, expected)
-        sheet = workbook.get_sheet_by_name(name)
-        check_width(sheet.width)
-        stored_rows = sheet.to_python(skip_empty_area=False)
+        stored_rows, filled_down = _rows(workbook, name)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise refusal(f"it is not a readable workbook ({error}). If it is text, set `format: csv`.", "format") from None
 
     steps = [Step(f"Read the sheet {name!r}")] if len(workbook.sheet_names) > 1 else []
+    if filled_down:
+        steps.append(Step("Gave the value of each merged cell to all the rows that it spans"))
     rows = [[_whole(cell) for cell in row] for row in stored_rows[options.skip_rows :]]
     if options.skip_rows:
         steps.append(Step("Skipped the first rows, as the spec asks", options.skip_rows))
@@ -47,6 +48,22 @@ def read_excel(content: bytes, options: TableOptions, expected: Collection[str])
     kept = [at for at, (column, _) in enumerate(columns) if layout.is_column(column, heading.names, at)]
     stored = frozenset(position for position, at in enumerate(kept) if columns[at][1])
     return TextTable(cells, (*steps, *heading.steps, *removals), stored_numbers=stored)
+
+
+def _rows(workbook: CalamineWorkbook, name: str) -> tuple[list[list[Any]], bool]:
+    """The cells, and whether any spans several rows. Only its top row stores the value; the rest would be blank."""
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    check_width(sheet.width)
+    rows, filled_down = sheet.to_python(skip_empty_area=False), False
+    for (top, left), (bottom, right) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row) and any(cell != "" for cell in row):
+                row[left], filled_down = rows[top][left], True
+    return rows, filled_down
 
 
 def _whole(cell: object) -> object:
@@ -72,7 +89,9 @@ def _choose_sheet(workbook: CalamineWorkbook, named: str | None, expected: Colle
     ]
     if len(visible) == 1:
         return visible[0]
-    tops = {name: _sample(workbook.get_sheet_by_name(name).to_python(nrows=20)) for name in visible}
+    tops = {
+        name: _sample(workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=20)) for name in visible
+    }
     used = [name for name in visible if tops[name]]
     wanted = {name_key(name) for name in expected}
     fitting = [name for name in used if any(name_key(cell) in wanted for row in tops[name] for cell in row)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from reportgen.inputs.tables.base import Step, TextTable, check_width, refusal
 from reportgen.inputs.tables.cells import text_column
-from reportgen.inputs.tables.sources import decode
+from reportgen.inputs.tables.sources import decode, with_line_feeds
 from reportgen.spec.tables import TableOptions
 
 
@@ -18,7 +18,7 @@ def read_json_lines(content: bytes, options: TableOptions) -> TextTable:
     if text.lstrip().startswith("["):
         places = [(f"item {number:,}", item) for number, item in enumerate(_parse(text, 1), 1)]
     else:
-        lines = text.removesuffix("\n").split("\n")
+        lines = with_line_feeds(text).removesuffix("\n").split("\n")
         places = [(f"line {at:,}", _parse(line, at)) for at, line in enumerate(lines, 1) if line.strip()]
         if len(places) < len(lines):
             steps.append(Step("Removed blank rows", len(lines) - len(places)))
@@ -31,8 +31,11 @@ def read_json_lines(content: bytes, options: TableOptions) -> TextTable:
         records.append(item)
         names.update(item)
         check_width(len(names))
-    columns = [text_column([record.get(name) for record in records], options) for name in names]
-    cells = pa.table([column for column, _ in columns], names=[name.strip() for name in names])
+    try:
+        columns = [text_column([record.get(name) for record in records], options) for name in names]
+        cells = pa.table([column for column, _ in columns], names=[name.strip() for name in names])
+    except UnicodeEncodeError as error:
+        raise refusal(f"the text {error.object[:60]!r} holds half of a Unicode character. Correct it.") from None
     stored = frozenset(position for position, (_, is_stored) in enumerate(columns) if is_stored)
     return TextTable(cells, tuple(steps), stored_numbers=stored)
 

@@ -82,7 +82,9 @@ def _first_table_row(rows: Sequence[Row], options: TableOptions) -> int:
     for position in used:
         row, count = rows[position], len(filled(rows[position]))
         spans = extent(row) - margin >= width and count >= width / 2
-        if (spans or count > max(2, width / 2)) and not (row[0].startswith("#") and len(row) < width):
+        # A header one name short, as R writes it, must not pass for a title and cost a record.
+        one_short = 1 < count == len(row) == width - 1 and position + 1 in used
+        if (spans or one_short or count > max(2, width / 2)) and not (row[0].startswith("#") and len(row) < width):
             return position
     return used[0]
 
@@ -90,7 +92,8 @@ def _first_table_row(rows: Sequence[Row], options: TableOptions) -> int:
 def tidy(cells: pa.Table, names: Sequence[str], options: TableOptions) -> tuple[pa.Table, list[Step]]:
     """Name the columns, and remove the rows that are not records, with a step for each kind."""
     kept, steps = _column_names(cells, names, options), []
-    blank = _rows_where(cells, [r"^[\s\pZ]*(-{3,}|={3,})?[\s\pZ]*$"] * cells.num_columns)
+    rule = "-+|={3,}" if cells.num_columns > 2 else "-{3,}|={3,}"
+    blank = _rows_where(cells, [rf"^[\s\pZ]*({rule})?[\s\pZ]*$"] * cells.num_columns)
     gaps = pc.indices_nonzero(blank.combine_chunks()).to_pylist()
     if gaps:
         cells = cells.filter(pc.invert(blank))
@@ -104,7 +107,7 @@ def tidy(cells: pa.Table, names: Sequence[str], options: TableOptions) -> tuple[
         if is_totals(last) and _label_occurs_once(cells, last):
             cells = cells.slice(0, cells.num_rows - 1)
             steps.append(Step("Removed a row of totals at the end", 1))
-        elif len(last) > 1 and extent(last) == 1 and len(last[0].split()) > 1 and _set_apart(gaps, len(blank)):
+        elif _is_note(last) and (len(last) > 2 or _set_apart(gaps, len(blank))):
             raise refusal(
                 f"its last row ({listing(last[:1])}) looks like a note. Set `skip_footer` to the number of such rows, "
                 "or to 0 if it is a record.",
@@ -116,6 +119,10 @@ def tidy(cells: pa.Table, names: Sequence[str], options: TableOptions) -> tuple[
             cells = cells.filter(pc.invert(repeated))
             steps.append(Step("Removed repeats of the header", count))
     return cells.select(list(kept)).rename_columns(list(kept.values())), steps
+
+
+def _is_note(row: Row) -> bool:
+    return len(row) > 1 and extent(row) == 1 and len(row[0].split()) > 1
 
 
 def _quotable(name: str) -> str:

@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import chardet
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from reportgen.errors import listing, suggest
 from reportgen.inputs.tables.base import Step, check_size, refusal
@@ -29,7 +29,7 @@ _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda packed: pa.CompressedInputStream(packed, "zstd"),
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def suffix_of(name: str) -> str:
@@ -124,12 +124,16 @@ def _unzip(content: bytes, member: str | None) -> tuple[bytes, str]:
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, list[Step]]:
     """Bytes as text. Unlimited guessing takes Windows-1252 for other alphabets, so the candidates are few."""
+    used = encoding or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if used is None:
+        raise refusal("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding` or `format`.", "encoding")
+    steps = [] if used.lower().startswith(("ascii", "utf-8")) else [Step(f"Read the text as {used}")]
     try:
-        if encoding:
-            return content.decode(encoding).removeprefix("\ufeff"), [Step(f"Read the text as {encoding}")]
-        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
-        if match is None:
-            raise refusal("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding` or `format`.", "encoding")
-        return str(match), [] if match.encoding == "utf_8" else [Step(f"Read the text as {match.encoding}")]
+        return content.decode(used).removeprefix("\ufeff"), steps
     except UnicodeError as error:
         raise refusal(f"its text cannot be decoded ({error}). Set `encoding`.", "encoding") from None
+
+
+def with_line_feeds(text: str) -> str:
+    """One kind of line end. Python's csv module writes CR CR LF on Windows unless told not to."""
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

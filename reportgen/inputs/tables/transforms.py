@@ -5,9 +5,11 @@ Only counts and a column's distinct values are ever collected.
 
 import operator
 import re
+import struct
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import narwhals as nw
 
@@ -61,7 +63,7 @@ def blank_markers(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step
     schema = frame.collect_schema()
     for name, markers in markers_by_column(schema.names(), options).items():
         if schema[name].is_numeric():
-            found: list[Any] = [_number(marker) for marker in markers if _NUMBER.fullmatch(marker)]
+            found: list[Any] = [_as_stored(_number(text), schema[name]) for text in markers if _NUMBER.fullmatch(text)]
         else:
             found = [] if schema[name] == nw.Boolean or schema[name].is_temporal() else _spelt(frame, name, markers)
         if found and _count(frame.filter(_is_in(name, found))):
@@ -109,7 +111,7 @@ def recode(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
         if "" not in by_key and not any(match_key(value) in by_key for value in values):
             steps.append(Step(f"Found nothing to recode in {typed!r}: {pairs}"))
             continue
-        texts = [by_key.get(match_key(value), as_text(value)) for value in values]
+        texts = [by_key.get(match_key(value), value if isinstance(value, str) else as_text(value)) for value in values]
         *results, for_blanks = _typed_alike([*texts, by_key.get("")])
         frame = _replace(frame, name, dict(zip(values, results, strict=True)), for_blanks)
         steps.append(Step(f"Recoded {typed!r}: {pairs}"))
@@ -132,7 +134,8 @@ def _cut(frame: Frame, new: str, bands: Bands) -> Frame:
         raise refusal(f"{name!r} must hold numbers to be cut. Set `types: {{{name}: number}}`.", "bands", new)
     if new in schema and new != name:
         raise refusal(f"there is a column {new!r} already. Give the bands another name.", "bands", new)
-    passed = nw.sum_horizontal((nw.col(name) >= edge).fill_null(False).cast(nw.Int64) for edge in bands.edges)
+    edges = [_as_stored(edge, schema[name]) for edge in bands.edges]
+    passed = nw.sum_horizontal((nw.col(name) >= edge).fill_null(False).cast(nw.Int64) for edge in edges)
     frame = frame.with_columns(nw.when(_is_blank(frame, name)).then(-1).otherwise(passed).alias(new))
     labels = _typed_alike(bands.labels)
     return _replace(frame, new, {at: labels[at] for at in _distinct(frame, new) if at >= 0}, None)
@@ -185,15 +188,26 @@ def _test(frame: Frame, name: str, condition: Condition, key: tuple[str, str]) -
 def _bound(text: str, name: str, dtype: nw.dtypes.DType, key: tuple[str, ...]) -> float | datetime:
     try:
         if dtype.is_numeric():
-            return _number(text)
+            return _as_stored(_number(text), dtype)
         if dtype == nw.Datetime or dtype == nw.Date:
             moment = datetime.fromisoformat(text)
-            utc = moment.astimezone(UTC) if moment.tzinfo else moment
-            return utc.replace(tzinfo=UTC if getattr(dtype, "time_zone", None) else None)
+            if zone := getattr(dtype, "time_zone", None):
+                return moment if moment.tzinfo else moment.replace(tzinfo=_zone(zone))
+            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     except ValueError:
         wanted = "a number" if dtype.is_numeric() else "a date such as 2024-01-31"
         raise refusal(f"{text!r} must be {wanted} to be compared with {name!r}.", *key) from None
     raise refusal(f"`{key[-1]}` needs numbers or dates. Give {name!r} one of those types under `types`.", *key)
+
+
+def _zone(name: str) -> tzinfo | None:
+    offset = re.fullmatch(r"(?:UTC)?([+-]\d\d:\d\d)", name)
+    return datetime.strptime(offset[1], "%z").tzinfo if offset else ZoneInfo(name)
+
+
+def _as_stored(number: float, dtype: nw.dtypes.DType) -> float:
+    """0.7 in single precision is a little under 0.7, yet must meet a bound of 0.7."""
+    return struct.unpack("f", struct.pack("f", number))[0] if dtype == nw.Float32 and abs(number) < 1e38 else number
 
 
 def _number(text: str) -> float:
@@ -203,7 +217,8 @@ def _number(text: str) -> float:
 def _typed_alike(texts: Sequence[str | None]) -> list[Any]:
     """Spec values are text. They become numbers or booleans if all of them are, as they would in a file."""
     given = [text for text in texts if text is not None]
-    if all(_NUMBER.fullmatch(text) for text in given):
+    # Whole numbers of 16 digits or more would be rounded beside a blank.
+    if all(_NUMBER.fullmatch(text) and not re.fullmatch(r"-?\d{16,}", text) for text in given):
         kind = int if all(text.lstrip("-").isdigit() for text in given) else float
         return [None if text is None else kind(text) for text in texts]
     if all(text.lower() in ("true", "false") for text in given):
@@ -232,7 +247,7 @@ def _count(frame: Frame) -> int:
 
 
 def _distinct(frame: Frame, name: str) -> list[Any]:
-    return frame.select(name).filter(~_is_blank(frame, name)).unique().collect()[name].to_list()
+    return list(frame.select(nw.col(name)).filter(~_is_blank(frame, name)).unique().collect()[name].to_list())
 
 
 def _key(value: object) -> str:
