@@ -22,13 +22,15 @@ class ModelOptions(Options):
     """A model file, a callable, or the columns that already hold the model's output."""
 
     path: Text | None = None
-    """The model file or folder, from the spec's folder."""
+    """The model file or MLflow folder, from the spec's folder, or an MLflow `models:/` URI."""
     call: Text | None = None
     """A Python function as `package.module:function`. It takes a data frame, and needs `--trust`."""
     features: list[Column] | None = None
     """The model's input columns in order, where the model does not record them."""
     classes: list[Text] | None = None
-    """The labels in the order of the model's outputs, where the model does not record them."""
+    """The labels in the order of the model's outputs, where the model does not record them or knows them as 0, 1, 2."""
+    categories: dict[Text, list[Text]] | None = None
+    """Each category column's values in their training order, for an XGBoost model that does not record them."""
     score: Column | None = None
     """The column holding the model's score, or for regression its prediction."""
     scores: dict[Text, Column] | None = None

@@ -1,0 +1,74 @@
+"""Open the model that a spec names."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from reportgen.errors import suggest
+from reportgen.inputs.models import fingerprint
+from reportgen.inputs.models.adapter import Adapter, needs_trust, refusal
+from reportgen.inputs.models.base import Model, ModelFacts
+from reportgen.inputs.models.binding import bind, reported
+from reportgen.inputs.models.files import open_file
+from reportgen.inputs.models.from_mlflow import URI_SCHEMES, open_folder, open_uri
+from reportgen.inputs.models.objects import adapt
+from reportgen.inputs.models.quiet import switch_off_telemetry
+from reportgen.inputs.models.user_code import import_target
+from reportgen.spec.model import ModelOptions
+
+__all__ = ["Model", "ModelFacts", "load_model"]
+
+
+def load_model(
+    options: ModelOptions, folder: Path, table: pd.DataFrame, *, trust: bool, not_inputs: Collection[str] = ()
+) -> Model:
+    """Load the model and match its inputs to the columns of `table`.
+
+    `not_inputs` are columns with another role (target, id, time, weight, protected). They reach the model only if it
+    asks for them by name or `model.features` lists them.
+    """
+    switch_off_telemetry()
+    with reported(options, "The model cannot be used"):
+        if options.fitted:
+            adapter = _from_memory(options.fitted.value)
+        elif options.call:
+            adapter = _from_call(options.call, folder, trust)
+        else:
+            adapter = _from_path(str(options.path), folder, trust)
+        return bind(adapter, options, table, not_inputs)
+
+
+def _from_memory(model: object) -> Adapter:
+    adapter = adapt(model)
+    if adapter.sha256 or adapter.estimator is None or not (sha256 := fingerprint.of_object(adapter.estimator)):
+        return adapter
+    note = "The model was given in memory, so its SHA-256 is that of its fitted state, not of a file."
+    return replace(adapter, sha256=sha256, notes=(*adapter.notes, note))
+
+
+def _from_call(target: str, folder: Path, trust: bool) -> Adapter:
+    if not trust:
+        raise needs_trust(f"`call: {target}` imports and runs Python code, which can do anything on this computer.")
+    model, source = import_target(target, folder)
+    adapter = adapt(model)
+    if source is None or not source.is_file():
+        return adapter
+    note = "The SHA-256 covers the module's own file, not the code or data that it loads."
+    return replace(adapter, file=source.name, sha256=fingerprint.of_file(source), notes=(*adapter.notes, note))
+
+
+def _from_path(location: str, folder: Path, trust: bool) -> Adapter:
+    if location.startswith(URI_SCHEMES):
+        return open_uri(location, folder, trust)
+    if "://" in location:
+        raise refusal("A model is read from a file, a folder or an MLflow `models:/` URI. Download this one first.")
+    path = folder / Path(location).expanduser()
+    if path.is_dir() or (path.name == "MLmodel" and path.is_file()):
+        return open_folder(path if path.is_dir() else path.parent, folder, trust)
+    if not path.is_file():
+        beside = sorted(item.name for item in path.parent.iterdir()) if path.parent.is_dir() else []
+        hint = f" {suggest(path.name, beside)}" if beside else ""
+        raise refusal(f"There is no file {location!r}, starting from the spec's folder.{hint}")
+    return open_file(path, folder, trust)

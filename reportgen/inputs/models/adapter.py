@@ -1,0 +1,101 @@
+"""What a library's model says about itself, before it is matched to a table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+import pandas as pd
+
+from reportgen.errors import InputError, Problem
+
+Output = Literal["probability", "margin", "number", "label"]
+
+_PACKAGE_OF_MODULE = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "mlflow": "mlflow-skinny"}
+_KNOWN_PACKAGES = {"xgboost", "lightgbm", "catboost", "onnx", "onnxruntime", "cloudpickle", "dill", "lz4", "skops"}
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What one input held in training."""
+
+    form: Literal["number", "value", "text", "category"]
+    """`value` is for an encoder, `text` allows only strings, and `category` is a pandas dtype whose order matters."""
+    categories: tuple[Any, ...] = ()
+    complete: bool = True
+    """False where the model may know more categories than it tells."""
+    markers_are_blank: bool = True
+    """Whether text such as `NA`, if it is none of the categories, was blank in training."""
+
+
+NUMBER = Expected("number")
+Expectations = dict[int, Expected]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    kind: str
+    library: str
+    estimator: Any
+    output: Output | None
+    """None where only a trial call can tell."""
+    score: Callable[[Any], Any] | None
+    decide: Callable[[Any], Any] | None = None
+    classes: tuple[Any, ...] | None = None
+    is_regressor: bool = False
+    names: tuple[str, ...] | None = None
+    width: int | None = None
+    """The number of inputs. A model that has a width and no names is given an array."""
+    takes_array: bool = False
+    """Whether it is given an array despite having names, because they came from elsewhere."""
+    unused: frozenset[str] = frozenset()
+    """Names that the model was fitted with but provably drops."""
+    expects: Callable[[pd.DataFrame], Expectations] = lambda rows: {}
+    """By input position. It gets the table's rows under the model's names, for what the model leaves unsaid."""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    file: str | None = None
+    sha256: str | None = None
+
+
+def refusal(message: str, key: str = "path") -> InputError:
+    return InputError(Problem(message, ("model", key)))
+
+
+def needs_trust(reason: str) -> InputError:
+    return refusal(f"{reason} If you trust where it came from, add `--trust` (in Python, `trust=True`).")
+
+
+def missing_module(module: str) -> InputError:
+    name = module.partition(".")[0]
+    if name in _KNOWN_PACKAGES or name in _PACKAGE_OF_MODULE:
+        package = _PACKAGE_OF_MODULE.get(name, name)
+        return refusal(f"This model needs {module}, which is not installed. Run `pip install {package}`.")
+    # An unknown name may be the team's own code, and a package of that name on PyPI would be a stranger's.
+    return refusal(
+        f"This model needs the module {module!r}, which cannot be found. "
+        "Install the version that it was made with, or put the code in the spec's folder."
+    )
+
+
+def require(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise missing_module(module) from error
+
+
+def library_of(value: object) -> str:
+    """The library whose model this is, looking through a user's subclass and without importing any."""
+    homes = [base.__module__.partition(".")[0] for base in type(value).__mro__]
+    known = ("xgboost", "lightgbm", "catboost", "onnxruntime", "onnx", "mlflow", "sklearn")
+    return next((name for name in known if name in homes), homes[0])
+
+
+def in_brief(error: BaseException) -> str:
+    text = " ".join(str(error).partition("Stack trace:")[0].split())
+    return f"{type(error).__name__}: {text[:400]}".rstrip(".: ")
+
+
+def unfitted(model: object) -> InputError:
+    return refusal(f"This {type(model).__name__} has not been fitted. Give the model as it is after `fit`.")

@@ -1,0 +1,122 @@
+"""ONNX models, run by ONNX Runtime."""
+
+import hashlib
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.models import onnx_graph
+from reportgen.inputs.models.adapter import NUMBER, Adapter, Expectations, Expected, refusal, require
+
+_DTYPES = {"float": "float32", "double": "float64", "string": "object"}
+
+
+def open_onnx(data: bytes) -> Adapter:
+    runtime, onnx = require("onnxruntime"), require("onnx")
+    runtime.disable_telemetry_events()
+    model = onnx.load_model_from_string(data)
+    graph = model.graph
+    if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in graph.initializer):
+        raise refusal("This ONNX model keeps its weights in other files, which its hash would miss. Save it as one.")
+    classes = onnx_graph.class_labels(graph)
+    onnx_graph.drop_zipmap(graph)
+    settings = runtime.SessionOptions()
+    settings.log_severity_level = 4
+    # Other providers can send rows to a remote endpoint.
+    session = runtime.InferenceSession(model.SerializeToString(), settings, providers=["CPUExecutionProvider"])
+    runner = _Runner(session)
+
+    scores = [out.name for out in session.get_outputs() if out.type in ("tensor(float)", "tensor(double)")]
+    labels = [out.name for out in session.get_outputs() if re.match(r"tensor\((u?int|string|bool)", out.type)]
+    labels = [name for name in labels if name != "class_labels"]
+    scores = [name for name in scores if "prob" in name.casefold()] or scores
+    if len(scores) > 1 or len(labels) > 1 or not (scores or labels):
+        names = ", ".join(repr(out.name) for out in session.get_outputs())
+        raise refusal(f"The ONNX model's outputs ({names}) are not one score and one label. Pick them with `call:`.")
+    operators = [node.op_type for node in graph.node if node.op_type.endswith(("Classifier", "Regressor"))]
+    known = onnx_graph.categories(graph, runner.positions)
+    producer = f"{model.producer_name} {model.producer_version}".strip()
+    return Adapter(
+        kind=f"ONNX model ({operators[-1]})" if operators else "ONNX model",
+        library=f"ONNX Runtime {runtime.__version__}",
+        estimator=session,
+        output=None if scores else "label",
+        score=(lambda inputs: runner.run(scores[0], inputs)) if scores else None,
+        decide=(lambda inputs: runner.run(labels[0], inputs)) if labels else None,
+        classes=classes,
+        is_regressor=not labels and _is_regression(graph),
+        names=runner.names,
+        width=runner.width,
+        expects=lambda rows: runner.expects(known),
+        notes=(f"It was converted to ONNX by {producer}.",) if re.fullmatch(r"[\w .+-]{1,60}", producer) else (),
+    )
+
+
+def _is_regression(graph: Any) -> bool:
+    """Converters also build classifiers from a regressor and a squashing function."""
+    operators = {node.op_type for node in graph.node}
+    return any(name.endswith("Regressor") for name in operators) and not operators & {"Sigmoid", "Softmax"}
+
+
+def adapt_onnx_object(model: Any) -> Adapter:
+    """A model proto, or a session, which keeps the bytes or the path that it was made from."""
+    if hasattr(model, "SerializeToString"):
+        data = model.SerializeToString()
+    else:
+        data = model._model_bytes or Path(model._model_path).read_bytes()
+    return replace(open_onnx(data), sha256=hashlib.sha256(data).hexdigest())
+
+
+class _Runner:
+    def __init__(self, session: Any) -> None:
+        self._session = session
+        self._inputs = session.get_inputs()
+        if any(not item.type.startswith("tensor(") or len(item.shape) > 2 for item in self._inputs):
+            raise refusal("This ONNX model does not take rows of a table. Prepare its input in a function for `call:`.")
+        widths = [item.shape[1] if len(item.shape) == 2 else 1 for item in self._inputs]
+        if len(widths) > 1 and not all(isinstance(width, int) for width in widths):
+            raise refusal("This ONNX model does not say how many columns each of its inputs takes. Use `call:`.")
+        self.width = sum(widths) if all(isinstance(width, int) for width in widths) else None
+        # A lone input is named for the whole table (`X`, `input`), even when that is one column.
+        is_named = len(widths) > 1 and all(width == 1 for width in widths)
+        self.names = tuple(item.name for item in self._inputs) if is_named else None
+        self.positions: dict[str, list[int]] = {}
+        for place, item in enumerate(self._inputs if self.width else ()):
+            self.positions[item.name] = list(range(sum(widths[:place]), sum(widths[: place + 1])))
+        batch = self._inputs[0].shape[0] if self._inputs[0].shape else None
+        self._batch = batch if isinstance(batch, int) and batch > 0 else None
+
+    def expects(self, known: dict[int, tuple[Any, ...]]) -> Expectations:
+        expectations = {}
+        for item in self._inputs:
+            for position in self.positions.get(item.name, ()):
+                values = known.get(position, ())
+                if item.type == "tensor(string)":
+                    expectations[position] = Expected("text", values, len(values) > 1, markers_are_blank=bool(values))
+                else:
+                    is_coded = len(values) > 1 and not isinstance(values[0], str)
+                    expectations[position] = Expected("value", values) if is_coded else NUMBER
+        return expectations
+
+    def run(self, output: str, inputs: Any) -> Any:
+        feed = {item.name: self._tensor(item, inputs) for item in self._inputs}
+        if self._batch is None:
+            return self._session.run([output], feed)[0]
+        # A graph exported with a fixed batch size takes exactly that many rows, so the last batch repeats its last.
+        batches = (np.arange(start, start + self._batch) for start in range(0, len(inputs), self._batch))
+        feeds = ({name: rows.take(at, axis=0, mode="clip") for name, rows in feed.items()} for at in batches)
+        return np.concatenate([self._session.run([output], part)[0] for part in feeds])[: len(inputs)]
+
+    def _tensor(self, item: Any, inputs: Any) -> Any:
+        places = self.positions.get(item.name, slice(None))
+        values = inputs.iloc[:, places].to_numpy() if isinstance(inputs, pd.DataFrame) else inputs[:, places]
+        element = item.type.removeprefix("tensor(").removesuffix(")")
+        dtype = np.dtype(_DTYPES.get(element, element))
+        if dtype.kind in "iub" and values.dtype.kind not in "iub" and (values.astype(float) % 1 != 0).any():
+            raise refusal(f"The ONNX input {item.name!r} takes whole numbers, but got blanks or fractions.")
+        tensor = np.ascontiguousarray(values, dtype=dtype)
+        return tensor if len(item.shape) == 2 else tensor[:, 0]
