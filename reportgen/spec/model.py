@@ -54,6 +54,8 @@ class ModelOptions(Options):
     def _from_short_form(cls, value: object) -> object:
         if isinstance(value, str | PathLike):
             return {"path": str(value)}
+        if isinstance(value, Mapping) and not isinstance(value.get("fitted"), InMemory | str | None):
+            return {**value, "fitted": InMemory(value["fitted"])}
         return value if isinstance(value, Mapping | list | cls) else {"fitted": InMemory(value)}
 
     @model_validator(mode="after")

@@ -24,7 +24,7 @@ from inputs.test_model_cases import (
 )
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 xgboost = pytest.importorskip("xgboost")
 lightgbm = pytest.importorskip("lightgbm")
@@ -211,8 +211,9 @@ def test_onnx_with_one_tensor_and_word_labels(zipmap):
     assert list(model.decide(TABLE)) == list(fitted.predict(NUMBERS.to_numpy()))
 
 
-def test_onnx_margins_and_fixed_batch_size():
-    fitted = LinearSVC().fit(NUMBERS.to_numpy(), Y["binary"])
+@pytest.mark.parametrize("kind", [LinearSVC, SVC])
+def test_onnx_margins_and_fixed_batch_size(kind):
+    fitted = kind().fit(NUMBERS.to_numpy(), Y["binary"])
     shape = [("X", skl2onnx.common.data_types.FloatTensorType([7, 2]))]
     model = load(skl2onnx.convert_sklearn(fitted, initial_types=shape), features=list(NUMBERS))
     margin = fitted.decision_function(NUMBERS.to_numpy())

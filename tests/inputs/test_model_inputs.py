@@ -93,6 +93,7 @@ def test_respelling_passes_custom_steps_only_where_they_leave_the_column_alone()
     assert_scores(load(adds_a_column), adds_a_column.predict_proba(spaced))
     recodes = fit(lambda rows: rows.assign(job=rows["job"].map({"nurse": "NURSE", "clerk": "CLERK"})), X)
     assert_scores(load(recodes), recodes.predict_proba(X))
+    assert "which values of 'job' it knows" in load(recodes).facts.notes[-1]
 
 
 def test_a_category_called_none_stays_apart_from_blanks():

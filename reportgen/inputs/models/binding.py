@@ -12,7 +12,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.inputs.models.adapter import Adapter, in_brief, missing_module, refusal
 from reportgen.inputs.models.base import Model, ModelFacts
 from reportgen.inputs.models.features import match_inputs
-from reportgen.inputs.models.outputs import as_labels, as_scores, name_classes, settle_output
+from reportgen.inputs.models.outputs import as_labels, as_scores, name_classes, orient_margins, settle_output
 from reportgen.inputs.models.preparation import Preparation
 from reportgen.inputs.models.quiet import quiet
 from reportgen.spec.model import ModelOptions
@@ -56,6 +56,7 @@ def bind(adapter: Adapter, options: ModelOptions, table: pd.DataFrame, not_input
     if adapter.output is None and adapter.score is not None:
         with reported(options, failure):
             adapter = settle_output(adapter, adapter.score(prepare(trial)), len(trial))
+            adapter = orient_margins(adapter, prepare(trial), len(trial))
     output = adapter.output or "label"
     classes, class_notes = name_classes(adapter, options.classes)
     own_classes = range(len(classes or ())) if adapter.classes is None else adapter.classes

@@ -128,11 +128,9 @@ def _restore(load: Callable[[], Any], data: bytes) -> Adapter:
     with warnings.catch_warnings(record=True, action="always", category=InconsistentVersionWarning) as caught:
         try:
             model = load()
-        except InputError:
-            raise
         except Exception:
-            # A class that has since moved fails before any estimator can report its version.
-            stamp = re.search(rb"_sklearn_version.{1,8}?(\d+\.\d+\.\d+)", data, re.DOTALL)
+            # A class that has since moved fails, or looks untrusted, before any estimator can report its version.
+            stamp = re.search(rb"_sklearn_version.{1,400}?(\d+\.\d+\.\d+)", data, re.DOTALL)
             for saved in _saved_versions(caught or []) or ([stamp[1].decode()] if stamp else []):
                 versions.compare_sklearn(saved)
             raise

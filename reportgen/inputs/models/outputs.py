@@ -48,6 +48,21 @@ def settle_output(adapter: Adapter, result: Any, rows: int) -> Adapter:
     return replace(settled, classes=tuple(order), score=lambda inputs: call(inputs)[order])
 
 
+def orient_margins(adapter: Adapter, inputs: Any, rows: int) -> Adapter:
+    """Hold a graph's margins to its own labels. ONNX Runtime gives a two-class SVC's in the opposite order."""
+    score, decide = adapter.score, adapter.decide
+    if adapter.output != "margin" or score is None or decide is None or adapter.classes is None:
+        return adapter
+    classes = [as_text(label) for label in adapter.classes]
+    top = np.array(classes, dtype=object)[as_scores(score(inputs), rows, "margin", classes).argmax(axis=1)]
+    agreement = np.mean(top == as_labels(decide(inputs), rows, dict(zip(classes, classes, strict=True))))
+    if len(classes) == 2 and agreement < 0.01:
+        return replace(adapter, score=lambda given: as_scores(score(given), len(given), "margin", classes)[:, ::-1])
+    if agreement < 0.5:
+        raise refusal("The model's scores contradict its own labels, so their order is unclear. Read them in `call:`.")
+    return adapter
+
+
 def _in_unit_range(scores: NDArray[np.float64]) -> bool:
     return bool(scores.min() >= -_ROUNDING and scores.max() <= 1 + _ROUNDING)
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.errors import listing
 from reportgen.inputs.models.adapter import needs_trust, require
 from reportgen.inputs.models.pipelines import is_a
 
@@ -28,6 +27,7 @@ _ALLOWED = frozenset(
         *(f"sklearn.metrics._scorer.{name}" for name in ("_Scorer", "_CurveScorer", "_PassthroughScorer")),
         *(f"sklearn.utils._metadata_requests.{name}" for name in ("MetadataRequest", "MethodMetadataRequest")),
         *(f"sklearn.metrics._classification.{name}_score" for name in ("accuracy", "balanced_accuracy", "f1")),
+        "sklearn.model_selection._classification_threshold._CurveScorer",
         "sklearn.metrics._ranking.roc_auc_score",
     }
 )
@@ -37,7 +37,8 @@ def read_skops(data: bytes, trust: bool) -> Any:
     skops = require("skops.io")
     types = skops.get_untrusted_types(data=data)
     if not trust and (others := [name for name in types if name not in _ALLOWED]):
-        raise needs_trust(f"This skops file uses {listing(others)}, so opening it could run code.")
+        named = ", ".join(repr(name[:120]) for name in others[:12])
+        raise needs_trust(f"This skops file uses {named}, so opening it could run code.")
     model = skops.loads(data, trusted=types)
     _check_trees(model, 0, set())
     return model
