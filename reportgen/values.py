@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")
 _TRUTH = {"true": "1", "false": "0"}
@@ -16,7 +17,7 @@ def as_text(value: object) -> str:
 
 def match_key(value: object) -> str:
     """Equal for spellings that differ only in case, spacing or storage: `Male` and `MALE `, or 1, 1.0 and true."""
-    text = " ".join(as_text(value).split()).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", as_text(value)).split()).casefold()
     if "." in text and _NUMBER.fullmatch(text):
         return text.rstrip("0").removesuffix(".")
     return _TRUTH.get(text, text)

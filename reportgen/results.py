@@ -1,0 +1,370 @@
+"""What a build produces: frozen data that holds everything the documents show."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal
+
+FORMAT = 1
+
+Verdict = Literal["pass", "pass_with_exceptions", "review", "fail"]
+Status = Literal["pass", "fail", "inconclusive", "concern", "not_assessed"]
+Basis = Literal["measured", "declared", "missing"]
+Unit = Literal["share", "points", "ratio", "number", "amount", "count", "p"]
+Worse = Literal["higher", "lower", "size"]
+Chapter = Literal[
+    "changes",
+    "card",
+    "data",
+    "performance",
+    "fairness",
+    "dependence",
+    "privacy",
+    "monitoring",
+    "legal",
+    "checklist",
+    "annex",
+]
+
+CHAPTERS: dict[Chapter, str] = {
+    "changes": "What changed",
+    "card": "Model card",
+    "data": "Data record",
+    "performance": "Performance",
+    "fairness": "Fairness",
+    "dependence": "Dependence and explanations",
+    "privacy": "Privacy",
+    "monitoring": "Safety and monitoring",
+    "legal": "Legal evidence",
+    "checklist": "Checklist and sign-off",
+    "annex": "Annex",
+}
+_ID_ESCAPES = str.maketrans({"%": "%25", "/": "%2F"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    """The one handle on a figure, which limits, accepted risks and comparisons all use."""
+
+    check: str
+    metric: str
+    dataset: str | None = None
+    period: str | None = None
+    attribute: str | None = None
+    group: str | None = None
+    feature: str | None = None
+    label: str | None = None
+    variant: str | None = None
+
+    def key_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in KEY_FIELDS}
+
+    def spelling(self) -> str:
+        """Such as `fairness/impact_ratio/test/sex=Female`."""
+        parts = [self.check, self.metric, self.dataset]
+        if self.attribute is not None:
+            parts.append(f"by:{self.attribute}" if self.group is None else f"{self.attribute}={self.group}")
+        for name in ("period", "feature", "label", "variant"):
+            if (value := getattr(self, name)) is not None:
+                parts.append(f"{name}:{value}")
+        return "/".join(part.translate(_ID_ESCAPES) for part in parts if part is not None)
+
+
+KEY_FIELDS = tuple(key_field.name for key_field in fields(Key))
+
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    unit: Unit
+    meaning: str
+    """The glossary entry, for a reader with no statistics."""
+    worse: Worse = "higher"
+    """`size` marks a signed figure that is worse the further it is from zero. A lone `max` then limits both sides."""
+    reveals: tuple[str, ...] = ()
+    """Figures that give each other back share a name here and are withheld together. The first is its own kind."""
+    additive: bool = True
+    """Whether a group's figure follows from the whole and the other groups. A rate's does; an AUC's does not."""
+    headcount: bool = False
+    """A count of people or rows, such as k. It says nothing about them, so it is never withheld."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure(Key):
+    id: str
+    value: float | None
+    low: float | None
+    high: float | None
+    """Null beside a `low` means that the interval has no upper end."""
+    n: int | None
+    confidence: float | None = None
+    """Above 0.95 where the interval was widened for the number of groups compared."""
+    withheld: bool = False
+    note: str | None = None
+    """Why there is no value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acceptance:
+    worst: float | None
+    by: str
+    why: str
+    until: str
+    lapsed: str | None = None
+    """Why the acceptance no longer applies."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Key):
+    id: str
+    status: Status
+    message: str
+    brief: str = ""
+    """The message without its statistics, for page 1."""
+    min: float | None = None
+    max: float | None = None
+    holds_release: bool = True
+    """False for a pass, and for the unsettled findings that are only listed."""
+    severity: float = 0.0
+    """Orders findings of one status, worst first."""
+    accepted: Acceptance | None = None
+
+    @property
+    def is_excused(self) -> bool:
+        return self.accepted is not None and self.accepted.lapsed is None
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """Prose that quotes figures. If a measure that it cites is withheld, `otherwise` takes its place."""
+
+    text: str
+    cites: tuple[str, ...] = ()
+    otherwise: str = ""
+    kind: Literal["sentence"] = "sentence"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    kind: Literal["heading"] = "heading"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A table cell that shows a measure, with its status where it was judged."""
+
+    measure: str
+    interval: bool = True
+
+
+Row = tuple[str | Figure, ...]
+
+
+def row(*cells: str | Figure) -> Row:
+    return cells
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    note: str = ""
+    widths: tuple[float, ...] = ()
+    """Relative column widths, where the default does not suit."""
+    in_annex: bool = False
+    is_form: bool = False
+    """Its empty cells are to be filled in by hand."""
+    kind: Literal["table"] = "table"
+
+
+@dataclass(frozen=True)
+class Point:
+    """`x` is a position on a line, or else a row's name. A point that names a measure takes its values from it."""
+
+    x: float | str
+    y: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    """The people behind a point that is no measure. It is dropped if they are too few."""
+    measure: str | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    points: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A reference line at a value. Limit lines need none: they come from the findings."""
+
+    value: float
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`dots` and `bars` have a row per `x`; `stacked` bars add their series; a `heatmap` has a row per series."""
+
+    style: Literal["dots", "bars", "stacked", "lines", "heatmap"]
+    series: tuple[Series, ...]
+    title: str = ""
+    unit: Unit = "number"
+    value_label: str = ""
+    x_label: str = ""
+    x_unit: Unit = "amount"
+    guides: tuple[Guide, ...] = ()
+    diagonal: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    panels: tuple[Panel, ...]
+    in_annex: bool = False
+    kind: Literal["chart"] = "chart"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One fact. Declared text is Markdown; for a missing one, `text` says what is wanted."""
+
+    label: str
+    basis: Basis
+    text: str
+    spec_key: str | None = None
+    evidence: str | None = None
+    """The id of the section that shows it."""
+    is_plain: bool = False
+    """Marks declared text that is not Markdown, because it quotes names from the data."""
+
+
+@dataclass(frozen=True)
+class Statements:
+    items: tuple[Statement, ...]
+    title: str = ""
+    kind: Literal["statements"] = "statements"
+
+
+Block = Sentence | Heading | Table | Chart | Statements
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Related findings folded into one line."""
+
+    status: Status
+    text: str
+    section: str | None = None
+    accepted: Acceptance | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    id: str
+    chapter: Chapter
+    title: str
+    question: str = ""
+    answer: tuple[Sentence, ...] = ()
+    blocks: tuple[Block, ...] = ()
+    cannot_show: str = ""
+    next_step: str = ""
+    check: str | None = None
+    findings: tuple[Headline, ...] = ()
+    """Filled in once the check's figures have been judged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckRecord:
+    name: str
+    title: str
+    state: Literal["ran", "no_inputs", "switched_off", "left_out", "crashed"]
+    reason: str = ""
+    method: str = ""
+    options: dict[str, Any] = field(default_factory=dict)
+    """Only the settings that decide what is judged: `definition` and `limits`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableRecord:
+    role: str
+    name: str
+    sha256: str
+    rows: int
+    columns: int
+    source: str | None = None
+    steps: tuple[tuple[str, int], ...] = ()
+    """Each thing done to the table, with the rows that it removed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    kind: str
+    library: str | None = None
+    file: str | None = None
+    sha256: str | None = None
+    features: tuple[str, ...] | None = None
+    parameters: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """What was audited."""
+
+    task: str
+    predicts: str
+    rule: str
+    favourable: str | None
+    protected: tuple[str, ...]
+    model: ModelRecord | None
+    tables: tuple[TableRecord, ...]
+    seed: int
+    min_people: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    sentence: str = ""
+    headlines: tuple[Headline, ...] = ()
+    more: int = 0
+    """Findings that hold the release and did not fit on page 1."""
+    not_assessed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    format: int = FORMAT
+    verdict: Verdict = "review"
+    title: str
+    release: str
+    stage: str
+    created: str
+    summary: Summary = field(default_factory=Summary)
+    subject: Subject
+    declarations: dict[str, Any] = field(default_factory=dict)
+    report: dict[str, Any] = field(default_factory=dict)
+    """How the documents look."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """What the pack is tied to, such as its spec and the previous pack, by digest."""
+    checks: tuple[CheckRecord, ...]
+    findings: tuple[Finding, ...]
+    measures: tuple[Measure, ...]
+    metrics: dict[str, Metric]
+    """By `check/metric`."""
+    sections: tuple[Section, ...]
+
+    @cached_property
+    def measure_by_id(self) -> dict[str, Measure]:
+        return {measure.id: measure for measure in self.measures}
+
+    @cached_property
+    def finding_by_id(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.findings}
+
+    def metric_of(self, key: Key) -> Metric | None:
+        return self.metrics.get(f"{key.check}/{key.metric}")

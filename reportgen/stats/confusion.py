@@ -1,0 +1,54 @@
+"""Rates from a two-by-two table of outcome against decision."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.stats.estimates import Bounds, Estimate, rate, weighted_sum
+from reportgen.stats.mass import Bools, Mass
+
+TN, FP, FN, TP = range(4)
+_NO_POSITIVES = "nobody here had the positive outcome"
+_NO_NEGATIVES = "everybody here had the positive outcome"
+_NONE_FLAGGED = "nobody here was predicted positive"
+_ALL_FLAGGED = "everybody here was predicted positive"
+
+# Each rate's numerator cells, its other denominator cells, and why it can be undefined.
+_RATES = {
+    "accuracy": ([TN, TP], [FP, FN], "nobody here has a known outcome"),
+    "tpr": ([TP], [FN], _NO_POSITIVES),
+    "fnr": ([FN], [TP], _NO_POSITIVES),
+    "fpr": ([FP], [TN], _NO_NEGATIVES),
+    "tnr": ([TN], [FP], _NO_NEGATIVES),
+    "precision": ([TP], [FP], _NONE_FLAGGED),
+    "fdr": ([FP], [TP], _NONE_FLAGGED),
+    "npv": ([TN], [FN], _ALL_FLAGGED),
+    "for": ([FN], [TN], _ALL_FLAGGED),
+}
+RATES = tuple(_RATES)
+
+
+def confusion(actual: Bools, predicted: Bools, mass: Mass) -> Mass:
+    return mass.by(2 * actual.astype(np.int64) + predicted, 4)
+
+
+def confusion_rate(name: str, cells: Mass) -> Estimate:
+    hits, misses, why = _RATES[name]
+    return rate(np.arange(len(hits) + len(misses)) < len(hits), cells[hits + misses], why)
+
+
+def f1(cells: Mass) -> Estimate:
+    """F1 rises with TP / (TP + FP + FN), which is a plain rate, so it takes that rate's interval."""
+    overlap = rate(np.array([True, False, False]), cells[[TP, FP, FN]], "nobody here was or was predicted positive")
+    return overlap.map(lambda share: 2 * share / (1 + share))
+
+
+def average(rates: list[Estimate], people: int, *, are_separate: bool) -> Estimate:
+    """The unweighted mean of rates. Unless they are about separate people, their errors are taken to move together."""
+    total = weighted_sum([(1 / len(rates), each) for each in rates], people)
+
+    def bounds(z: float) -> Bounds:
+        low, high = total.interval(z) if are_separate else np.mean([each.interval(z) for each in rates], axis=0)
+        return max(low, 0.0), min(high, 1.0)
+
+    return total if total.value is None else replace(total, bounds=bounds)

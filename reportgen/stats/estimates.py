@@ -1,0 +1,170 @@
+"""Estimates that carry their own interval, at whatever confidence a judgement later needs."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+import scipy
+
+from reportgen.stats.mass import Bools, Floats, Mass
+
+Bounds = tuple[float, float]
+NOBODY = "there is nobody to measure it on"
+
+
+@cache
+def z_for(comparisons: int = 1) -> float:
+    """The normal quantile at which this many intervals all hold with 95% confidence (Bonferroni)."""
+    return NormalDist().inv_cdf(1 - 0.025 / max(comparisons, 1))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    n: int
+    """The people in the denominator."""
+    bounds: Callable[[float], Bounds] | None = None
+    """The interval for a normal quantile. None for an exact value."""
+    why: str | None = None
+    """Why there is no value, as a clause."""
+    fewest: int | None = None
+    """Where the figure compares sets of people, the smallest of them."""
+
+    def interval(self, z: float = z_for()) -> Bounds:
+        if self.value is None:
+            return math.nan, math.nan
+        low, high = self.bounds(z) if self.bounds else (self.value, self.value)
+        return min(low, self.value), max(high, self.value)
+
+    def map(self, increasing: Callable[[float], float]) -> "Estimate":
+        if self.value is None:
+            return self
+
+        def bounds(z: float) -> Bounds:
+            low, high = self.interval(z)
+            return increasing(low), increasing(high)
+
+        return replace(self, value=increasing(self.value), bounds=bounds if self.bounds else None)
+
+    def scaled(self, factor: float) -> "Estimate":
+        return self.map(lambda value: value * factor)
+
+
+def exact(value: float, n: int) -> Estimate:
+    return Estimate(float(value), n)
+
+
+def undefined(why: str, n: int = 0) -> Estimate:
+    return Estimate(None, n, why=why)
+
+
+def wilson(value: float, effective: float, n: int) -> Estimate:
+    def bounds(z: float) -> Bounds:
+        spread = z * z / effective
+        centre = value + spread / 2
+        half = math.sqrt(spread * max(value * (1 - value), 0) + spread * spread / 4)
+        return max((centre - half) / (1 + spread), 0.0) * (value > 0), min((centre + half) / (1 + spread), 1.0)
+
+    return Estimate(value, n, bounds)
+
+
+def rate(hit: Bools, among: Mass, why: str = NOBODY) -> Estimate:
+    """The weighted share of `among` for which `hit` holds, with Wilson's interval on Kish's effective size."""
+    weight = among.weight
+    if not weight:
+        return undefined(why)
+    return wilson(min(float(among.w[hit].sum()) / weight, 1.0), among.effective, among.people)
+
+
+def proportion(hits: float, people: int) -> Estimate:
+    return wilson(hits / people, people, people) if people else undefined(NOBODY)
+
+
+def student(z: float, freedom: float) -> float:
+    return float(scipy.special.stdtrit(max(freedom, 1.0), NormalDist().cdf(z)))
+
+
+def normal(value: float, error: float, n: int, freedom: float = math.inf) -> Estimate:
+    """A value with a standard error; Student's interval where the error was itself estimated from few values."""
+
+    def bounds(z: float) -> Bounds:
+        half = error * (z if math.isinf(freedom) else student(z, freedom))
+        return value - half, value + half
+
+    return Estimate(float(value), n, bounds)
+
+
+def moments(values: Floats, mass: Mass) -> tuple[float, float]:
+    """The weighted mean and variance."""
+    centre = float(np.average(values, weights=mass.w))
+    return centre, float(np.average((values - centre) ** 2, weights=mass.w))
+
+
+def mean(values: Floats, mass: Mass) -> Estimate:
+    if mass.people < 2:
+        return undefined("it needs at least two people", mass.people)
+    centre, variance = moments(values, mass)
+    freedom = max(mass.effective - 1, 1e-9)
+    return normal(centre, math.sqrt(variance / freedom), mass.people, freedom)
+
+
+def mean_loss(losses: Floats, mass: Mass) -> Estimate:
+    """The mean of a skewed quantity that is never negative. The interval is symmetric in its logarithm."""
+    plain = mean(losses, mass)
+    centre = plain.value
+    if not centre:
+        return plain
+
+    def bounds(z: float) -> Bounds:
+        factor = math.exp(min((plain.interval(z)[1] - centre) / centre, 50))
+        return centre / factor, centre * factor
+
+    return Estimate(centre, plain.n, bounds)
+
+
+def weighted_sum(terms: Sequence[tuple[float, Estimate]], n: int) -> Estimate:
+    """A linear combination of independent estimates, with the MOVER interval (Zou and Donner, 2008)."""
+    known = [(factor, term.value, term) for factor, term in terms if term.value is not None]
+    if len(known) < len(terms):
+        return undefined(next(str(term.why) for _, term in terms if term.value is None), n)
+    total = sum(factor * value for factor, value, _ in known)
+
+    def bounds(z: float) -> Bounds:
+        reaches = [sorted(factor * (end - value) for end in term.interval(z)) for factor, value, term in known]
+        return total - math.hypot(*(r[0] for r in reaches)), total + math.hypot(*(r[1] for r in reaches))
+
+    return Estimate(total, n, bounds)
+
+
+def gap(group: Estimate, reference: Estimate) -> Estimate:
+    if group.value is not None and reference.value is None:
+        return undefined("the group that it is compared with has no such figure", group.n)
+    return weighted_sum([(1, group), (-1, reference)], group.n)
+
+
+def ratio(group: Estimate, reference: Estimate) -> Estimate:
+    """The ratio of two independent estimates that are never negative, with the MOVER interval."""
+    top, bottom = group.value, reference.value
+    if top is None:
+        return group
+    if not bottom:
+        return undefined(
+            f"the group that it is compared with has {'none' if bottom == 0 else 'no such figure'}", group.n
+        )
+
+    def lowest(a: float, a_low: float, b: float, b_high: float) -> float:
+        # The root of the MOVER quadratic, in the form that stays finite when b_high is 2b.
+        spread = a_low * (2 * a - a_low)
+        if spread <= 0:
+            return 0.0
+        return spread / (a * b + math.sqrt(max((a * b) ** 2 - spread * b_high * (2 * b - b_high), 0)))
+
+    def bounds(z: float) -> Bounds:
+        (top_low, top_high), (bottom_low, bottom_high) = group.interval(z), reference.interval(z)
+        inverse = lowest(bottom, bottom_low, top, top_high) if top_high else math.inf
+        return lowest(top, top_low, bottom, bottom_high), 1 / inverse if inverse else math.inf
+
+    return Estimate(top / bottom, group.n, bounds)

@@ -1,0 +1,135 @@
+"""How well a score orders people, and whether it can be read as a probability."""
+
+import math
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from reportgen.stats.estimates import Bounds, Estimate, gap, mean_loss, rate, undefined, wilson
+from reportgen.stats.mass import Bools, Floats, Ints, Mass
+
+ONE_CLASS = "everybody here had the same outcome"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The positives and negatives at each distinct score, from low to high."""
+
+    scores: Floats
+    positives: Mass
+    negatives: Mass
+
+    @classmethod
+    def of(cls, scores: Floats, actual: Bools, mass: Mass) -> "Ranking":
+        distinct, codes = np.unique(scores, return_inverse=True)
+        return cls(distinct, mass.where(actual).by(codes, len(distinct)), mass.where(~actual).by(codes, len(distinct)))
+
+    @property
+    def everyone(self) -> Mass:
+        a, b = self.positives, self.negatives
+        return Mass(a.n + b.n, a.w + b.w, a.w2 + b.w2)
+
+    @property
+    def people(self) -> int:
+        return self.positives.people + self.negatives.people
+
+    @property
+    def rarer(self) -> int:
+        """The people in the smaller class: a ranking figure is as much about them as about everyone."""
+        return min(self.positives.people, self.negatives.people)
+
+    def bands(self, most: int, least: int, *, split_at: float | None = None) -> Ints:
+        """Number the scores into at most about `most` bands of similar size, each of at least `least` people."""
+        running = np.cumsum(self.everyone.n)
+        size = max(least, self.people / most)
+        split = len(running) if split_at is None else int(np.searchsorted(self.scores, split_at))
+        starts = np.zeros(len(running), np.int64)
+        start = 0
+        while start < len(running):
+            side_end = split if start < split else len(running)
+            end = int(np.searchsorted(running, (running[start - 1] if start else 0) + size - 1e-9)) + 1
+            if end >= side_end or running[side_end - 1] - running[end - 1] < max(least, size / 2):
+                end = side_end
+            starts[start] = 1
+            start = end
+        return np.cumsum(starts) - 1
+
+    def merged(self, bands: Ints) -> "Ranking":
+        """One entry per band, at the band's mean score."""
+        size, weight = int(bands.max(initial=-1)) + 1, self.everyone.w
+        centres = np.bincount(bands, weight * self.scores, size) / np.bincount(bands, weight, size)
+        return Ranking(centres, self.positives.by(bands, size), self.negatives.by(bands, size))
+
+    def positive_rate(self, index: int) -> Estimate:
+        everyone = self.everyone[index]
+        return wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
+
+
+def roc_auc(ranking: Ranking) -> Estimate:
+    """Ties count half. DeLong's variance sets the size of a Wilson interval, which keeps it within 0 to 1."""
+    if not ranking.rarer:
+        return undefined(ONE_CLASS, ranking.people)
+    positives, negatives = ranking.positives, ranking.negatives
+    p, q = positives.w / positives.weight, negatives.w / negatives.weight
+    beats, beaten = np.cumsum(q) - q / 2, 1 - np.cumsum(p) + p / 2
+    value = min(max(float((p * beats).sum()), 0.0), 1.0)
+    variance = sum(
+        float((share * (placed - value) ** 2).sum()) / max(side.effective - 1, 1)
+        for share, placed, side in ((p, beats, positives), (q, beaten, negatives))
+    )
+    fewest = min(positives.effective, negatives.effective)
+    size = value * (1 - value) / variance if variance > 1e-18 else fewest
+    # In a small class the variance is itself uncertain; this is Student's correction to first order.
+    size = max(size * fewest / (fewest + 2.5), min(fewest, size))
+    return replace(wilson(value, size, ranking.people), fewest=ranking.rarer)
+
+
+def ks(ranking: Ranking) -> Estimate:
+    """The widest gap between the classes' score distributions. Its lower end allows for the search over cut-offs."""
+    if not ranking.rarer:
+        return undefined(ONE_CLASS, ranking.people)
+    positives, negatives = ranking.positives, ranking.negatives
+    gaps = np.cumsum(negatives.w) / negatives.weight - np.cumsum(positives.w) / positives.weight
+    best = int(np.abs(gaps).argmax())
+    below = np.arange(len(gaps)) <= best
+    ahead, behind = (negatives, positives) if gaps[best] > 0 else (positives, negatives)
+    at_best, value = gap(rate(below, ahead), rate(below, behind)), min(abs(float(gaps[best])), 1.0)
+    scale = math.sqrt(1 / positives.effective + 1 / negatives.effective)
+
+    def bounds(z: float) -> Bounds:
+        critical = math.sqrt(-math.log(NormalDist().cdf(-z)) / 2)
+        return max(value - critical * scale, 0), min(at_best.interval(z)[1], 1)
+
+    return Estimate(value, ranking.people, bounds, fewest=ranking.rarer)
+
+
+def average_precision(ranking: Ranking) -> Estimate:
+    """With a binomial interval on the number of positives (Boyd, Eng and Page, 2013)."""
+    if not ranking.rarer:
+        return undefined(ONE_CLASS, ranking.people)
+    found, flagged = ranking.positives.w[::-1], np.cumsum(ranking.everyone.w[::-1])
+    value = float((found * np.cumsum(found) / flagged).sum()) / ranking.positives.weight
+    return replace(wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer)
+
+
+def brier(ranking: Ranking) -> Estimate:
+    a, b = ranking.positives, ranking.negatives
+    mass = Mass(np.r_[a.n, b.n], np.r_[a.w, b.w], np.r_[a.w2, b.w2])
+    return mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], mass)
+
+
+def calibration_error(banded: Ranking) -> Estimate:
+    """The mean distance between predicted and observed rates over score bands.
+
+    Noise can only add to a distance on average, so the lower end also takes off what noise alone would give.
+    """
+    if not banded.people:
+        return undefined("nobody here has a known outcome")
+    everyone = banded.everyone
+    share, observed, size = everyone.w / everyone.weight, banded.positives.w / everyone.w, everyone.w**2 / everyone.w2
+    value = float((share * np.abs(observed - banded.scores)).sum())
+    smoothed = (observed * size + 1) / (size + 2)
+    errors = share * np.sqrt(smoothed * (1 - smoothed) / size)
+    noise, spread = float(errors.sum()) * math.sqrt(2 / math.pi), math.hypot(*errors)
+    return Estimate(value, banded.people, lambda z: (max(value - noise - z * spread, 0), min(value + z * spread, 1)))

@@ -1,0 +1,70 @@
+"""Numbers and lists as they read in a sentence or a table."""
+
+import math
+from collections.abc import Iterable
+
+from reportgen.results import Unit
+
+_DIGITS = {"share": 1, "points": 1, "ratio": 2, "number": 3, "count": 0, "p": 3}
+_LANDMARKS = {"share": (0.0, 1.0), "ratio": (0.0, 0.8, 1.0), "number": (1.0,)}
+
+
+def figure(value: float, unit: Unit, *, against: Iterable[float | None] = (), bare: bool = False) -> str:
+    """Round for reading, but never onto a limit, 0% or 100% that the value does not equal."""
+    if unit == "p" and value < 0.001:
+        return "<0.001"
+    scale = 100 if unit in ("share", "points") else 1
+    digits = _DIGITS.get(unit, max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0)
+    marks = [mark for mark in (*_LANDMARKS.get(unit, ()), *against) if mark is not None and abs(mark - value) > 1e-9]
+    while digits < 6 and any(round(value * scale, digits) == round(mark * scale, 9) for mark in marks):
+        digits += 1
+    rounded = round(value * scale, digits) + 0.0
+    text = f"{rounded:{'+' if unit == 'points' and rounded else ''},.{digits}f}".replace("-", "−")
+    return text + ("%" if unit == "share" else " points" if unit == "points" and not bare else "")
+
+
+def interval(low: float, high: float | None, unit: Unit, *, against: Iterable[float | None] = ()) -> str:
+    ends = [figure(end, unit, against=tuple(against), bare=True) for end in (low, high) if end is not None]
+    return " to ".join(ends) if high is not None else f"{ends[0]} or more"
+
+
+def percent(value: float) -> str:
+    return figure(value, "share")
+
+
+def count(number: float, one: str = "person", many: str | None = None) -> str:
+    plural = many or ("people" if one == "person" else f"{one}s")
+    return f"{round(number):,} {one if round(number) == 1 else plural}"
+
+
+def series(items: Iterable[str], last: str = "and", most: int = 8) -> str:
+    """`a, b and c`."""
+    words = list(items)
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def quoted(text: str) -> str:
+    return f"“{text}”"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_sentence(title: str) -> str:
+    """Lower a title's first letter, unless it starts an abbreviation."""
+    return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+
+
+def limit_text(low: float | None, high: float | None, unit: Unit) -> str:
+    """A limit exactly as it was set."""
+
+    def end(value: float) -> str:
+        scale, suffix = {"share": (100, "%"), "points": (100, " points")}.get(unit, (1, ""))
+        return f"{value * scale:,.6g}{suffix}".replace("-", "−")
+
+    if low is not None and high is not None:
+        return f"at most {end(high)} either way" if low == -high else f"{end(low)} to {end(high)}"
+    return f"at least {end(low)}" if low is not None else f"at most {end(high or 0)}"
