@@ -1,0 +1,1 @@
+"""YAML to typed options, with every mistake reported at once."""

@@ -4,12 +4,14 @@ A spec's scalars arrive as the text that was typed, and each field's type decide
 `1.10` in a `Text` field and is a number in a `float` one.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, GetCoreSchemaHandler, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, GetCoreSchemaHandler, WithJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
+from reportgen.errors import SpecKey
 from reportgen.values import as_text
 
 T = TypeVar("T")
@@ -46,9 +48,21 @@ Text = Annotated[str, BeforeValidator(_scalar_as_text), WithJsonSchema({"type": 
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 
 
-@dataclass(frozen=True)
-class NamesColumn:
-    """Marks a field whose value is a column, so that it is checked against the data and respelt as the data has it."""
+class ColumnName(str):
+    """Text that names a column, so that it is checked against the data wherever in a spec it stands."""
 
 
-Column = Annotated[Text, NamesColumn()]
+Column = Annotated[Text, AfterValidator(ColumnName)]
+
+
+def named_columns(value: object, key: SpecKey = ()) -> Iterator[tuple[str, SpecKey]]:
+    """Every column that a block names, with its place."""
+    if isinstance(value, ColumnName):
+        yield str(value), key
+    elif isinstance(value, Options | dict):
+        for name, item in dict(value).items():
+            yield from named_columns(name, (*key, name))
+            yield from named_columns(item, (*key, name))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from named_columns(item, (*key, index))

@@ -1,0 +1,7 @@
+"""The `anonymise` block."""
+
+from reportgen.spec.base import Options
+
+
+class AnonymiseOptions(Options):
+    """Options of `reportgen anonymise`."""

@@ -1,0 +1,7 @@
+"""The `explain` block."""
+
+from reportgen.spec.base import Options
+
+
+class ExplainOptions(Options):
+    """Options of `reportgen explain`."""

@@ -1,0 +1,81 @@
+"""Check plain data against a block's definition, and word every mistake for the person who typed it."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from reportgen.errors import Problem, SpecKey, suggest
+from reportgen.spec.base import InMemory, Options
+
+Block = TypeVar("Block", bound=Options)
+
+_WANTED = {
+    "float": "a number, with a point for decimals",
+    "finite": "a number",
+    "int": "a whole number",
+    "bool": "true or false",
+    "date": "a date written as YYYY-MM-DD",
+    "string_type": "one piece of text",
+    "list": "a list, such as [a, b]",
+    "dict": "a block of `key: value` pairs",
+    "model": "a block of `key: value` pairs",
+}
+
+
+def validate(block: type[Block], data: object, key: SpecKey = ()) -> tuple[Block | None, list[Problem]]:
+    try:
+        return block.model_validate(data), []
+    except ValidationError as error:
+        details = error.errors(include_url=False)
+    return None, [Problem(_explain(block, detail), (*key, *_place(data, detail["loc"]))) for detail in details]
+
+
+def _place(data: object, location: SpecKey) -> Iterator[str | int]:
+    """The location as the user wrote it: without the index of a lone item that was read as a list."""
+    for part in location:
+        if isinstance(part, int):
+            if not isinstance(data, list):
+                continue
+            data = data[part]
+        elif part == "[key]":
+            continue
+        else:
+            data = data.get(part) if isinstance(data, dict) else None
+        yield part
+
+
+def _blocks_in(annotation: Any) -> Iterator[type[Options]]:
+    if isinstance(annotation, type) and issubclass(annotation, Options):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _blocks_in(argument)
+
+
+def _block_at(block: type[Options], location: SpecKey) -> type[Options]:
+    for part in location:
+        if isinstance(part, str) and part in block.model_fields:
+            block = next(_blocks_in(block.model_fields[part].annotation), block)
+    return block
+
+
+def _explain(root: type[Options], detail: ErrorDetails) -> str:
+    kind, location, given = detail["type"], detail["loc"], detail["input"]
+    known = _block_at(root, location[:-1]).model_fields
+    if kind == "extra_forbidden" or (kind == "is_instance_of" and not isinstance(given, InMemory)):
+        if given is None and " " in str(location[-1]):
+            return "Unknown key. Inside { }, put quotes round text that has a comma."
+        return f"Unknown key. {suggest(str(location[-1]), (name for name, f in known.items() if not f.exclude))}"
+    if kind == "missing":
+        return f"This key is needed. {known[str(location[-1])].description or ''}".strip()
+    if kind == "value_error":
+        return f"{str(detail['ctx']['error']).rstrip('.')}."
+    found = "nothing" if given is None else repr(given[:60]) if isinstance(given, str) else _shape(given)
+    wanted = next((words for start, words in _WANTED.items() if kind.startswith(start)), None)
+    rule = f"This should be {wanted}" if wanted else detail["msg"].replace("Input should", "This should")
+    return f"{rule}, but {found} was given."
+
+
+def _shape(value: object) -> str:
+    return "a block" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:60]
