@@ -1,0 +1,1 @@
+"""Tables, the model and the protected groups, ready for the checks."""

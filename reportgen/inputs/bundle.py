@@ -1,0 +1,145 @@
+"""Everything that a check is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.coding import BLANK, encode
+from reportgen.inputs.dataset import DECISION, SCORE, W2, Dataset, N, W
+from reportgen.inputs.groups import Attribute
+from reportgen.inputs.predictor import Predictor
+from reportgen.inputs.tally import Tally
+from reportgen.inputs.task import Task
+from reportgen.results import TableRecord
+from reportgen.spec.root import Spec
+from reportgen.stats.mass import Floats, Ints, Mass
+
+# The refused count as unlabelled when they have outcomes less than this often, relative to the approved.
+_NEXT_TO_NONE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    spec: Spec
+    folder: Path
+    """Where the spec's paths start."""
+    datasets: Mapping[str, Dataset]
+    joined: tuple[TableRecord, ...]
+    task: Task
+    attributes: tuple[Attribute, ...]
+    predictor: Predictor | None
+    trust: bool = False
+    _tallies: dict[str, Tally] = field(default_factory=dict, init=False)
+
+    @property
+    def test(self) -> Dataset:
+        return self.datasets["test"]
+
+    @property
+    def train(self) -> Dataset | None:
+        return self.datasets.get("train")
+
+    @property
+    def production(self) -> Dataset | None:
+        return self.datasets.get("production")
+
+    @property
+    def min_people(self) -> int:
+        return self.spec.min_people
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each purpose, so that no check's draws depend on which others ran."""
+        return np.random.default_rng([self.spec.seed, *purpose.encode()])
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """The model's inputs or, where they are not known, every test column that has no other role."""
+        data, model = self.spec.data, self.spec.model
+        if self.predictor:
+            return self.predictor.features
+        if model and model.features:
+            return tuple(model.features)
+        outputs = [model.score, model.decision, *(model.scores or {}).values()] if model else []
+        roles = {data.target, data.id, data.time, data.weight, *outputs}
+        return tuple(column for column in self.test.columns if column not in roles)
+
+    @property
+    def knows_features(self) -> bool:
+        return bool(self.predictor or (self.spec.model and self.spec.model.features))
+
+    @cached_property
+    def labels_are_selective(self) -> bool:
+        """Whether only those given the favourable decision have outcomes, whatever the spec says."""
+        if self.spec.data.labelled == "favourable_only":
+            return True
+        tally = self.tally(self.test)
+        if tally.label is None or tally.decision is None:
+            return False
+        known = tally.mass.where(~np.isnan(tally.label)).by(tally.decision, len(self.task.decisions)).n
+        decided = tally.mass.by(tally.decision, len(self.task.decisions)).n
+        coverage = known[decided > 0] / decided[decided > 0]
+        return bool(coverage.min() < _NEXT_TO_NONE * coverage.max()) and self.task.kind != "multiclass"
+
+    def tally(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Tally:
+        """The whole table's sums by group, label, decision, score and `by`, whose columns are in `Tally.frame`."""
+        is_plain = by is None and scores
+        if is_plain and dataset is self.datasets.get(dataset.name) and dataset.name in self._tallies:
+            return self._tallies[dataset.name]
+        keys = {name: dataset.column(name) for name in self._coded_columns(dataset, scores)}
+        keys |= by or {}
+        frame = dataset.sums(keys or {N + "_all": nw.col(dataset.columns[0]).is_null()})
+        tally = self._code(frame, Mass(*(frame[name].to_numpy(float) for name in (N, W, W2))))
+        if is_plain and dataset is self.datasets.get(dataset.name):
+            self._tallies[dataset.name] = tally
+        return tally
+
+    def sample(self, dataset: Dataset, rows: int) -> Tally:
+        """At most `rows` people in seeded random order, one per cell, with all their columns in `Tally.frame`."""
+        frame = dataset.sample(rows, self.spec.seed)
+        weights = frame[dataset.weight].to_numpy(float) if dataset.weight else np.ones(len(frame))
+        return self._code(frame, Mass.of_rows(weights))
+
+    def _decision_column(self, columns: Sequence[str]) -> str | None:
+        given = self.spec.model.decision if self.spec.model else None
+        return next((name for name in (given, DECISION) if name in columns), None)
+
+    def _coded_columns(self, dataset: Dataset, scores: bool) -> list[str]:
+        decision = self._decision_column(list(dataset.schema))
+        wanted = [*self.spec.protected, self.spec.data.target, decision]
+        if scores or decision is None:
+            wanted += [name for name in dataset.schema if name.startswith(SCORE)]
+        return [name for name in wanted if name and dataset.has(name)]
+
+    def _code(self, frame: pd.DataFrame, mass: Mass) -> Tally:
+        task, target = self.task, self.spec.data.target
+        label: Floats | None = None
+        if target in frame and task.kind == "regression":
+            label = frame[target].to_numpy(float, na_value=np.nan)
+        elif target in frame:
+            codes = encode(frame[target], task.class_codes)
+            label = np.where(codes == BLANK, np.nan, codes)
+        score: Floats | None = None
+        if SCORE in frame:
+            score = frame[SCORE].to_numpy(float)
+        elif f"{SCORE}0" in frame:
+            score = frame[[f"{SCORE}{code}" for code in range(len(task.classes))]].to_numpy(float)
+        groups = {a.name: a.encode(frame[a.name]) for a in self.attributes if a.name in frame}
+        oriented = None if score is None else task.orient(score)
+        tally = Tally(mass, label, self._decisions(frame, score), oriented, groups, frame, np.arange(len(frame)))
+        # People of no weight are in no figure, so they must not pad a denominator.
+        return tally if mass.w.all() else tally[mass.w > 0]
+
+    def _decisions(self, frame: pd.DataFrame, score: Floats | None) -> Ints | None:
+        column = self._decision_column(list(frame))
+        if column == DECISION:
+            return np.asarray(frame[DECISION].to_numpy(np.int64))
+        if column:
+            return encode(frame[column], self.task.decision_codes)
+        if score is not None and score.ndim == 2:
+            return np.asarray(score.argmax(axis=1))
+        return self.task.rule.apply(score) if self.task.rule and score is not None else None

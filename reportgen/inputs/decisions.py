@@ -1,0 +1,219 @@
+"""Settle how scores become decisions, and which decisions are favourable."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import narwhals as nw
+
+from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
+from reportgen.inputs.coding import spellings, values_of
+from reportgen.inputs.dataset import SCORE, Dataset, W
+from reportgen.inputs.labels import keys, label_column
+from reportgen.inputs.models import Model
+from reportgen.inputs.task import Cut, Rule, Task
+from reportgen.spec.model import ModelOptions
+from reportgen.spec.root import Spec, TaskKind
+from reportgen.stats.regression import weighted_median
+from reportgen.values import as_text, match_key
+from reportgen.wording import figure, quoted, series
+
+_FAVOURABLE: SpecKey = ("data", "favourable")
+_NO_RULE = "No cut-off or decision was given"
+
+
+def _codes(names: Sequence[str]) -> dict[str, int]:
+    return {match_key(name): code for code, name in enumerate(names)}
+
+
+def _find(typed: Sequence[str], codes: Mapping[str, int], names: Sequence[str], key: SpecKey) -> tuple[int, ...]:
+    for name in typed:
+        if match_key(name) not in codes:
+            raise InputError(Problem(f"{name!r} is not one of the decisions. {suggest(name, names)}", key))
+    found = tuple(sorted({codes[match_key(name)] for name in typed}))
+    if not 0 < len(found) < len(names):
+        raise InputError(Problem(f"This must name some of the decisions ({listing(names)}), but not all.", key))
+    return found
+
+
+def _either(task: Task, decisions: Sequence[int]) -> str:
+    return series((quoted(task.decisions[code]) for code in decisions), "or")
+
+
+def _with_cut(spec: Spec, task: Task, positive: tuple[int, ...]) -> Task:
+    typed = spec.data.favourable
+    favourable = None if typed is None else _find(typed, task.decision_codes, task.decisions, _FAVOURABLE)
+    selected = spec.data.words.favourable or f"given the favourable decision ({_either(task, favourable or ())})"
+    return replace(task, cuts=(Cut(positive, favourable, selected),))
+
+
+def _is_probability(options: ModelOptions | None, model: Model | None, test: Dataset) -> bool:
+    columns = [name for name in test.schema if name.startswith(SCORE)]
+    if not options or not columns or options.probability is False or (model and model.output == "margin"):
+        return False
+    ends = test.totals(
+        low=nw.min_horizontal(*columns).min().cast(nw.Float64), high=nw.max_horizontal(*columns).max().cast(nw.Float64)
+    )
+    within = bool(ends["low"] >= -1e-6 and ends["high"] <= 1 + 1e-6)
+    if options.probability and not within:
+        message = f"The scores run from {ends['low']:g} to {ends['high']:g}, so they are not probabilities."
+        raise InputError(Problem(message, ("model", "probability")))
+    return within
+
+
+def settle_task(
+    spec: Spec, kind: TaskKind, classes: list[str], datasets: Sequence[Dataset], model: Model | None
+) -> Task:
+    options, test = spec.model, datasets[0]
+    if options and kind != "binary":
+        unusable = [
+            "decisions",
+            "positive_decisions",
+            *(["threshold", "score"] if kind == "multiclass" else ["scores"]),
+        ]
+        for name in unusable:
+            if getattr(options, name) is not None:
+                raise InputError(Problem(f"This does not apply to a {kind} task. Remove it.", ("model", name)))
+    if kind == "regression":
+        return _regression(spec, datasets)
+    codes = _codes(classes)
+    names = _without_rare_names(spec, classes, datasets) if kind == "multiclass" else tuple(classes)
+    task = Task(
+        kind=kind,
+        classes=names,
+        class_codes=codes,
+        decisions=names,
+        decision_codes=codes,
+        cuts=(),
+        rule=None,
+        rule_text="The model’s own rule" if model and (model.decide or model.output != "number") else _NO_RULE,
+        is_probability=_is_probability(options, model, test),
+    )
+    if kind == "binary":
+        task = _binary(spec, task, datasets, model)
+    else:
+        task = _with_cut(
+            spec, replace(task, rule_text="The class with the top score") if test.has(f"{SCORE}0") else task, ()
+        )
+    return (
+        replace(task, rule_text=f"As recorded in {quoted(options.decision)}") if options and options.decision else task
+    )
+
+
+def _without_rare_names(spec: Spec, classes: list[str], datasets: Sequence[Dataset]) -> tuple[str, ...]:
+    columns = [name for name in (label_column(spec), spec.model and spec.model.decision) if name]
+    tables = [spellings([dataset], column) for dataset in datasets for column in columns]
+    sizes = [max((t[key].total() for t in tables if key in t), default=0) for key in map(match_key, classes)]
+    return tuple(
+        f"(rare class {code + 1})" if tables and size < spec.min_people and spec.min_people > 1 else name
+        for code, (name, size) in enumerate(zip(classes, sizes, strict=True))
+    )
+
+
+def _binary(spec: Spec, task: Task, datasets: Sequence[Dataset], model: Model | None) -> Task:
+    options, words = spec.model, spec.data.words
+    negative, positive = (
+        f"who {own}" if own else f"with {spec.data.target or 'outcome'} {quoted(label)}"
+        for own, label in zip((words.negative, words.positive), task.classes, strict=True)
+    )
+    is_reversed = options is not None and options.higher_means == "negative"
+    if is_reversed and model and model.output != "number":
+        message = "This model gives a score for each class, so its direction is known. Remove this key."
+        raise InputError(Problem(message, ("model", "higher_means")))
+    task = replace(task, is_reversed=is_reversed, outcome_words=(negative, positive))
+    if options is None:
+        return _with_cut(spec, task, (1,))
+    if options.decisions:
+        return _bands(spec, options, task, datasets)
+    decided = values_of(datasets, options.decision)
+    if options.positive_decisions is not None:
+        if not options.decision:
+            raise InputError(Problem("This needs a `decision` column.", ("model", "positive_decisions")))
+        return _own_decisions(spec, options, task, decided)
+    if not keys(decided) <= task.class_codes.keys():
+        message = (
+            f"The decisions are {listing(decided)}, but the labels are {listing(task.classes)}. "
+            f"Add `positive_decisions` with the decisions that predict {task.classes[1]!r}."
+        )
+        raise InputError(Problem(message, ("model", "decision")))
+    if options.threshold is not None:
+        rule = Rule((options.threshold,), (1, 0) if is_reversed else (0, 1))
+        text = f"Scores of {as_text(options.threshold)} or more get {quoted(task.classes[rule.decisions[1]])}"
+        task = replace(task, rule=rule, rule_text=text)
+    return _with_cut(spec, task, (1,))
+
+
+def _own_decisions(spec: Spec, options: ModelOptions, task: Task, decided: list[str]) -> Task:
+    task = replace(task, decisions=tuple(decided), decision_codes=_codes(decided))
+    key = ("model", "positive_decisions")
+    positive = _find(options.positive_decisions or (), task.decision_codes, decided, key)
+    if options.threshold is not None:
+        negative = next(code for code in range(len(decided)) if code not in positive)
+        sides = (positive[0], negative) if task.is_reversed else (negative, positive[0])
+        task = replace(task, rule=Rule((options.threshold,), sides))
+    return _with_cut(spec, task, positive)
+
+
+def _bands(spec: Spec, options: ModelOptions, task: Task, datasets: Sequence[Dataset]) -> Task:
+    bands = options.decisions or {}
+    names, edges = tuple(bands), tuple(band.below for band in bands.values() if band.below is not None)
+    if strangers := [name for name in values_of(datasets, options.decision) if match_key(name) not in keys(names)]:
+        message = f"The column holds {listing(strangers)}, but the bands are {listing(names)}. `recode` the column."
+        raise InputError(Problem(message, ("model", "decision")))
+    steps = [f"{quoted(name)} under {as_text(edge)}" for name, edge in zip(names, edges, strict=False)]
+    task = replace(
+        task,
+        decisions=names,
+        decision_codes=_codes(names),
+        rule=Rule(edges, tuple(range(len(names)))),
+        rule_text=f"By score: {', '.join(steps)}, otherwise {quoted(names[-1])}",
+    )
+    headline = _with_cut(spec, task, ()).cut
+    cuts = []
+    for boundary in range(1, len(names)):
+        lower, upper = tuple(range(boundary)), tuple(range(boundary, len(names)))
+        side = lower if 0 in (headline.favourable or ()) else upper
+        cut = Cut(lower if task.is_reversed else upper, side, f"given {_either(task, side)}")
+        is_headline = side == headline.favourable
+        variant = None if is_headline else " or ".join(names[code] for code in side)
+        cuts.append(replace(cut, variant=variant, selected=headline.selected if is_headline else cut.selected))
+    if all(cut.variant for cut in cuts):
+        message = f"Name the favourable bands, running from one end of {listing(names)}."
+        raise InputError(Problem(message, _FAVOURABLE))
+    return replace(task, cuts=tuple(sorted(cuts, key=lambda cut: cut.variant is not None)))
+
+
+def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
+    """A prediction on the good side of the threshold, or of the test table's median, counts as selected."""
+    options, typed, test = spec.model, spec.data.favourable, datasets[0]
+    if typed is not None and keys(typed) not in ({"high"}, {"low"}):
+        raise InputError(Problem("For regression this is `high` or `low`: the predictions that are good.", _FAVOURABLE))
+    if options and options.decision:
+        message = "For regression, name the column of predictions as `score`, with a `threshold` if there is one."
+        raise InputError(Problem(message, ("model", "decision")))
+    wants_low = typed is not None and keys(typed) == {"low"}
+    rule, text, names = None, _NO_RULE, ("low", "high")
+    if options and options.threshold is not None:
+        edge = as_text(options.threshold)
+        rule, names = Rule((options.threshold,), (0, 1)), (f"under {edge}", f"at {edge} or more")
+        text = f"Predictions are divided at {edge}"
+    elif test.has(SCORE):
+        scores = test.distinct(SCORE)
+        median = weighted_median(scores[SCORE].to_numpy(float), scores[W].to_numpy(float))
+        rule = Rule((median,), (0, 1), "up" if wants_low else "down")
+        names = (
+            ("below the median", "at or above the median") if wants_low else ("up to the median", "above the median")
+        )
+        text = f"No cut-off was given, so predictions are divided at their median, {figure(median, 'amount')}"
+    side = 0 if wants_low else 1
+    cut = Cut((1,), None if typed is None else (side,), spec.data.words.favourable or f"scored {names[side]}")
+    return Task(
+        kind="regression",
+        classes=(),
+        class_codes={},
+        decisions=names,
+        decision_codes={},
+        cuts=(cut,),
+        rule=rule,
+        rule_text=text,
+        is_probability=False,
+    )

@@ -1,0 +1,156 @@
+"""From a spec to the inputs of the checks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import narwhals as nw
+import pandas as pd
+
+from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
+from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.dataset import OWN, Dataset
+from reportgen.inputs.decisions import settle_task
+from reportgen.inputs.groups import make_attribute
+from reportgen.inputs.joining import check_keys, join
+from reportgen.inputs.labels import settle_classes, settle_kind
+from reportgen.inputs.models import Model, load_model
+from reportgen.inputs.outputs import check_numbers, with_output
+from reportgen.inputs.predictor import Predictor, RawOutput
+from reportgen.inputs.tables import LoadedTable, read_table
+from reportgen.results import TableRecord
+from reportgen.spec.base import named_columns
+from reportgen.spec.root import Spec
+from reportgen.spec.tables import TableOptions
+
+ROLES = ("test", "train", "production", "shared")
+
+
+def load_inputs(spec: Spec, folder: Path, *, trust: bool, progress: Callable[[str], None]) -> Inputs:
+    progress("Reading the tables")
+    datasets, joined = _read_tables(spec, folder)
+    people = [dataset for dataset in datasets.values() if dataset.name != "shared"]
+    _check_weights(people)
+    attributes = tuple(make_attribute(name, how, people, spec.min_people) for name, how in spec.protected.items())
+
+    progress("Scoring the rows")
+    model = _load_model(spec, folder, people, trust)
+    kind = settle_kind(spec, people, model)
+    classes = [] if kind == "regression" else settle_classes(spec, people, model, kind)
+    if kind == "regression" and spec.data.target:
+        for dataset in people:
+            if dataset.has(spec.data.target):
+                check_numbers(dataset, spec.data.target, ("data", "target"), blanks=True)
+    raw = RawOutput(model, kind, classes) if model else None
+    if spec.model:
+        people = [with_output(dataset, spec.model, classes, raw) for dataset in people]
+    task = settle_task(spec, kind, classes, people, model)
+    datasets |= {dataset.name: dataset for dataset in people}
+    return Inputs(spec, folder, datasets, joined, task, attributes, Predictor(raw, task) if raw else None, trust)
+
+
+def table_record(role: str, options: TableOptions, table: LoadedTable) -> TableRecord:
+    return TableRecord(
+        role=role,
+        name=table.name,
+        sha256=table.sha256,
+        rows=len(table.frame),
+        columns=table.frame.shape[1],
+        source=options.source,
+        steps=tuple((step.action, step.rows_removed) for step in table.steps),
+    )
+
+
+def _columns_in(spec: Spec) -> Iterator[tuple[str, SpecKey]]:
+    """The columns that the spec names after its tables have been read and reshaped."""
+    return ((name, key) for name, key in named_columns(spec) if not (key[0] == "data" and key[1] in (*ROLES, "join")))
+
+
+def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[TableRecord, ...]]:
+    data = spec.data
+    expected = [name for name, _ in _columns_in(spec)] + [extra.on for extra in data.join if extra.on]
+
+    def read(options: TableOptions, key: SpecKey) -> LoadedTable:
+        table = read_table(options, folder, key, expected=expected, dates=[data.time] if data.time else [])
+        if table.frame.empty:
+            raise InputError(Problem("This table has no rows. Check the file and any row filter.", key))
+        if reserved := [name for name in table.frame if name.startswith(OWN)]:
+            raise InputError(Problem(f"Names that start with {OWN} are reserved. Rename {listing(reserved)}.", key))
+        spelt = {name.casefold() for name in expected}
+        expected.extend(name for name in table.frame if name.casefold() not in spelt)
+        return table
+
+    frames, records = {}, {}
+    for role in ROLES:
+        if options := getattr(data, role):
+            table = read(options, ("data", role))
+            frames[role], records[role] = table.frame, table_record(role, options, table)
+    joined = []
+    for index, extra in enumerate(data.join):
+        table = read(extra, ("data", "join", index))
+        frames |= _joined(frames, table.frame, extra.on or data.id, index)
+        joined.append(table_record("joined", extra, table))
+    _check_columns(spec, frames)
+    datasets = {
+        role: Dataset(role, nw.from_native(frame), records[role], data.weight if data.weight in frame else None)
+        for role, frame in frames.items()
+    }
+    return datasets, tuple(joined)
+
+
+def _joined(
+    frames: dict[str, pd.DataFrame], extra: pd.DataFrame, on: str | None, index: int
+) -> dict[str, pd.DataFrame]:
+    key = ("data", "join", index)
+    if on is None:
+        raise InputError(Problem("A join needs a column to match on. Set `data.id`, or `on` here.", key))
+    if on not in extra:
+        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, extra)}", key))
+    holders = {role: frame for role, frame in frames.items() if on in frame and role != "shared"}
+    if not holders:
+        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, frames['test'])}", key))
+    check_keys(extra, on, key)
+    return {role: join(frame, role, extra, on, index) for role, frame in holders.items()}
+
+
+def _check_columns(spec: Spec, frames: dict[str, pd.DataFrame]) -> None:
+    anywhere = [name for frame in frames.values() for name in frame if not name.startswith(OWN)]
+    problems = []
+    for name, key in _columns_in(spec):
+        may_be_elsewhere = key[0] not in ("data", "model", "protected") or key[1:] in (("id",), ("time",))
+        if may_be_elsewhere and name not in anywhere:
+            problems.append(Problem(f"No table has a column {name!r}. {suggest(name, anywhere)}", key))
+        elif not may_be_elsewhere and name not in frames["test"]:
+            known = [column for column in anywhere if column in frames["test"]]
+            problems.append(Problem(f"The test table has no column {name!r}. {suggest(name, known)}", key))
+    model, target = spec.model, spec.data.target
+    if model and target and target in (model.score, model.decision):
+        problems.append(
+            Problem("The target cannot also be the model's output. Name another column.", ("data", "target"))
+        )
+    if problems:
+        raise InputError(*problems)
+
+
+def _check_weights(datasets: Sequence[Dataset]) -> None:
+    for dataset in datasets:
+        if dataset.weight:
+            check_numbers(dataset, dataset.weight, ("data", "weight"))
+            ends = dataset.totals(low=nw.col(dataset.weight).min(), high=nw.col(dataset.weight).max())
+            if ends["low"] < 0 or ends["high"] == 0:
+                message = f"Weights in the {dataset.name} table must not be negative, nor all zero."
+                raise InputError(Problem(message, ("data", "weight")))
+
+
+def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bool) -> Model | None:
+    if not spec.model or not spec.model.is_callable:
+        return None
+    data, test = spec.data, datasets[0]
+    roles = [data.target, data.id, data.time, data.weight, spec.model.decision, *spec.protected]
+    table = test.frame.to_native()[test.columns]
+    model = load_model(spec.model, folder, table, trust=trust, not_inputs=[name for name in roles if name])
+    for dataset in datasets[1:]:
+        lacking = [name for name in model.features if not dataset.has(name)]
+        if lacking and not dataset.has(spec.model.decision):
+            message = f"The model needs {listing(lacking)}, which this table lacks. Add or `rename` the columns."
+            raise InputError(Problem(message, ("data", dataset.name)))
+    return model
