@@ -1,0 +1,66 @@
+"""Run the checks that a spec asks for. One that crashes does not lose the rest."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from reportgen.checks import NAMES, load_check
+from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.errors import InputError
+from reportgen.results import CheckRecord
+from reportgen.spec.limits import CheckOptions
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+
+log = logging.getLogger("reportgen")
+
+
+@dataclass(frozen=True)
+class Run:
+    check: Check
+    options: CheckOptions | None
+    record: CheckRecord
+    sheet: Sheet
+    """Empty unless the check ran."""
+
+
+def run_checks(inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None]) -> Iterator[Run]:
+    for name in NAMES:
+        check = load_check(name)
+        options = inputs.spec.checks[name] if name in inputs.spec.checks else check.options()
+        judged = (
+            options.model_dump(mode="json", include={"definition", "limits"}, exclude_defaults=True) if options else {}
+        )
+        record = CheckRecord(name=name, title=check.title, state="ran", options=judged)
+        sheet = Sheet(name, check.metrics)
+        if options is None:
+            record = replace(record, state="switched_off", reason=f"Switched off by `checks.{name}: false`.")
+        elif only is not None and name not in only:
+            record = replace(record, state="left_out", reason="Left out by `--only`.")
+        else:
+            progress(f"Checking: {check.title}")
+            record, sheet = _attempt(check, inputs, options, record)
+        yield Run(check, options, record, sheet)
+
+
+def _attempt(check: Check, inputs: Inputs, options: CheckOptions, record: CheckRecord) -> tuple[CheckRecord, Sheet]:
+    try:
+        sheet = check.run(inputs, options)
+        if repeated := [name for name, times in Counter(r.id for r in sheet.readings).items() if times > 1]:
+            raise AssertionError(f"two measures share the key {repeated[0]}")
+        return replace(record, method=sheet.method.strip()), sheet
+    except NotAssessed as lack:
+        record = replace(record, state="no_inputs", reason=str(lack))
+    except InputError:
+        raise
+    except Exception as error:
+        # The error's own text may quote data or paths, so only its type reaches the pack.
+        log.error("The %s check crashed: %r", check.name, error, exc_info=log.isEnabledFor(logging.DEBUG))
+        reason = f"It stopped with an error ({type(error).__name__}); the build's log has the details."
+        record = replace(record, state="crashed", reason=reason)
+    return record, Sheet(check.name, check.metrics)
