@@ -1,0 +1,1 @@
+"""From readings to a verdict: withholding, limits, accepted risks, the checklist and the model card."""

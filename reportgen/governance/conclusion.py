@@ -1,0 +1,85 @@
+"""Add to the measured evidence all that follows from people's declarations: documents, acceptances and the verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from reportgen.governance import records
+from reportgen.governance.acceptance import accept
+from reportgen.governance.checklist import checklist
+from reportgen.governance.findings import not_assessed
+from reportgen.governance.model_card import model_card
+from reportgen.governance.verdict import fold, summarise, verdict_of
+from reportgen.results import Finding, Headline, Key, Results, Section, Sentence
+from reportgen.spec.governance import Governance
+from reportgen.spec.limits import AcceptedRisk
+from reportgen.wording import count, series
+
+_MOST_PER_SECTION = 8
+
+
+def conclude(
+    evidence: Results, governance: Governance, accepted: Sequence[AcceptedRisk], values: Mapping[str, float | None]
+) -> Results:
+    """`evidence` holds only what the checks found. `values` are the figures behind its findings."""
+    results = replace(evidence, declarations=governance.model_dump(mode="json", exclude_none=True))
+    checklist_sections, missing = checklist(results)
+    risks, today = {risk.id: risk for risk in accepted}, datetime.fromisoformat(results.created).date()
+    findings = tuple(
+        accept(finding, risks[finding.id], values.get(finding.id), results.metric_of(finding), today)
+        if finding.id in risks
+        else finding
+        for finding in (*results.findings, *_about_the_pack(results), *missing)
+    )
+    results = replace(results, findings=findings, verdict=verdict_of(findings))
+    stale = sorted(risks.keys() - {finding.id for finding in findings if finding.accepted})
+    sections = (model_card(results), records.sources(results), *_with_findings(results), *checklist_sections)
+    results = replace(results, sections=sections, summary=summarise(results))
+    return replace(results, sections=(*sections, *records.annex(results, stale)))
+
+
+def _about_the_pack(results: Results) -> Iterator[Finding]:
+    if any(check.state == "left_out" for check in results.checks):
+        yield not_assessed(Key(check="pack", metric="partial"), "This pack is partial: it was built with `--only`.")
+    if not any(check.name == "fairness" and check.options.get("definition") for check in results.checks):
+        message = "No definition of fairness was chosen. Set `checks.fairness.definition`."
+        yield not_assessed(Key(check="fairness", metric="definition"), message)
+
+
+def _with_findings(results: Results) -> Iterator[Section]:
+    """A check's findings open its first section, and replace any sentence of the answer that they would repeat."""
+    seen = set()
+    for section in results.sections:
+        own = [finding for finding in results.findings if finding.check == section.check and section.check not in seen]
+        seen.add(section.check)
+        listed = [f for f in own if f.status != "pass" and (f.holds_release or f.accepted or f.group is None)]
+        lines = fold(listed, brief=False)
+        if rest := lines[_MOST_PER_SECTION:]:
+            more = f"The annex lists {count(len(rest), 'further kind')} of finding."
+            lines[_MOST_PER_SECTION:] = [Headline(rest[0].status, more)]
+        repeated = {finding.id for finding in listed}
+        answer = [each for each in section.answer if not (len(each.cites) == 1 and each.cites[0] in repeated)]
+        yield replace(section, answer=(*answer, *_tally(own)), findings=tuple(lines))
+
+
+def _tally(findings: Sequence[Finding]) -> Iterator[Sentence]:
+    judged = [finding for finding in findings if finding.min is not None or finding.max is not None]
+    if len(judged) == 1 and judged[0].status == "pass":
+        yield Sentence(judged[0].message)
+    elif len(judged) > 1:
+        statuses = Counter[str](finding.status for finding in judged)
+        words = {
+            "fail": "failed",
+            "inconclusive": "could not be settled",
+            "not_assessed": "could not be assessed",
+            "pass": "passed",
+        }
+        parts = [f"{statuses[status]:,} {word}" for status, word in words.items() if statuses[status]]
+        text = f"Of {len(judged):,} figures judged against a limit, {series(parts)}."
+        if minor := sum(finding.status != "pass" and not finding.holds_release for finding in judged):
+            text += (
+                f" {minor:,} of the open ones, on small groups or intersections, {'does' if minor == 1 else 'do'} not "
+                "hold the release."
+            )
+        yield Sentence(text)

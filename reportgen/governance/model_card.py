@@ -1,0 +1,156 @@
+"""The model card, in the nine sections of Mitchell and others (2019)."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from reportgen.governance.evidence import declaration
+from reportgen.results import Measure, Results, Section, Statement, Statements
+from reportgen.wording import capital, count, figure, in_sentence, interval, limit_text, quoted, series
+
+THIN_GROUP = 300
+THIN_OUTCOME = 50
+_HEADLINE = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
+
+
+def model_card(results: Results) -> Section:
+    declared = partial(declaration, results)
+    parts = {
+        "Model details": [
+            declared("Owner", "owner"),
+            declared("Developer", "developer"),
+            *_details(results),
+            declared("Licence", "licence"),
+        ],
+        "Intended use": [
+            declared("Purpose", "purpose"),
+            declared("Users", "users"),
+            declared("Out of scope", "out_of_scope"),
+        ],
+        "Factors": [declared("Groups affected", "affected_groups"), _factors(results)],
+        "Metrics": list(_metrics(results)),
+        "Evaluation data": [_table(results, "test", "Test table"), declared("Why these data", "data_choice")],
+        "Training data": [_table(results, "train", "Training table")],
+        "Quantitative analyses": list(_analyses(results)),
+        "Ethical considerations": [
+            declared("Who can be hurt", "harm"),
+            declared("Risks considered", "ethical_considerations"),
+        ],
+        "Caveats and recommendations": [_known_gaps(results), declared("Other caveats", "caveats")],
+    }
+    blocks = tuple(Statements(tuple(items), title) for title, items in parts.items())
+    return Section(id="model-card", chapter="card", title="Model card", blocks=blocks)
+
+
+def _details(results: Results) -> Iterator[Statement]:
+    subject, model = results.subject, results.subject.model
+    yield Statement("Predicts", "declared", f"{subject.predicts}.", is_plain=True)
+    if model is None:
+        yield Statement("Type", "missing", "No model was given.", "model")
+        return
+    yield Statement(
+        "Type", "measured", " ".join((model.kind + (f" ({model.library})." if model.library else "."), *model.notes))
+    )
+    if model.features:
+        label, names = f"Inputs ({len(model.features):,})", series(model.features, most=60)
+        yield Statement(label, "measured" if model.library else "declared", f"{names}.", is_plain=True)
+    else:
+        yield Statement("Inputs", "missing", "Which columns does the model receive?", "model.features")
+    if model.parameters:
+        yield Statement(
+            "Parameters", "measured", "; ".join(f"{name} = {value}" for name, value in model.parameters.items())
+        )
+
+
+def _factors(results: Results) -> Statement:
+    protected, model = results.subject.protected, results.subject.model
+    if not protected:
+        return Statement("Groups compared", "missing", "By which attributes are people compared?", "protected")
+    text = f"By {series(protected, most=12)}."
+    if model and model.features:
+        received = [name for name in protected if name in model.features]
+        text += f" The model receives {series(received, most=12)}." if received else " None is an input of the model."
+    return Statement("Groups compared", "measured", text, evidence="data")
+
+
+def _metrics(results: Results) -> Iterator[Statement]:
+    subject = results.subject
+    yield Statement("Decision rule", "declared", f"{subject.rule}.", is_plain=True)
+    if subject.favourable:
+        yield Statement("Favourable decision", "declared", f"{subject.favourable}.", is_plain=True)
+    else:
+        yield Statement("Favourable decision", "missing", "Which decision is good for the person?", "data.favourable")
+    limits = {
+        f"{in_sentence(metric.title)} {limit_text(finding.min, finding.max, metric.unit)}": None
+        for finding in results.findings
+        if (finding.min is not None or finding.max is not None) and (metric := results.metric_of(finding))
+    }
+    if limits:
+        yield Statement("Limits", "declared", f"{capital('; '.join(limits))}.", is_plain=True)
+    else:
+        yield Statement("Limits", "missing", "What must the model achieve?", "checks.performance.limits")
+
+
+def _table(results: Results, role: str, label: str) -> Statement:
+    for table in results.subject.tables:
+        if table.role == role:
+            text = (
+                f"{capital(table.name) if ' ' in table.name else table.name}: {count(table.rows, 'row')}, "
+                f"{count(table.columns, 'column')}."
+            )
+            return Statement(label, "measured", text, evidence="sources")
+    return Statement(label, "missing", "Which rows did the model learn from?", f"data.{role}")
+
+
+def _quote(results: Results, measure: Measure) -> str:
+    metric = results.metric_of(measure)
+    assert metric is not None and measure.value is not None
+    spread = "" if measure.low is None else f" ({interval(measure.low, measure.high, metric.unit)})"
+    return f"{in_sentence(metric.title)} {figure(measure.value, metric.unit)}{spread}"
+
+
+def _analyses(results: Results) -> Iterator[Statement]:
+    found = [results.measure_by_id.get(f"performance/{metric}/test") for metric in _HEADLINE]
+    if overall := [_quote(results, measure) for measure in found if measure and measure.value is not None]:
+        yield Statement("Overall", "measured", f"{capital('; '.join(overall))}.", evidence="performance")
+    else:
+        yield Statement("Overall", "missing", "No measure of performance can be shown.", "data.target")
+    ratios = [m for m in results.measures if m.check == "fairness" and m.metric == "impact_ratio" and m.variant is None]
+    for label, is_pair in (("By group", False), ("By pairs of attributes", True)):
+        among = [m for m in ratios if m.value is not None and (m.attribute not in results.subject.protected) == is_pair]
+        if lowest := min((m for m in among if m.high is not None), key=lambda m: m.high or 0, default=None):
+            text = (
+                f"The clearest shortfall in selection is for {lowest.attribute} {quoted(str(lowest.group))}: "
+                f"{_quote(results, lowest)}."
+            )
+            text = (
+                text
+                if (lowest.high or 0) < 1
+                else "No group that can be shown is clearly selected less often than another."
+            )
+            yield Statement(label, "measured", text, evidence="fairness")
+        elif not is_pair and any(m.check == "fairness" and m.value is not None for m in results.measures):
+            yield Statement(label, "measured", "The fairness chapter has each group’s figures.", evidence="fairness")
+        elif not is_pair:
+            yield Statement(label, "missing", "No comparison between groups was made.", "protected")
+
+
+def _known_gaps(results: Results) -> Statement:
+    thin = []
+    for size in results.measures:
+        if (size.check, size.metric, size.dataset) == ("data", "rows", "test") and size.group and size.value:
+            base = results.measure_by_id.get(size.id.replace("/rows/", "/base_rate/", 1))
+            rarer = min(base.value, 1 - base.value) * (base.n or 0) if base and base.value is not None else THIN_OUTCOME
+            if size.value < THIN_GROUP or rarer < THIN_OUTCOME:
+                thin.append(f"{size.attribute} {quoted(size.group)} ({count(size.value)})")
+    gaps = (
+        [f"The test sample is small, in people or in outcomes, for {series(thin)}, so figures there are uncertain."]
+        if thin
+        else []
+    )
+    if idle := [in_sentence(check.title) for check in results.checks if check.state != "ran"]:
+        gaps.append(f"Not assessed: {series(idle, most=20)}.")
+    if results.subject.model and not results.subject.model.library:
+        gaps.append("Only the model’s recorded output was examined.")
+    if not any(table.role == "production" for table in results.subject.tables):
+        gaps.append("Nothing here shows how the model behaves in use.")
+    return Statement("Known gaps", "measured", " ".join(gaps) or "No small group or skipped check was found.")

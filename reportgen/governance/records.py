@@ -1,0 +1,124 @@
+"""The sections that record what was read and how: sources, all findings, methods, hashes and the glossary."""
+
+from collections.abc import Iterator, Sequence
+
+from reportgen.governance.evidence import declaration
+from reportgen.governance.verdict import worst_first
+from reportgen.results import Block, Figure, Results, Section, Sentence, Statement, Statements, Table
+from reportgen.wording import capital, count, limit_text
+
+_MOST_LISTED = 150
+
+
+def sources(results: Results) -> Section:
+    tables = results.subject.tables
+    statements = [declaration(results, "Lawful basis", "lawful_basis")]
+    for table in tables:
+        label = f"{capital(table.role)}: {table.name}"
+        key = f"data.{'join' if table.role == 'joined' else table.role}.source"
+        statements.append(
+            Statement(label, "declared", table.source)
+            if table.source
+            else Statement(label, "missing", "Where did it come from?", key)
+        )
+    blocks: list[Block] = [Statements(tuple(statements))]
+    if steps := tuple((capital(t.role), action, f"{removed:,}") for t in tables for action, removed in t.steps):
+        blocks.append(
+            Table("What was done to the tables", ("Table", "Step", "Rows removed"), steps, widths=(1.2, 7, 1.5))
+        )
+    return Section(id="sources", chapter="data", title="Sources", blocks=tuple(blocks))
+
+
+def annex(results: Results, stale: Sequence[str]) -> list[Section]:
+    """`stale` are the accepted risks that match no open finding."""
+    sections = {
+        "findings": ("Findings and their ids", tuple(_findings(results, stale))),
+        "methods": ("Methods", tuple(_methods(results))),
+        "hashes": ("Hashes of the inputs", (_hashes(results),)),
+        "glossary": ("Glossary", (_glossary(results),)),
+    }
+    return [Section(id=name, chapter="annex", title=title, blocks=blocks) for name, (title, blocks) in sections.items()]
+
+
+def _findings(results: Results, stale: Sequence[str]) -> Iterator[Block]:
+    open_findings = [f for f in worst_first(results.findings) if f.status != "pass" and f.metric != "run"]
+    open_findings = [finding for finding in open_findings if finding.check != "checklist"]
+    listed = [f for f in open_findings if f.holds_release or f.accepted or f.group is None][:_MOST_LISTED]
+    rows: list[tuple[str | Figure, ...]] = []
+    for finding in listed:
+        metric, has_limit = results.metric_of(finding), finding.min is not None or finding.max is not None
+        limit = limit_text(finding.min, finding.max, metric.unit) if metric and has_limit else "none"
+        is_measured = finding.id in results.measure_by_id and finding.status != "not_assessed"
+        result = Figure(finding.id, interval=False) if is_measured else "Not assessed"
+        rows.append((finding.id, limit + ("; accepted" if finding.is_excused else ""), result))
+    passed = sum(finding.status == "pass" for finding in results.findings)
+    rest = len(open_findings) - len(listed)
+    yield Sentence(
+        "An accepted risk names a finding by its id. The file results.json has every finding in full"
+        + (f", including {count(passed, 'that passes', 'that pass')}" if passed else "")
+        + (f" and {count(rest, 'other')} not listed here." if rest else ".")
+    )
+    if rows:
+        yield Table("", ("Id", "Limit", "Result"), tuple(rows), widths=(5.4, 2.3, 2.3))
+    for name in stale:
+        yield Sentence(f"The spec accepts {name}, which is not an open finding of this release.")
+
+
+def _methods(results: Results) -> Iterator[Block]:
+    subject = results.subject
+    rows = [
+        (
+            "Judging",
+            "Every estimate has a 95% interval. A limit passes if the whole interval meets it, fails if the "
+            "whole interval "
+            "breaks it, and is otherwise inconclusive. Where several groups, periods or columns are judged "
+            "together, their "
+            "intervals are widened (Bonferroni) so that all hold at once, and the interval shown is the one judged. An "
+            "unsettled finding does not hold the release if it is on an intersection, or on a group under 5% "
+            "of the people "
+            "whose estimate meets the limit or is withheld.",
+        ),
+        (
+            "Withholding",
+            f"No figure about fewer than {count(subject.min_people)} is shown, nor any that would give one "
+            "back by sums and "
+            "differences. Counts of people are shown. A group withheld only to protect another is still judged.",
+        ),
+        ("Sampling", f"Every sample and simulation starts from seed {subject.seed}."),
+        *((check.title, check.method) for check in results.checks if check.method),
+    ]
+    yield Table("", ("Subject", "Method"), tuple(rows), widths=(1.6, 8))
+
+
+def _hashes(results: Results) -> Table:
+    subject = results.subject
+    rows = [(f"{capital(table.role)}: {table.name}", table.sha256) for table in subject.tables]
+    if subject.model and subject.model.sha256:
+        rows.append((f"Model: {subject.model.file or 'in memory'}", subject.model.sha256))
+    return Table("", ("Input", "SHA-256"), tuple(rows), widths=(3, 6))
+
+
+def _glossary(results: Results) -> Table:
+    """Only the terms that the documents use, and do not already explain where they stand."""
+    used, explained = {finding.id for finding in results.findings}, set()
+    for block in (block for section in results.sections for block in section.blocks):
+        if isinstance(block, Table):
+            cells = [cell for row in block.rows for cell in row]
+            used |= {cell.measure for cell in cells if isinstance(cell, Figure)}
+            explained |= {cell for cell in cells if isinstance(cell, str)}
+    terms = {
+        "Interval": "The range in which the true figure is likely to lie, given how many people were measured.",
+        "Points": "Percentage points: 30% against 20% is a gap of 10 points.",
+        "Reference group": "The group that the others are compared with; by default, the largest.",
+    }
+    for measure in results.measures:
+        if (
+            measure.id in used
+            and (metric := results.metric_of(measure))
+            and metric.unit != "count"
+            and metric.meaning not in explained
+        ):
+            terms.setdefault(metric.title, metric.meaning)
+    return Table(
+        "", ("Term", "Meaning"), tuple(sorted(terms.items(), key=lambda term: term[0].casefold())), widths=(2.6, 7)
+    )

@@ -1,0 +1,49 @@
+"""Describe what was audited, without anything that the pack may not reveal."""
+
+from reportgen.inputs.bundle import Inputs
+from reportgen.results import ModelRecord, Subject
+from reportgen.wording import capital, quoted, series
+
+
+def describe(inputs: Inputs) -> Subject:
+    task, spec = inputs.task, inputs.spec
+    outcome = quoted(spec.data.target) if spec.data.target else "the outcome"
+    predicts = {
+        "binary": f"whether {outcome} is {quoted(task.classes[-1]) if task.classes else ''}",
+        "multiclass": f"{outcome}, as one of {series(map(quoted, task.classes), 'or')}",
+        "regression": f"{outcome}, as an amount",
+    }[task.kind]
+    favourable = series((quoted(task.decisions[code]) for code in task.cut.favourable or ()), "or")
+    if task.kind == "regression" and spec.data.favourable:
+        favourable = f"A {spec.data.favourable[0].lower()} prediction"
+    return Subject(
+        task=task.kind,
+        predicts=capital(predicts),
+        rule=task.rule_text,
+        favourable=favourable or None,
+        protected=tuple(map(str, spec.protected)),
+        model=_model(inputs),
+        tables=(*(dataset.record for dataset in inputs.datasets.values()), *inputs.joined),
+        seed=spec.seed,
+        min_people=spec.min_people,
+    )
+
+
+def _model(inputs: Inputs) -> ModelRecord | None:
+    options = inputs.spec.model
+    if options is None:
+        return None
+    if inputs.predictor is None:
+        columns = filter(None, (options.score, *(options.scores or {}).values(), options.decision))
+        kind = f"Not supplied; its output was read from {series(map(quoted, columns))}"
+        return ModelRecord(kind=kind, features=tuple(options.features) if options.features else None)
+    facts = inputs.predictor.model.facts
+    return ModelRecord(
+        kind=facts.kind,
+        library=facts.library,
+        file=facts.file,
+        sha256=facts.sha256,
+        features=inputs.features,
+        parameters=dict(facts.parameters),
+        notes=facts.notes,
+    )

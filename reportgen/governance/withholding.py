@@ -1,0 +1,178 @@
+"""Decide, in one pass over every check's readings, which figures the pack may not show.
+
+A figure about too few people is withheld. Groups add up to the whole, intersections to their groups, periods to the
+table and classes to the total, so further figures are withheld until no sum or difference gives one back.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from reportgen.checks.base import Reading
+
+Why = Literal["small", "complement"]
+# Where a figure stands: its value on each dimension that divides people.
+Place = frozenset[tuple[str, str]]
+Family = tuple[str | None, ...]
+
+
+@dataclass
+class _Cell:
+    """The figures of one family at one place. They give each other back, so they are shown or withheld together."""
+
+    readings: list[Reading] = field(default_factory=list)
+
+    def people(self, metric: str) -> int:
+        return max((r.estimate.n for r in self.readings if r.key.metric == metric), default=0)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        sizes = [reading.estimate.n for reading in self.readings]
+        group = self.readings[0].group
+        return group.rows if group else max(sizes), min(sizes)
+
+    @property
+    def is_free(self) -> bool:
+        """A cell with an empty denominator follows from its margins, so withholding it hides nothing else."""
+        return all(reading.value is not None for reading in self.readings)
+
+
+@dataclass(frozen=True)
+class _Sum:
+    total: Place
+    members: tuple[Place, ...]
+
+
+def is_about_too_few(reading: Reading, least: int) -> bool:
+    estimate, group = reading.estimate, reading.group
+    if reading.metric.headcount:
+        return False
+    in_small_group = group is not None and estimate.n <= group.rows < least
+    return in_small_group or (estimate.value is not None and 0 < min(estimate.n, estimate.fewest or estimate.n) < least)
+
+
+def withhold(readings: Sequence[Reading], least: int) -> dict[str, Why]:
+    """The ids of the readings to withhold, and why."""
+    small = {reading.id for reading in readings if is_about_too_few(reading, least)}
+    families: dict[Family, dict[Place, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
+    for reading in readings:
+        if reading.metric.additive and not reading.metric.headcount:
+            families[_families(reading)[0]][_place(reading)].readings.append(reading)
+
+    secret: dict[Family, set[Place]] = defaultdict(set)
+
+    def is_secret(reading: Reading, among: Iterable[Family]) -> bool:
+        return any(_place(reading) in secret.get(family, ()) for family in among)
+
+    # Margins first, since a figure that gives a withheld margin back is withheld with it.
+    for family in sorted(
+        families, key=lambda name: max(len(_families(c.readings[0])) for c in families[name].values())
+    ):
+        cells = families[family]
+        inherited = {p for p, cell in cells.items() if any(is_secret(r, _families(r)[1:]) for r in cell.readings)}
+        primary = {p for p, cell in cells.items() if any(r.id in small for r in cell.readings)}
+        if primary or inherited:
+            secret[family] = _with_complements(cells, primary | inherited, inherited, small, least)
+
+    withheld: dict[str, Why] = {}
+    for reading in readings:
+        own, *margins = _families(reading)
+        if reading.id in small or any(withheld.get(other.id) == "small" for other in reading.needs):
+            withheld[reading.id] = "small"
+        elif reading.value is None:
+            # That a rate is undefined says that its denominator is empty, which is a margin.
+            if is_secret(reading, margins) or any(o.value is None and o.id in withheld for o in reading.needs):
+                withheld[reading.id] = "complement"
+        elif is_secret(reading, [own, *margins]) or any(other.id in withheld for other in reading.needs):
+            withheld[reading.id] = "complement"
+    return withheld
+
+
+def _families(reading: Reading) -> list[Family]:
+    """The reading's own family, then those that it also gives back."""
+    key = reading.key
+    own, *margins = reading.metric.reveals or (f"{key.check}/{key.metric}",)
+    variants = dict.fromkeys((key.variant, None))
+    return [
+        (own, key.dataset, key.feature, key.variant),
+        *((m, key.dataset, None, v) for m in margins for v in variants),
+    ]
+
+
+def _place(reading: Reading, parts: Iterable[tuple[str, str]] | None = None) -> Place:
+    key, group = reading.key, reading.group
+    if parts is None:
+        parts = group.parts if group else [(key.attribute, key.group)] if key.attribute and key.group else []
+    others = [(name, value) for name, value in (("period", key.period), ("label", key.label)) if value is not None]
+    return frozenset([*((f"attribute {name}", value) for name, value in parts), *others])
+
+
+def _sums(cells: dict[Place, _Cell]) -> list[_Sum]:
+    merged, lines = [], defaultdict(list)
+    for place, cell in cells.items():
+        first = cell.readings[0]
+        members = first.group.members if first.group else ()
+        if members:
+            merged.append(_Sum(place, tuple(p for group in members if (p := _place(first, group.parts)) in cells)))
+        for part in sorted(place):
+            if not (members and part[0].startswith("attribute")):
+                lines[place - {part}, part[0]].append(place)
+    return [*merged, *(_Sum(total, tuple(members)) for (total, _), members in lines.items())]
+
+
+def _with_complements(
+    cells: dict[Place, _Cell], secret: set[Place], inherited: Collection[Place], small: Collection[str], least: int
+) -> set[Place]:
+    sums = _sums(cells)
+    sums_at = defaultdict(list)
+    for each in sums:
+        for place in (each.total, *each.members):
+            sums_at[place].append(each)
+
+    def unknown(each: _Sum) -> list[Place]:
+        return [p for p in (each.total, *each.members) if p in secret and (p in inherited or cells[p].is_free)]
+
+    def is_exposed(each: _Sum) -> bool:
+        hidden = unknown(each)
+        if len(hidden) < 2 or each.total in secret:
+            return len(hidden) == 1
+        thin = {r.key.metric for place in hidden for r in cells[place].readings if r.id in small}
+        return any(0 < sum(cells[place].people(metric) for place in hidden) < least for metric in thin)
+
+    def cover(among: Iterable[_Sum]) -> bool:
+        """Withhold the cheapest cell: a part before a total, one that starts no new gap, and then the smallest."""
+        options = [
+            ((place == each.total, sum(not unknown(other) for other in sums_at[place]), cells[place].size), place)
+            for each in among
+            for place in (*each.members, each.total)
+            if place in cells and place not in secret and cells[place].is_free
+        ]
+        if options:
+            secret.add(min(options, key=lambda option: option[0])[1])
+        return bool(options)
+
+    while True:
+        changed = False
+        for each in sums:
+            while is_exposed(each) and cover([each]):
+                changed = True
+        if not changed and not any(cover(sums_at[place]) for place in _solvable([(s, unknown(s)) for s in sums])):
+            return secret
+
+
+def _solvable(equations: list[tuple[_Sum, list[Place]]]) -> list[Place]:
+    """The unknowns that several sums fix between them, though no one sum does."""
+    equations = [(each, hidden) for each, hidden in equations if hidden]
+    columns = {place: index for index, place in enumerate(dict.fromkeys(p for _, hidden in equations for p in hidden))}
+    matrix = np.zeros((len(equations), len(columns)))
+    for row, (each, hidden) in zip(matrix, equations, strict=True):
+        for place in hidden:
+            row[columns[place]] = -1 if place == each.total else 1
+    # An unknown is fixed exactly when its unit vector lies in the row space.
+    leverage = (
+        (np.linalg.pinv(matrix @ matrix.T, 1e-9, hermitian=True) @ matrix * matrix).sum(axis=0) if columns else []
+    )
+    return [place for place, value in zip(columns, leverage, strict=True) if value > 1 - 1e-6]
