@@ -1,0 +1,1 @@
+"""Packs on disk: writing one, its manifest, and checking it later."""

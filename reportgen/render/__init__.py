@@ -1,0 +1,1 @@
+"""Documents and exports, drawn from `Results` alone."""

@@ -1,0 +1,46 @@
+"""Map a panel's values onto the page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from matplotlib.ticker import MaxNLocator
+
+from reportgen.results import Unit
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    start: float
+    end: float
+    ticks: tuple[float, ...]
+    unit: Unit
+
+    @classmethod
+    def covering(cls, values: Iterable[float], start: float, end: float, unit: Unit, ticks: int = 4) -> "Scale":
+        known = list(values) or [0.0]
+        low, high = min(known), max(known)
+        if high - low < 1e-9 * max(abs(high), 1e-3):
+            low, high = low - (abs(low) or 0.1) / 10 * (low != 0), high + (abs(high) or 1) / 10
+        marks = [
+            float(t)
+            for t in MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=unit == "count").tick_values(low, high)
+        ]
+        margin = (high - low) * 0.04
+        low, high = max(low - margin, min(marks[0], low)), min(high + margin, max(marks[-1], high))
+        return cls(low, high, start, end, tuple(t for t in marks if low - 1e-12 <= t <= high + 1e-12), unit)
+
+    def __call__(self, value: float) -> float:
+        """Values beyond the scale are drawn at its edge."""
+        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return self.start + share * (self.end - self.start)
+
+    def label(self, tick: float) -> str:
+        value = round(tick * (100 if self.unit in ("share", "points") else 1), 10) + 0.0
+        size, suffix = next(
+            ((s, name) for s, name in ((1e9, "bn"), (1e6, "m"), (1e3, "k")) if abs(self.high - self.low) >= 5 * s),
+            (1, ""),
+        )
+        text = f"{value / size:{'+' if self.unit == 'points' and value else ''}g}{suffix if value else ''}"
+        return text.replace("-", "−") + ("%" if self.unit == "share" else "")
