@@ -1,0 +1,53 @@
+"""The command line. Each command imports its work when it runs, so that help and mistakes answer at once."""
+
+import logging
+import os
+import sys
+import traceback
+from typing import Annotated
+
+import typer
+
+from reportgen.cli import anonymising, building, comparing, declaring, explaining, exporting, recording, starting
+from reportgen.errors import InputError
+
+BAD_INPUT, OWN_FAULT = 2, 4
+
+GROUPS = (building, starting, explaining, anonymising, comparing, declaring, recording, exporting)
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (command for group in GROUPS for command in group.COMMANDS):
+    app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"reportgen {version('reportgen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """One spec in, a model governance pack out."""
+
+
+def main() -> None:
+    is_debugging = bool(os.environ.get("REPORTGEN_DEBUG"))
+    log = logging.getLogger("reportgen")
+    log.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="reportgen")
+    except InputError as error:
+        print(*(f"Error: {problem.message}" for problem in error.problems), sep="\n", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        detail = traceback.format_exc() if is_debugging else f"{error!r}. Set REPORTGEN_DEBUG=1 to see where."
+        print(f"reportgen stopped on a fault of its own: {detail}", file=sys.stderr)
+        sys.exit(OWN_FAULT)

@@ -1,0 +1,57 @@
+"""A worked example: synthetic lending data, a model, a spec and their pack."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import skops.io
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from reportgen.api import Pack, Progress, build
+from reportgen.demo.people import FEATURES, applicants, with_reviews
+from reportgen.errors import InputError
+
+THRESHOLD = 0.2
+
+
+def _fit(train: pd.DataFrame, features: list[str]) -> Pipeline:
+    numbers = list(train[features].select_dtypes("number"))
+    words = [name for name in features if name not in numbers]
+    encoder = make_column_transformer(
+        (StandardScaler(), numbers), (OneHotEncoder(handle_unknown="ignore", sparse_output=False), words)
+    )
+    return make_pipeline(encoder, LogisticRegression()).fit(train[features], train["defaulted"])
+
+
+def write_inputs(folder: Path) -> Path:
+    """Write the tables, the model and the spec, and return the spec's path."""
+    rng = np.random.default_rng(7)
+    train = applicants(rng, 12_000, 0, "2023-01-01", 730)
+    test = applicants(rng, 8_000, 100_000, "2025-01-01", 365)
+    production = applicants(rng, 18_000, 200_000, "2026-01-01", 365)
+    model = _fit(train, FEATURES)
+    production = with_reviews(rng, production, model.predict_proba(production[FEATURES])[:, 1] >= THRESHOLD)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in (("train", train), ("test", test), ("production", production)):
+        table.to_csv(folder / f"{name}.csv", index=False)
+    skops.io.dump(model, folder / "model.skops")
+    return Path(shutil.copyfile(Path(__file__).with_name("spec.yaml"), folder / "spec.yaml"))
+
+
+def make_demo(folder: Path | None, progress: Progress) -> tuple[Path, Pack]:
+    if folder is None:
+        names = itertools.chain(["reportgen-demo"], (f"reportgen-demo-{number}" for number in itertools.count(2)))
+        folder = next(Path(name) for name in names if not Path(name).exists())
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder. Choose a new or empty one with --out.")
+    progress("Making sample data and a model")
+    try:
+        spec = write_inputs(folder)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from None
+    return spec, build(spec, out=folder / "pack", progress=progress)
