@@ -15,6 +15,7 @@ from reportgen.checks.options import parse_spec
 from reportgen.deferred import pd
 from reportgen.errors import InputError, suggest
 from reportgen.record.manifest import MANIFEST, differences, make_manifest
+from reportgen.record.provenance import git_commit, library_versions
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.formats import DEFAULT_FORMATS, FORMATS
 from reportgen.results import Results
@@ -90,13 +91,14 @@ def build(
         inputs = load(document, parsed, trust=trust, progress=progress)
         from reportgen.engine import analyse
 
-        results = analyse(inputs, only, progress)
+        ties = {"spec": document.sha256, "git_commit": git_commit(document.folder), "libraries": library_versions()}
+        results = analyse(inputs, only, progress, ties)
     if out:
         from reportgen.render.files import render_files
 
         files = render_files(results, formats, progress, parsed.report.templates_in(document.folder))
         folder = folder or default_folder(results.release, results.created)
-        write_pack(folder, {**files, MANIFEST: make_manifest(results, files, document.sha256)}, replace=replace)
+        write_pack(folder, {**files, MANIFEST: make_manifest(results, files)}, replace=replace)
     return Pack(**_fields_of(results), folder=folder)
 
 

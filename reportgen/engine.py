@@ -1,8 +1,9 @@
 """The pipeline: spec, inputs, checks, governance."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 from reportgen.checks.running import run_checks
 from reportgen.errors import InputError
@@ -10,11 +11,15 @@ from reportgen.governance.conclusion import conclude
 from reportgen.governance.publishing import publish
 from reportgen.governance.subject import describe
 from reportgen.inputs.bundle import Inputs
+from reportgen.record.provenance import identified, inputs_of
 from reportgen.results import Results
 
 
-def analyse(inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None]) -> Results:
-    spec, created = inputs.spec, now()
+def analyse(
+    inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None], ties: Mapping[str, Any] = {}
+) -> Results:
+    """`ties` are what the pack is tied to besides its tables and model, such as the spec's hash."""
+    spec, created, subject = inputs.spec, now(), describe(inputs)
     runs = list(run_checks(inputs, only, progress))
     progress("Judging the results")
     evidence = publish(runs, spec.min_people)
@@ -24,7 +29,8 @@ def analyse(inputs: Inputs, only: Collection[str] | None, progress: Callable[[st
         release=spec.release,
         stage=spec.stage,
         created=created.isoformat(),
-        subject=describe(inputs),
+        subject=subject,
+        provenance={**inputs_of(subject), **ties},
         report=spec.report.stored(inputs.folder),
         checks=tuple(run.record for run in runs),
         findings=evidence.findings,
@@ -37,7 +43,7 @@ def analyse(inputs: Inputs, only: Collection[str] | None, progress: Callable[[st
         },
         sections=evidence.sections,
     )
-    return conclude(results, spec.governance, spec.accepted, evidence.values)
+    return identified(conclude(results, spec.governance, spec.accepted, evidence.values))
 
 
 def now() -> datetime:

@@ -22,16 +22,10 @@ def _sealed(body: Mapping[str, Any]) -> bytes:
     return spell({**body, "digest": sha256(spell(body))})
 
 
-def make_manifest(results: Results, files: Mapping[str, bytes], spec_sha256: str | None) -> bytes:
-    subject = results.subject
-    inputs = {
-        "spec": spec_sha256,
-        "tables": [{"role": table.role, "name": table.name, "sha256": table.sha256} for table in subject.tables],
-        "model": subject.model and subject.model.sha256,
-        "seed": subject.seed,
-    }
+def make_manifest(results: Results, files: Mapping[str, bytes]) -> bytes:
     about = {"format": FORMAT, "title": results.title, "release": results.release, "created": results.created}
-    return _sealed({**about, "inputs": inputs, "files": {name: sha256(content) for name, content in files.items()}})
+    hashes = {name: sha256(content) for name, content in files.items()}
+    return _sealed({**about, "verdict": results.verdict, "inputs": results.provenance, "files": hashes})
 
 
 def listed_files(folder: Path) -> dict[str, str] | None:

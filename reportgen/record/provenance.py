@@ -1,0 +1,56 @@
+"""What a pack is tied to: all that the manifest can say before the documents are drawn."""
+
+import platform
+import subprocess
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from reportgen.record.manifest import sha256
+from reportgen.render.exports import results_json
+from reportgen.results import Results, Subject
+
+# A fixed list, since what happens to be imported differs between two runs of the same build.
+_LIBRARIES = (
+    "reportgen",
+    "duckdb",
+    "jinja2",
+    "matplotlib",
+    "narwhals",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "weasyprint",
+)
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: metadata.version(name) for name in _LIBRARIES}}
+
+
+def git_commit(folder: Path) -> str | None:
+    """Only HEAD is asked for: `git status` would run programs that the repository's own settings name."""
+    try:
+        answer = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=folder, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return answer.stdout.decode().strip()
+
+
+def inputs_of(subject: Subject) -> dict[str, Any]:
+    model = subject.model
+    return {
+        "tables": [{"role": table.role, "name": table.name, "sha256": table.sha256} for table in subject.tables],
+        "model": model and {"file": model.file, "library": model.library, "sha256": model.sha256},
+        "seed": subject.seed,
+    }
+
+
+def identified(results: Results) -> Results:
+    """The id is the start of a hash of everything else in the results, so packs that differ have different ids."""
+    ties = {name: value for name, value in results.provenance.items() if name != "id"}
+    digest = sha256(results_json(replace(results, provenance=ties)).encode())
+    return replace(results, provenance={"id": f"{digest[:4]}-{digest[4:8]}-{digest[8:12]}", **ties})
