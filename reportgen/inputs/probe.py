@@ -1,10 +1,16 @@
 """Ask the model about rows put together from the values of a pool of rows."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.gathering import on_picks
 from reportgen.inputs.predictor import Prediction, Predictor
 from reportgen.stats.mass import Floats, Ints
+
+_TRIAL_ROWS = 128
 
 
 class Probe:
@@ -29,7 +35,31 @@ class Probe:
         return pd.DataFrame(columns, copy=False)
 
     def predict(self, picks: Ints, *, decide: bool = True) -> Prediction:
-        return self.predictor.predict(self.frame(picks), decide=decide)
+        if self._shortcut is None:
+            return self.predictor.predict(self.frame(picks), decide=decide)
+        return self._shortcut.predict(self._numbered(picks), decide=decide)
 
     def benefit(self, picks: Ints) -> Floats:
         return self.predictor.benefit_of(self.predict(picks, decide=False))
+
+    def _numbered(self, picks: Ints) -> pd.DataFrame:
+        return pd.DataFrame(picks, columns=list(self.features), copy=False)
+
+    @cached_property
+    def _shortcut(self) -> Predictor | None:
+        """A predictor that skips the pipeline's encoding, once it has given the pipeline's own answers."""
+        raw = self.predictor.raw
+        trial = np.random.default_rng(0).integers(len(self.pool), size=(_TRIAL_ROWS, len(self.features)))
+        try:
+            if (model := on_picks(raw.model, self.pool)) is None:
+                return None
+            quick = replace(raw, model=model)
+            scores, labels = quick(self._numbered(trial), decide=True)
+            true_scores, true_labels = raw(self.frame(trial), decide=True)
+            if scores is not None and true_scores is not None and not np.allclose(scores, true_scores, 1e-9, 1e-12):
+                return None
+        except Exception:  # Frames work for every model, and report its faults properly.
+            return None
+        return (
+            replace(self.predictor, raw=quick) if np.array_equal(np.asarray(labels), np.asarray(true_labels)) else None
+        )
