@@ -11,19 +11,21 @@ from reportgen.governance.checklist import checklist
 from reportgen.governance.findings import not_assessed
 from reportgen.governance.model_card import model_card
 from reportgen.governance.verdict import fold, summarise, verdict_of
-from reportgen.results import Finding, Headline, Key, Results, Section, Sentence
+from reportgen.results import Finding, Headline, Key, Results, Section, Sentence, Summary
 from reportgen.spec.governance import Governance
 from reportgen.spec.limits import AcceptedRisk
 from reportgen.wording import count, series
 
 _MOST_PER_SECTION = 8
+_CONCLUDED = ("pack", "checklist", "dpia", "eu_ai_act")
+_NO_DEFINITION = Key(check="fairness", metric="definition")
 
 
 def conclude(
     evidence: Results, governance: Governance, accepted: Sequence[AcceptedRisk], values: Mapping[str, float | None]
 ) -> Results:
     """`evidence` holds only what the checks found. `values` are the figures behind its findings."""
-    results = replace(evidence, declarations=governance.model_dump(mode="json", exclude_none=True))
+    results = replace(evidence, declarations=governance.stored())
     checklist_sections, missing = checklist(results)
     risks, today = {risk.id: risk for risk in accepted}, datetime.fromisoformat(results.created).date()
     findings = tuple(
@@ -39,18 +41,40 @@ def conclude(
     return replace(results, sections=(*sections, *records.annex(results, stale)))
 
 
+def evidence_of(results: Results) -> Results:
+    """Without all that `conclude` added, so that a stored pack can be concluded again on new declarations."""
+    findings = tuple(
+        replace(finding, accepted=None)
+        for finding in results.findings
+        if finding.check not in _CONCLUDED and finding.id != _NO_DEFINITION.spelling()
+    )
+    added = {section.id for section in (records.sources(results), *records.annex(results, ()))}
+    sections = []
+    for section in results.sections:
+        if section.check or not (section.id in added or section.chapter in ("card", "legal", "checklist")):
+            tally = list(_tally([finding for finding in findings if finding.check == section.check]))
+            answer = section.answer[:-1] if tally and list(section.answer[-1:]) == tally else section.answer
+            sections.append(replace(section, answer=answer, findings=() if section.check else section.findings))
+    return replace(
+        results, verdict="review", summary=Summary(), declarations={}, findings=findings, sections=tuple(sections)
+    )
+
+
 def _about_the_pack(results: Results) -> Iterator[Finding]:
     if any(check.state == "left_out" for check in results.checks):
         yield not_assessed(Key(check="pack", metric="partial"), "This pack is partial: it was built with `--only`.")
     if not any(check.name == "fairness" and check.options.get("definition") for check in results.checks):
         message = "No definition of fairness was chosen. Set `checks.fairness.definition`."
-        yield not_assessed(Key(check="fairness", metric="definition"), message)
+        yield not_assessed(_NO_DEFINITION, message)
 
 
 def _with_findings(results: Results) -> Iterator[Section]:
     """A check's findings open its first section, and replace any sentence of the answer that they would repeat."""
     seen = set()
     for section in results.sections:
+        if section.check is None:
+            yield section
+            continue
         own = [finding for finding in results.findings if finding.check == section.check and section.check not in seen]
         seen.add(section.check)
         listed = [f for f in own if f.status != "pass" and (f.holds_release or f.accepted or f.group is None)]
@@ -58,7 +82,8 @@ def _with_findings(results: Results) -> Iterator[Section]:
         if rest := lines[_MOST_PER_SECTION:]:
             more = f"The annex lists {count(len(rest), 'further kind')} of finding."
             lines[_MOST_PER_SECTION:] = [Headline(rest[0].status, more)]
-        repeated = {finding.id for finding in listed}
+        # What is dropped must not depend on acceptances, since `evidence_of` cannot put it back.
+        repeated = {finding.id for finding in listed if finding.holds_release or finding.group is None}
         answer = [each for each in section.answer if not (len(each.cites) == 1 and each.cites[0] in repeated)]
         yield replace(section, answer=(*answer, *_tally(own)), findings=tuple(lines))
 

@@ -66,7 +66,8 @@ class Need(Options):
 
 
 def declaration(results: Results, label: str, key: str) -> Statement:
-    if answer := results.declarations.get(key):
+    answer = results.declarations.get(key)
+    if answer := answer.get("elsewhere") if isinstance(answer, dict) else answer:
         return Statement(label, "declared", str(answer))
     return Statement(label, "missing", Governance.model_fields[key].description or "", f"governance.{key}")
 
