@@ -1,3 +1,48 @@
-from collections.abc import Callable
+"""The commands that help to write a spec."""
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reportgen.cli import terminal
+from reportgen.cli.building import SpecFile, Trust
+
+
+def init(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A table of held-out rows.", show_default=False)],
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="The model. It is named, not opened.")] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The spec to write.")] = Path("spec.yaml"),
+) -> None:
+    """Write a first spec for a table, with its columns' likely roles."""
+    from reportgen.starting.draft import write_draft
+
+    write_draft(data, model, out)
+    typer.echo(f"Wrote {out}. Fill in the lines marked STATE THIS, then run: reportgen check {out}")
+
+
+def check(spec: SpecFile, trust: Trust = False) -> None:
+    """Validate a spec, its data and its model, without building."""
+    from reportgen import api
+
+    with terminal.progress() as progress, api.opened(spec) as (document, parsed):
+        from reportgen.starting.dry_run import understanding
+
+        lines = list(understanding(api.load(document, parsed, trust=trust, progress=progress)))
+    for label, text in lines:
+        typer.echo(f"{label:<17} {text}")
+    typer.echo(f"\n{spec} is valid.")
+
+
+def schema(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the reference page instead.")] = False,
+) -> None:
+    """Print the spec's JSON Schema, for editors."""
+    from reportgen.starting.reference import reference
+    from reportgen.starting.schema import json_schema
+
+    typer.echo(reference() if markdown else json.dumps(json_schema(), indent=2), nl=not markdown)
+
+
+COMMANDS = (init, check, schema)

@@ -30,9 +30,8 @@ class _Cell:
 
     @property
     def size(self) -> tuple[int, int]:
-        sizes = [reading.estimate.n for reading in self.readings]
         group = self.readings[0].group
-        return group.rows if group else max(sizes), min(sizes)
+        return group.rows if group else 0, min(reading.estimate.n for reading in self.readings)
 
     @property
     def is_free(self) -> bool:

@@ -40,12 +40,12 @@ def _scalar_as_text(value: object) -> object:
     return value if value is None or isinstance(value, str | list | tuple | dict) else as_text(value)
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
 Text = Annotated[str, BeforeValidator(_scalar_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+OneOrMore = Annotated[list[T], BeforeValidator(as_list)]
 
 
 class ColumnName(str):

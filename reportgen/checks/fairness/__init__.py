@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from reportgen.checks import outcomes
 from reportgen.checks.base import Bound, Check, NotAssessed, Reading, Screen, Sheet
 from reportgen.checks.fairness.comparison import Benchmarking, Comparer, Comparison
-from reportgen.checks.fairness.definitions import DEFAULT_LIMITS, Definition, Name, definitions_for
+from reportgen.checks.fairness.definitions import DEFAULT_LIMITS, Definition, Name, chosen_definition, definitions_for
 from reportgen.checks.fairness.metrics import METRICS
 from reportgen.checks.fairness.section import fairness_section
 from reportgen.errors import InputError, Problem, listing
@@ -57,9 +57,7 @@ class FairnessOptions(CheckOptions):
 
 def run(inputs: Inputs, options: FairnessOptions) -> Sheet:
     definitions, people = definitions_for(inputs.task), inputs.tally(inputs.test)
-    if options.definition and options.definition not in definitions:
-        message = f"This does not apply to a {inputs.task.kind} task. Choose from {listing(definitions)}."
-        raise InputError(Problem(message, ("checks", "fairness", "definition")))
+    chosen = chosen_definition(inputs.task, options.definition)
     if not inputs.attributes:
         raise NotAssessed("No protected attribute is named. Add `protected`.")
     if people.decision is None and people.score is None:
@@ -67,7 +65,6 @@ def run(inputs: Inputs, options: FairnessOptions) -> Sheet:
 
     sheet = Sheet("fairness", METRICS, method=_METHOD.format(rule=options.benchmarking))
     comparisons = _compare(sheet, inputs, options)
-    chosen = definitions.get(options.definition or "")
     _set_limits(sheet, comparisons, definitions, chosen)
     _note_gaps(sheet, inputs, options, chosen)
     sheet.sections.append(fairness_section(inputs, comparisons, definitions, chosen, options.rationale))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from reportgen.errors import InputError, Problem, listing
+
 if TYPE_CHECKING:
     from reportgen.inputs.task import Task
 
@@ -83,3 +85,11 @@ def definitions_for(task: Task) -> dict[str, Definition]:
             "Calibration", "In each group, a predicted chance matches the rate observed.", ("calibration_error",)
         ),
     }
+
+
+def chosen_definition(task: Task, name: str | None) -> Definition | None:
+    definitions = definitions_for(task)
+    if name and name not in definitions:
+        message = f"This does not apply to a {task.kind} task. Choose from {listing(definitions)}."
+        raise InputError(Problem(message, ("checks", "fairness", "definition")))
+    return definitions.get(name or "")

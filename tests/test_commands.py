@@ -1,0 +1,111 @@
+"""The command line, as a user meets it."""
+
+import json
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+from ruamel.yaml import YAML
+from support import DECLARED, scored, selections
+
+from reportgen import cli, engine
+from reportgen.checks import NAMES
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REPORTGEN_DEBUG", raising=False)
+
+    def command(line):
+        monkeypatch.setattr(sys, "argv", ["reportgen", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return command
+
+
+def write_spec(selected=900, governance=DECLARED):
+    selections(A=(900, 3000), B=(selected, 3000)).to_csv("people.csv", index=False)
+    spec = {
+        "title": "Model",
+        "release": "../1.0",
+        "data": {"test": "people.csv", "favourable": 1},
+        "model": {"decision": "selected"},
+        "protected": ["group"],
+        "checks": {"fairness": {"definition": "demographic_parity"}},
+        "governance": governance,
+    }
+    Path("spec.yaml").write_text(json.dumps(spec))
+
+
+@pytest.mark.parametrize(
+    ("selected", "governance", "codes"), [(900, DECLARED, [0, 0, 0]), (900, {}, [3, 0, 0]), (300, DECLARED, [1, 1, 0])]
+)
+def test_exit_codes_follow_the_verdict_and_the_gate(command, selected, governance, codes):
+    write_spec(selected, governance)
+    assert [command(f"build spec.yaml --format html {gate}")[0] for gate in ("", "--gate fail", "--gate never")] == codes
+    assert len(list(Path("packs/1.0").iterdir())) == 3
+
+
+def test_a_run_ends_with_the_verdict_the_findings_and_the_folder(command):
+    write_spec(300)
+    _, output = command("build spec.yaml --out pack")
+    assert all(part in " ".join(output.split()) for part in ("FAIL", "0.33 times as often", "The pack is in pack"))
+    names = {path.name for path in Path("pack").iterdir()}
+    assert names == {"pack.html", "pack.pdf", "results.json", "measures.csv", "manifest.json"}
+    assert command("verify pack")[0] == 0
+    Path("pack/measures.csv").write_text("")
+    assert command("verify pack")[0] == 1
+
+
+@pytest.mark.parametrize("line", ["build absent.yaml", "build spec.yaml --only fairnes", "build spec.yaml --format doc", "build"])
+def test_bad_input_exits_2_and_writes_nothing(command, line):
+    write_spec()
+    code, output = command(line)
+    assert (code, "Traceback" in output) == (2, False)
+    assert {path.name for path in Path().iterdir()} == {"people.csv", "spec.yaml"}
+
+
+def test_a_fault_of_our_own_exits_4(command, monkeypatch):
+    write_spec()
+    monkeypatch.setattr(engine, "publish", None)
+    code, output = command("build spec.yaml")
+    assert (code, "Traceback" in output, Path("packs").exists()) == (4, False, False)
+
+
+def test_init_drafts_a_spec_that_checks_once_the_marked_lines_are_filled(command):
+    table = scored().rename(columns={"y": "Outcome", "w": "Post Code"}).reset_index(names="customer_id")
+    table.assign(Outcome=table.Outcome.map({0: "repaid", 1: "default: yes"}), age=18 + table.index % 60).to_csv("d.csv", index=False)
+    assert command("init d.csv")[0] == 0
+    draft = YAML().load(Path("spec.yaml"))
+    assert (draft["data"]["target"], draft["data"]["id"], draft["data"]["favourable"]) == ("Outcome", "customer_id", None)
+    assert draft["protected"] == {"sex": {}, "race": {}, "age": {"bins": [25, 40, 60]}}
+    assert draft["checks"]["reidentification"]["quasi_identifiers"] == ["sex", "race", "age"]
+    assert command("init d.csv")[0] == 2
+
+    code, output = command("check spec.yaml")
+    assert (code, "data.positive: The labels are 'default: yes', 'repaid'" in output) == (2, True)
+    text = Path("spec.yaml").read_text().replace("positive: ", 'positive: "default: yes"')
+    Path("spec.yaml").write_text(text.replace("favourable: ", "favourable: repaid"))
+    code, output = command("check spec.yaml")
+    assert (code, "2,000 rows" in output, Path("packs").exists()) == (0, True, False)
+
+
+def test_the_schema_accepts_every_example_and_rejects_a_typo(command):
+    schema = json.loads(command("schema")[1])
+    jsonschema.Draft202012Validator.check_schema(schema)
+    for path in [*ROOT.glob("specs/*.yaml"), ROOT / "reportgen/demo/spec.yaml"]:
+        spec = json.loads(json.dumps(YAML(typ="safe").load(path), default=str))
+        jsonschema.validate(spec, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(spec | {"checks": {"performance": {"limits": {"auc": {"min": 1}}}}}, schema)
+    assert tuple(schema["$defs"]["Checks"]["properties"]) == NAMES
+
+
+def test_the_reference_in_the_docs_is_current(command):
+    assert (ROOT / "docs/spec.md").read_text(encoding="utf-8") == command("schema --markdown")[1]
