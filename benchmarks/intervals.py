@@ -61,7 +61,9 @@ def outcomes(chances, sizes, runs, weighted=False):
     options, tally = FairnessOptions(), Counter()
     groups = [Group((("group", str(index)),), "", size, size / sum(sizes)) for index, size in enumerate(sizes)]
     record = CheckRecord(name="fairness", title="", state="ran")
-    for rates in zip(*(draw(chance, size, runs, weighted) for chance, size in zip(chances, sizes, strict=True)), strict=True):
+    for rates in zip(
+        *(draw(chance, size, runs, weighted) for chance, size in zip(chances, sizes, strict=True)), strict=True
+    ):
         sheet = Sheet("fairness", CHECK.metrics)
         selected = [sheet.add("selection_rate", each, group=group) for each, group in zip(rates, groups, strict=True)]
         for estimate, group in zip(impact_ratios(selected, options.benchmarking)[1], groups, strict=True):

@@ -286,7 +286,7 @@ class CheckRecord:
     reason: str = ""
     method: str = ""
     options: dict[str, Any] = field(default_factory=dict)
-    """Only the settings that decide what is judged: `definition` and `limits`."""
+    """Only the settings that decide what is judged, such as `definition` and `limits`."""
 
 
 @dataclass(frozen=True, kw_only=True)

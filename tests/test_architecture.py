@@ -6,8 +6,8 @@ from pathlib import Path
 import reportgen
 
 PACKAGE = Path(reportgen.__file__).parent
-BASE = {"errors", "values", "deferred", "results", "wording"}
-# What each part may import, besides itself and the base. The parts not listed are entry points, which nothing here imports.
+BASE = {"charsets", "errors", "values", "deferred", "results", "wording"}
+# What each part may import, besides itself and the base. The parts not listed are entry points.
 MAY_IMPORT = {
     **dict.fromkeys(BASE, frozenset()),
     "stats": set(),
@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "checks": {"inputs", "spec", "stats"},
     "governance": {"checks", "inputs", "spec", "stats"},
     "render": set(),
-    "record": {"spec"},
+    "record": {"render", "spec"},
 }
 
 
@@ -48,6 +48,7 @@ import reportgen.api
 from reportgen.checks import NAMES, load_check
 for name in NAMES:
     load_check(name)
-print(*{"pandas", "sklearn", "matplotlib", "weasyprint", "narwhals", "duckdb", "scipy.stats", "scipy.special"} & set(sys.modules))
+heavy = {"pandas", "sklearn", "matplotlib", "weasyprint", "narwhals", "duckdb", "scipy.stats", "scipy.special"}
+print(*heavy & set(sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"

@@ -48,7 +48,9 @@ def write_spec(selected=900, governance=DECLARED):
 )
 def test_exit_codes_follow_the_verdict_and_the_gate(command, selected, governance, codes):
     write_spec(selected, governance)
-    assert [command(f"build spec.yaml --format html {gate}")[0] for gate in ("", "--gate fail", "--gate never")] == codes
+    assert [
+        command(f"build spec.yaml --format html {gate}")[0] for gate in ("", "--gate fail", "--gate never")
+    ] == codes
     assert len(list(Path("packs/1.0").iterdir())) == 3
 
 
@@ -63,7 +65,9 @@ def test_a_run_ends_with_the_verdict_the_findings_and_the_folder(command):
     assert command("verify pack")[0] == 1
 
 
-@pytest.mark.parametrize("line", ["build absent.yaml", "build spec.yaml --only fairnes", "build spec.yaml --format doc", "build"])
+@pytest.mark.parametrize(
+    "line", ["build absent.yaml", "build spec.yaml --only fairnes", "build spec.yaml --format doc", "build"]
+)
 def test_bad_input_exits_2_and_writes_nothing(command, line):
     write_spec()
     code, output = command(line)
@@ -80,10 +84,16 @@ def test_a_fault_of_our_own_exits_4(command, monkeypatch):
 
 def test_init_drafts_a_spec_that_checks_once_the_marked_lines_are_filled(command):
     table = scored().rename(columns={"y": "Outcome", "w": "Post Code"}).reset_index(names="customer_id")
-    table.assign(Outcome=table.Outcome.map({0: "repaid", 1: "default: yes"}), age=18 + table.index % 60).to_csv("d.csv", index=False)
+    table.assign(Outcome=table.Outcome.map({0: "repaid", 1: "default: yes"}), age=18 + table.index % 60).to_csv(
+        "d.csv", index=False
+    )
     assert command("init d.csv")[0] == 0
     draft = YAML().load(Path("spec.yaml"))
-    assert (draft["data"]["target"], draft["data"]["id"], draft["data"]["favourable"]) == ("Outcome", "customer_id", None)
+    assert (draft["data"]["target"], draft["data"]["id"], draft["data"]["favourable"]) == (
+        "Outcome",
+        "customer_id",
+        None,
+    )
     assert draft["protected"] == {"sex": {}, "race": {}, "age": {"bins": [25, 40, 60]}}
     assert draft["checks"]["reidentification"]["quasi_identifiers"] == ["sex", "race", "age"]
     assert command("init d.csv")[0] == 2

@@ -23,6 +23,8 @@ NAMES = (
     "robustness",
     "feedback",
     "local_law_144",
+    "baseline",
+    "changes",
 )
 
 

@@ -153,3 +153,5 @@ class Check:
     options: type[CheckOptions]
     metrics: Mapping[str, Metric]
     run: Callable[[Inputs, Any], Sheet]
+    reads_results: bool = False
+    """It runs once the others have been judged, and finds their results in `Inputs.so_far`."""

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("reportgen")
 
+_DECISIVE = {"definition", "limits", "intersections", "benchmark_min_people", "benchmark_min_share"}
+
 
 @dataclass(frozen=True)
 class Run:
@@ -30,11 +32,14 @@ class Run:
 
 
 def run_checks(inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None]) -> Iterator[Run]:
+    """The checks that read the data or, once `inputs.so_far` is set, those that read their results."""
     for name in NAMES:
         check = load_check(name)
+        if check.reads_results != (inputs.so_far is not None):
+            continue
         options = inputs.spec.checks[name] if name in inputs.spec.checks else check.options()
         judged = (
-            options.model_dump(mode="json", include={"definition", "limits"}, exclude_defaults=True) if options else {}
+            options.model_dump(mode="json", include=_DECISIVE, exclude_defaults=True) if options else {}
         )
         record = CheckRecord(name=name, title=check.title, state="ran", options=judged)
         sheet = Sheet(name, check.metrics)

@@ -15,7 +15,7 @@ from reportgen.inputs.groups import Attribute
 from reportgen.inputs.predictor import Predictor
 from reportgen.inputs.tally import Tally
 from reportgen.inputs.task import Task
-from reportgen.results import TableRecord
+from reportgen.results import Results, TableRecord
 from reportgen.spec.root import Spec
 from reportgen.stats.mass import Floats, Ints, Mass
 
@@ -34,6 +34,9 @@ class Inputs:
     attributes: tuple[Attribute, ...]
     predictor: Predictor | None
     trust: bool = False
+    previous: Results | None = None
+    """The last release's pack."""
+    so_far: Results | None = None
     _tallies: dict[str, Tally] = field(default_factory=dict, init=False)
 
     @property
@@ -100,8 +103,10 @@ class Inputs:
 
     def sample(self, dataset: Dataset, rows: int) -> Tally:
         """At most `rows` people in seeded random order, one per cell, with all their columns in `Tally.frame`."""
-        frame = dataset.sample(rows, self.spec.seed)
-        weights = frame[dataset.weight].to_numpy(float) if dataset.weight else np.ones(len(frame))
+        return self.people_in(dataset.sample(rows, self.spec.seed), dataset.weight)
+
+    def people_in(self, frame: pd.DataFrame, weight: str | None) -> Tally:
+        weights = frame[weight].to_numpy(float) if weight else np.ones(len(frame))
         return self._code(frame, Mass.of_rows(weights))
 
     def _decision_column(self, columns: Sequence[str]) -> str | None:

@@ -17,6 +17,7 @@ from reportgen.inputs.models import Model, load_model
 from reportgen.inputs.outputs import check_numbers, with_output
 from reportgen.inputs.predictor import Predictor, RawOutput
 from reportgen.inputs.tables import LoadedTable, read_table
+from reportgen.inputs.task import Task
 from reportgen.results import TableRecord
 from reportgen.spec.base import named_columns
 from reportgen.spec.root import Spec
@@ -33,6 +34,15 @@ def load_inputs(spec: Spec, folder: Path, *, trust: bool, progress: Callable[[st
     attributes = tuple(make_attribute(name, how, people, spec.min_people) for name, how in spec.protected.items())
 
     progress("Scoring the rows")
+    people, task, predictor = apply_model(spec, folder, people, trust)
+    datasets |= {dataset.name: dataset for dataset in people}
+    return Inputs(spec, folder, datasets, joined, task, attributes, predictor, trust)
+
+
+def apply_model(
+    spec: Spec, folder: Path, people: list[Dataset], trust: bool
+) -> tuple[list[Dataset], Task, Predictor | None]:
+    """The tables with the model's output beside their rows, the task that this settles, and the model to probe."""
     model = _load_model(spec, folder, people, trust)
     kind = settle_kind(spec, people, model)
     classes = [] if kind == "regression" else settle_classes(spec, people, model, kind)
@@ -44,8 +54,7 @@ def load_inputs(spec: Spec, folder: Path, *, trust: bool, progress: Callable[[st
     if spec.model:
         people = [with_output(dataset, spec.model, classes, raw) for dataset in people]
     task = settle_task(spec, kind, classes, people, model)
-    datasets |= {dataset.name: dataset for dataset in people}
-    return Inputs(spec, folder, datasets, joined, task, attributes, Predictor(raw, task) if raw else None, trust)
+    return people, task, Predictor(raw, task) if raw else None
 
 
 def table_record(role: str, options: TableOptions, table: LoadedTable) -> TableRecord:

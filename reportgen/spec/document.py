@@ -10,6 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from reportgen.charsets import encoding_of
 from reportgen.errors import InputError, Problem, SpecKey
 
 MOST_BYTES = 200_000
@@ -58,13 +59,16 @@ def read_document(path: Path) -> Document:
         raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes. Is it a data file rather than a spec?")
     reader = _Reader(str(path))
     try:
-        data = reader.read(YAML(typ="base", pure=True).parse(content))
+        data = reader.read(YAML(typ="base", pure=True).parse(content.decode(encoding_of(content) or "utf-8")))
     except MarkedYAMLError as error:
         hint = "Indent with spaces, not tabs, and put quotes round text that has a colon or starts with a symbol."
         line = error.problem_mark.line + 1
         raise InputError(f"{path}:{line}: This is not valid YAML: {error.problem}. {hint}") from None
-    except YAMLError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    except (YAMLError, ValueError, AssertionError):
+        # The parser asserts on a version of YAML that it does not know.
+        raise InputError(
+            f"{path} is not YAML 1.2 in plain text. Save it as UTF-8, without control characters."
+        ) from None
     return Document(data, str(path), path.parent, reader.lines, hashlib.sha256(content).hexdigest())
 
 

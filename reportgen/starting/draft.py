@@ -15,7 +15,16 @@ from reportgen.spec.tables import TableOptions
 from reportgen.starting.guessing import Guesses, guess
 from reportgen.values import as_text, match_key
 
-_FIRST_ANSWERS = ("owner", "purpose", "decision", "harm", "label_meaning", "lawful_basis", "minimisation", "affected_groups")
+_FIRST_ANSWERS = (
+    "owner",
+    "purpose",
+    "decision",
+    "harm",
+    "label_meaning",
+    "lawful_basis",
+    "minimisation",
+    "affected_groups",
+)
 _MOST_CLASSES = 10
 
 
@@ -81,7 +90,9 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, data: str, model: st
     yield _line("    # definition: demographic_parity", "or equal_opportunity, equalised_odds, predictive_parity")
     if found.quasi_identifiers:
         yield "  reidentification:"
-        yield _line(f"    quasi_identifiers: {_list(found.quasi_identifiers)}", "what an outsider could know about a person")
+        yield _line(
+            f"    quasi_identifiers: {_list(found.quasi_identifiers)}", "what an outsider could know about a person"
+        )
     yield from ("", "governance:")
     yield from (_line(f"  {key}:", Governance.model_fields[key].description or "") for key in _FIRST_ANSWERS)
 

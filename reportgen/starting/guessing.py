@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 _WORDS = {
-    "target": "target label outcome class y default defaulted churn churned survived fraud recid income result response",
+    "target": (
+        "target label outcome class y default defaulted churn churned survived fraud recid income result response"
+    ),
     "score": "score probability proba prob prediction predicted pred",
     "decision": "decision approved selected refused rejected hired accepted declined",
     "protected": "sex gender race ethnicity ethnic age religion disability disabled nationality marital orientation "

@@ -63,7 +63,7 @@ def _section(path: str, block: dict[str, Any], definitions: dict[str, Any], plac
     yield from filter(None, [_cell(block.get("description", ""))])
     yield "\n".join(["| Key | Takes | Default | Meaning |", "|---|---|---|---|", *rows])
     if path.startswith("checks.") and (name := path.removeprefix("checks.")) in NAMES:
-        yield f"Metrics: {', '.join(f'`{metric}`' for metric in load_check(name).metrics)}."
+        yield f"Metrics: {', '.join(f'`{metric}`' for metric in load_check(name).metrics if '.' not in metric)}."
     for name in children:
         yield from _section(placed[name], definitions[name], definitions, placed)
 

@@ -29,7 +29,8 @@ class _WithShortForms(GenerateJsonSchema):
 def json_schema() -> dict[str, Any]:
     checks = [load_check(name) for name in NAMES]
     fields: dict[str, Any] = {
-        check.name: (check.options | bool, Field(True, description=check.options.__doc__ or check.title)) for check in checks
+        check.name: (check.options | bool, Field(True, description=check.options.__doc__ or check.title))
+        for check in checks
     }
     block = create_model("Checks", __base__=Options, **fields)
     described = Field(default_factory=block, description=Spec.model_fields["checks"].description)
@@ -37,7 +38,9 @@ def json_schema() -> dict[str, Any]:
     schema = whole.model_json_schema(schema_generator=_WithShortForms)
     schema["properties"]["protected"] |= {"type": ["object", "array", "null"], "items": {"type": "string"}}
     for check in checks:
-        options = schema["$defs"][schema["$defs"]["Checks"]["properties"][check.name]["anyOf"][0]["$ref"].split("/")[-1]]
+        options = schema["$defs"][
+            schema["$defs"]["Checks"]["properties"][check.name]["anyOf"][0]["$ref"].split("/")[-1]
+        ]
         names = options["properties"]["limits"].setdefault("propertyNames", {}).setdefault("enum", [])
         names += [name for name in check.metrics if name not in names]
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema}

@@ -51,7 +51,8 @@ def test_every_mistake_is_reported_at_once_with_its_line_and_a_suggestion(write)
         "2: stage: This should be 'design', 'release' or 'live', but 'relase' was given.",
         "4: model.treshold: Unknown key. Did you mean 'threshold'?",
         "10: checks.fairnes: Unknown check. Did you mean 'fairness'?",
-        "13: checks.performance.limits.auc_roc.min: This should be a number, with a point for decimals, but 'high' was given.",
+        "13: checks.performance.limits.auc_roc.min: This should be a number, with a point for decimals, but "
+        "'high' was given.",
     ]
     assert mistakes(write(spec))[-1] == "14: checks.performance.limits.recal: Unknown metric. Did you mean 'recall'?"
 
@@ -72,7 +73,10 @@ def test_trust_is_not_a_spec_key(write):
     [
         ("title: Again\n", "`title` is given twice; it is also on line 1."),
         ("x: " + "[" * 5000 + "]" * 5000, "nested more than the limit of 20"),
-        ("a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60)), "limit of 10,000 values"),
+        (
+            "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60)),
+            "limit of 10,000 values",
+        ),
         ("x: &x [*x]\n", "no finished anchor"),
         ("#" * 300_000, "over the limit of 200,000 bytes"),
         ("checks:\n\tdata: false\n", "Indent with spaces"),
@@ -91,7 +95,15 @@ def test_specs_as_windows_saves_them(write, encoding):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.tuples(st.integers(0, len(SPEC)), st.sampled_from([*"{}[]:,-&*!?|>#'\"\n\t %@`\\\0", "<<: ", "*a", "&a ", "!!set ", "%YAML 1.3\n---\n"])), max_size=5))
+@given(
+    st.lists(
+        st.tuples(
+            st.integers(0, len(SPEC)),
+            st.sampled_from([*"{}[]:,-&*!?|>#'\"\n\t %@`\\\0", "<<: ", "*a", "&a ", "!!set ", "%YAML 1.3\n---\n"]),
+        ),
+        max_size=5,
+    )
+)
 def test_a_damaged_spec_is_read_or_refused_and_never_crashes(tmp_path_factory, edits):
     text = SPEC
     for place, insert in edits:

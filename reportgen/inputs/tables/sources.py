@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import chardet
 import pyarrow as pa
 
+from reportgen.charsets import encoding_of
 from reportgen.errors import listing, suggest
 from reportgen.inputs.tables.base import Step, check_size, refusal
 from reportgen.spec.tables import TableOptions
@@ -29,7 +29,6 @@ _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], Any]] = {
     ".xz": lzma.open,
     ".zst": lambda packed: pa.CompressedInputStream(packed, "zstd"),
 }
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 
 
 def suffix_of(name: str) -> str:
@@ -123,8 +122,7 @@ def _unzip(content: bytes, member: str | None) -> tuple[bytes, str]:
 
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, list[Step]]:
-    """Bytes as text. Unlimited guessing takes Windows-1252 for other alphabets, so the candidates are few."""
-    used = encoding or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    used = encoding or encoding_of(content)
     if used is None:
         raise refusal("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding` or `format`.", "encoding")
     steps = [] if used.lower().startswith(("ascii", "utf-8")) else [Step(f"Read the text as {used}")]
