@@ -1,0 +1,79 @@
+"""Is the gap between any group and the reference group widening?"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from reportgen.checks.base import Reading, Screen, Sheet
+from reportgen.checks.monitoring.periods import Timeline
+from reportgen.stats.estimates import z_for
+from reportgen.stats.trend import FEWEST_PERIODS, widening
+from reportgen.wording import figure, in_sentence
+
+WIDER = 0.03
+_FEWEST_PEOPLE = 20
+
+
+def _variances(rates: list[Reading]) -> np.typing.NDArray[np.float64]:
+    """From the rate over all periods, so that a period whose rate is 0 by chance does not look exact."""
+    sizes = np.array([rate.estimate.n for rate in rates])
+    values = np.array([rate.value for rate in rates], float)
+    usual = (sizes @ values + 1) / (sizes.sum() + 2)
+    # Wilson's interval gives back the effective size, which is under the headcount where there are weights.
+    lows, highs = np.array([rate.estimate.interval() for rate in rates]).T
+    ends = np.where(values < 0.5, highs, lows)
+    effective = z_for() ** 2 * ends * (1 - ends) / (ends - values) ** 2
+    return np.asarray(usual * (1 - usual) / effective)
+
+
+def measure_widening(
+    sheet: Sheet, timeline: Timeline, references: Mapping[str, str], rates: Mapping[str, Collection[str]], least: int
+) -> None:
+    """`rates` gives each rate to follow, with the periods in which it can be trusted."""
+    times = dict(zip(timeline.names, timeline.times, strict=False))
+    lines: dict[tuple[str, str | None, str, str | None], dict[str, Reading]] = defaultdict(dict)
+    wholes = {}
+    for reading in (r for r in sheet.readings if r.key.metric in rates and r.key.attribute in references):
+        key = reading.key
+        line = key.metric, key.label, str(key.attribute), key.group
+        if key.period is None:
+            wholes[line] = reading
+        elif key.period in times and key.period in rates[key.metric]:
+            if reading.value is not None and reading.estimate.n >= max(least, _FEWEST_PEOPLE):
+                lines[line][key.period] = reading
+    tests = len({line[:3] for line in lines})
+    for (metric, label, attribute, group), own in lines.items():
+        other_line = metric, label, attribute, references[attribute]
+        periods = [period for period in own if period in lines.get(other_line, ())]
+        if group == references[attribute] or len(periods) < FEWEST_PERIODS:
+            continue
+        ours, theirs = ([line[period] for period in periods] for line in (own, lines[other_line]))
+        estimate = widening(
+            np.array([times[period] for period in periods], float),
+            np.array([(a.value or 0) - (b.value or 0) for a, b in zip(ours, theirs, strict=True)]),
+            _variances(ours) + _variances(theirs),
+            sum(reading.estimate.n for reading in ours),
+            tests,
+        )
+        whole, other = wholes[metric, label, attribute, group], wholes[other_line]
+        assert whole.group and other.group
+        says = (
+            f"From {periods[0]} to {periods[-1]}, the size of the gap in {in_sentence(whole.metric.title)} between "
+            f"{whole.group.who} and {other.group.who} changed by {figure(estimate.value or 0, 'points')}"
+        )
+        reading = sheet.add(
+            "gap_widening",
+            estimate,
+            dataset=whole.key.dataset,
+            group=whole.group,
+            label=label,
+            variant=None if metric == "selection_rate" else metric,
+            says=says,
+            needs=[*ours, *theirs],
+        )
+        # Where few are selected, fewer points are serious.
+        serious = min(WIDER, max(whole.value or 0, other.value or 0) / 10)
+        sheet.screens.append(Screen(reading, max=serious, advice="The gap is widening, by more than chance explains."))

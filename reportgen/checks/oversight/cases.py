@@ -1,0 +1,111 @@
+"""The production table's reviews and contests, in coded form."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reportgen.checks.oversight.options import OversightOptions
+from reportgen.errors import InputError, Problem, listing
+from reportgen.values import match_key
+
+if TYPE_CHECKING:
+    from reportgen.deferred import pd
+    from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.dataset import Dataset
+    from reportgen.inputs.groups import Group
+    from reportgen.inputs.tally import Tally
+    from reportgen.stats.mass import Ints
+
+# Keys of `Tally.groups`, where these codes go so that they follow the cells through every split.
+FINAL, CONTESTED, UPHELD, REVIEWER = (f"__rg_{name}" for name in ("final", "contested", "upheld", "reviewer"))
+BLANK, _STRANGE = -1, -2
+MOST_REVIEWERS = 500
+OTHERS = "Other reviewers"
+_YES_OR_NO = {"1": 1, "yes": 1, "y": 1, "0": 0, "no": 0, "n": 0}
+
+
+def _refuse(message: str, option: str) -> InputError:
+    return InputError(Problem(message, ("checks", "oversight", option)))
+
+
+def _coded(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], option: str) -> Ints:
+    from reportgen.inputs.coding import encode
+
+    coded = encode(values, codes, blank=BLANK, other=_STRANGE)
+    if (coded == _STRANGE).any():
+        message = (
+            f"This column holds {listing(values[coded == _STRANGE].unique(), 5)}, but it may hold only "
+            f"{listing(allowed)} or a blank. Use the production table's `recode` option."
+        )
+        raise _refuse(message, option)
+    return coded
+
+
+def _final(values: pd.Series, inputs: Inputs) -> Ints:
+    task = inputs.task
+    if task.kind != "regression":
+        return _coded(values, task.decision_codes, task.decisions, "final_decision")
+    assert task.rule
+    amounts = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isnan(amounts), BLANK, task.rule.apply(amounts))
+
+
+def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -> tuple[Tally, list[str]]:
+    """The cases, and what to call each reviewer code."""
+    from reportgen.inputs.outputs import check_numbers
+
+    named = {option: getattr(options, option) for option in ("final_decision", "reviewer", "contested", "upheld")}
+    columns = {option: column for option, column in named.items() if column}
+    for option, column in columns.items():
+        if not production.has(column):
+            raise _refuse(
+                f"The production table has no column {column!r}. Add it, or a `data.join` that has it.", option
+            )
+    if options.final_decision and inputs.task.kind == "regression":
+        check_numbers(production, options.final_decision, ("checks", "oversight", "final_decision"), blanks=True)
+    people = inputs.tally(production, {column: production.column(column) for column in columns.values()}, scores=False)
+    frame, codes, names = people.frame, dict(people.groups), list[str]()
+    if options.final_decision and people.decision is not None:
+        codes[FINAL] = _final(frame[options.final_decision], inputs)
+    for key, option in ((CONTESTED, "contested"), (UPHELD, "upheld")):
+        if option in columns:
+            codes[key] = _coded(frame[columns[option]], _YES_OR_NO, ("yes", "no", "1", "0"), option)
+    if options.reviewer and FINAL in codes:
+        reviews = people.mass.n * (codes[FINAL] != BLANK)
+        codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
+    return replace(people, groups=codes), names
+
+
+def _reviewers(values: pd.Series, reviews: np.typing.ArrayLike, least: int, by_name: bool) -> tuple[Ints, list[str]]:
+    """Numbered from the busiest, so that whoever holds the table can tell who is who and a reader cannot."""
+    from reportgen.inputs.coding import encode
+    from reportgen.values import as_text
+
+    loads, spelt = Counter[str](), dict[str, str]()
+    for value, load in values.to_frame("who").assign(load=reviews).groupby("who", observed=True)["load"].sum().items():
+        if key := match_key(value):
+            loads[key] += int(load)
+            spelt.setdefault(key, as_text(value))
+    loads.pop(match_key(OTHERS), None)
+    busiest = sorted((key for key in loads if loads[key] >= least), key=lambda key: (-loads[key], key))[:MOST_REVIEWERS]
+    names = [spelt[key] if by_name else f"Reviewer {code + 1}" for code, key in enumerate(busiest)]
+    codes = encode(values, {key: code for code, key in enumerate(busiest)}, blank=len(names), other=len(names))
+    return codes, [*names, OTHERS]
+
+
+def by_reviewer(people: Tally, names: Sequence[str]) -> list[tuple[Group, Tally]]:
+    from reportgen.inputs.groups import Group
+
+    if REVIEWER not in people.groups:
+        return []
+    reviewed = people[people.groups[FINAL] != BLANK]
+    everyone = reviewed.mass.people
+    return [
+        (Group((("reviewer", names[code]),), names[code], own.mass.people, own.mass.people / everyone), own)
+        for code, own in reviewed.parts(reviewed.groups[REVIEWER])
+    ]
