@@ -1,108 +1,164 @@
-"""A matplotlib figure on which marks are placed in points from the top left.
+"""The marks of a chart, placed in points from the top left, and matplotlib's pictures of them.
 
 Axes and their ticks take most of matplotlib's time, and a chart here needs neither.
 """
 
 import io
 import re
-import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.lines import Line2D
-from matplotlib.patches import Rectangle
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
+from reportgen.render.measuring import SIZE, advances
+from reportgen.render.text import printable
 from reportgen.render.theme import FONT, INK, font_file
 
-SIZE = 8.0
-_NOT_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+Spot = tuple[float, float]
+MARKER_EDGE = 0.8
+_GAP = (float("nan"), float("nan"))
 
 
-@cache
-def _font(weight: int) -> FontProperties:
-    fontManager.addfont(font_file("Semibold" if weight > 400 else "Regular"))
-    return FontProperties(family=[FONT], weight=weight, size=SIZE)
+class Label(NamedTuple):
+    x: float
+    baseline: float
+    text: str
+    align: Any
+    colour: str
+    weight: int
 
 
-def text_width(text: str) -> float:
-    """A generous estimate, which also holds for a fallback font."""
-    return SIZE * sum(1.0 if unicodedata.east_asian_width(c) in "WF" else 0.62 if c.isupper() else 0.5 for c in text)
+class Strokes(NamedTuple):
+    lines: Sequence[Sequence[Spot]]
+    colour: str
+    width: float
+    dashes: tuple[float, ...]
+    """In line widths."""
 
 
-def wrap(text: str, width: float, most: int = 3) -> list[str]:
-    """Break text into lines. Beyond `most`, the middle is left out, since long names tend to differ at their ends."""
-    lines = [""]
-    for word in re.findall(r"[^\s_/-]*[\s_/-]*", text):
-        for piece in [word] if text_width(word) <= width else word:
-            if lines[-1] and text_width((lines[-1] + piece).rstrip()) > width:
-                lines.append("")
-            lines[-1] += piece
-    lines = [line.strip() for line in lines]
-    return lines if len(lines) <= most else [*lines[: most - 1], f"…{lines[-1]}"]
+class Markers(NamedTuple):
+    spots: Sequence[Spot]
+    shape: str
+    colour: str
+    face: str
+    size: float
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str
 
 
 class Canvas:
     def __init__(self, width: float, height: float) -> None:
-        self.figure = Figure((width / 72, height / 72), dpi=72, frameon=False)
-        self.from_top = Affine2D().scale(1, -1).translate(0, height)
+        self.width, self.height = width, height
+        self.marks: list[Box | Strokes | Markers] = []
+        self.labels: list[Label] = []
 
     def text(
-        self, x: float, y: float, text: str, *, align: Any = "left", colour: str = INK, bold: bool = False
+        self, x: float, y: float, text: str, *, align: str = "left", colour: str = INK, bold: bool = False
     ) -> None:
         """`y` is the middle of the line."""
-        font, shown = _font(600 if bold else 400), _NOT_XML.sub(" ", text)
-        label = Text(
-            x,
-            y + SIZE * 0.33,
-            shown,
-            color=colour,
-            horizontalalignment=align,
-            fontproperties=font,
-            usetex=False,
-            parse_math=False,
-        )
-        label.set_transform(self.from_top)
-        self.figure.add_artist(label)
+        if shown := " ".join(printable(text).split()):
+            self.labels.append(Label(x, y + SIZE * 0.33, shown, align, colour, 600 if bold else 400))
 
-    def line(self, xs: Sequence[float], ys: Sequence[float], colour: str, width: float = 0.6, **style: Any) -> None:
-        self.figure.add_artist(Line2D(xs, ys, color=colour, linewidth=width, transform=self.from_top, **style))
-
-    def segments(
-        self, ends: Iterable[tuple[float, float, float, float]], colour: str, width: float = 0.6, **style: Any
+    def lines(
+        self, lines: Iterable[Sequence[Spot]], colour: str, width: float = 0.6, dashes: tuple[float, ...] = ()
     ) -> None:
-        """Separate strokes from (x, y) to (x, y), as one path."""
-        if strokes := list(ends):
-            xs = [value for x0, _, x1, _ in strokes for value in (x0, x1, float("nan"))]
-            ys = [value for _, y0, _, y1 in strokes for value in (y0, y1, float("nan"))]
-            self.line(xs, ys, colour, width, solid_capstyle="butt", **style)
+        if drawn := [line for line in lines if len(line) > 1]:
+            self.marks.append(Strokes(drawn, colour, width, dashes))
 
     def markers(
-        self, points: Sequence[tuple[float, float]], shape: str, colour: str, *, hollow: bool = False, size: float = 4.6
+        self, spots: Sequence[Spot], shape: str, colour: str, *, hollow: bool = False, size: float = 4.6
     ) -> None:
-        if points:
-            xs, ys = zip(*points, strict=True)
-            face = "white" if hollow else colour
-            self.line(xs, ys, colour, linestyle="none", marker=shape, markersize=size, markerfacecolor=face)
+        if spots:
+            self.marks.append(Markers(spots, shape, colour, "#ffffff" if hollow else colour, size))
 
-    def box(self, x: float, y: float, width: float, height: float, colour: Any) -> None:
-        self.figure.add_artist(Rectangle((x, y), width, height, facecolor=colour, linewidth=0, transform=self.from_top))
+    def box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
+        self.marks.append(Box(x, y, width, height, colour))
 
     def svg(self, salt: str) -> str:
         """`salt` keeps the ids of markers apart when several charts share a page."""
         out = io.StringIO()
-        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}), warnings.catch_warnings():
-            # The text stays text, so it is the viewer's fonts that supply any glyph that ours lacks.
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            canvas: Any = FigureCanvasSVG(self.figure)
-            canvas.print_svg(out, metadata={"Date": None})
+        # The text stays text, so it is the viewer's fonts that supply any glyph that ours lacks.
+        with self._figure([FONT], {"svg.fonttype": "none", "svg.hashsalt": salt}) as figure:
+            FigureCanvasSVG(figure).print_svg(out, metadata={"Date": None})  # type: ignore[no-untyped-call]
         svg = out.getvalue()
         svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
         return re.sub(r">\s+<", "><", re.sub(r'<g id="\w+">', "<g>", svg)).replace(f"'{FONT}'", f"'{FONT}', sans-serif")
+
+    def png(self) -> bytes:
+        out, foreign = io.BytesIO(), {c for label in self.labels for c in label.text} - advances().keys()
+        with self._figure([FONT, *_fallbacks(foreign)], {}) as figure:
+            FigureCanvasAgg(figure).print_figure(out, dpi=220, facecolor="white", metadata={"Software": None})
+        return out.getvalue()
+
+    @contextmanager
+    def _figure(self, families: list[str], settings: dict[Any, Any]) -> Iterator[Figure]:
+        """Under matplotlib's default settings, whatever a notebook or a matplotlibrc has chosen."""
+        _register_fonts()
+        with matplotlib.rc_context(_defaults() | settings), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            figure = Figure((self.width / 72, self.height / 72), dpi=72)
+            from_top = Affine2D().scale(1 / 72, -1 / 72).translate(0, self.height / 72) + figure.dpi_scale_trans
+            for artist in (*map(_artist, self.marks), *(_text(label, families) for label in self.labels)):
+                artist.set(transform=from_top, zorder=0)
+                figure.add_artist(artist)
+            yield figure
+
+
+def _artist(mark: Box | Strokes | Markers) -> PathPatch | Line2D:
+    if isinstance(mark, Box):
+        corners = Path.unit_rectangle().transformed(Affine2D().scale(mark.width, mark.height).translate(mark.x, mark.y))
+        return PathPatch(corners, facecolor=mark.colour, linewidth=0)
+    if isinstance(mark, Strokes):
+        xs, ys = zip(*(spot for line in mark.lines for spot in (*line, _GAP)), strict=True)
+        dashes = (0, mark.dashes) if mark.dashes else "-"
+        return Line2D(xs, ys, color=mark.colour, linewidth=mark.width, linestyle=dashes, solid_capstyle="butt")
+    xs, ys = zip(*mark.spots, strict=True)
+    style: dict[str, Any] = {"markersize": mark.size, "markerfacecolor": mark.face, "markeredgewidth": MARKER_EDGE}
+    return Line2D(xs, ys, color=mark.colour, linestyle="none", marker=mark.shape, **style)
+
+
+def _text(label: Label, families: list[str]) -> Text:
+    font = FontProperties(family=families, weight=label.weight, size=SIZE)
+    style: dict[str, Any] = {"color": label.colour, "horizontalalignment": label.align, "parse_math": False}
+    return Text(label.x, label.baseline, label.text, fontproperties=font, **style)
+
+
+@cache
+def _defaults() -> dict[Any, Any]:
+    drawing = ("figure.", "font.", "lines.", "patch.", "path.", "savefig.", "svg.", "text.")
+    return {name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(drawing)}
+
+
+@cache
+def _register_fonts() -> None:
+    for face in ("Regular", "Semibold"):
+        fontManager.addfont(font_file(face))
+
+
+def _fallbacks(characters: set[str]) -> Iterator[str]:
+    """Installed families that have these characters, since matplotlib does not look for any itself."""
+    plain = (font for font in fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name)
+    for font in sorted(plain, key=lambda font: ("Sans" not in font.name, font.name, font.fname)):
+        if not characters:
+            return
+        if found := {character for character in characters if get_font(font.fname).get_char_index(ord(character))}:
+            characters = characters - found
+            yield font.name

@@ -3,8 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from reportgen.results import Chart, Figure, Results, Table
-from reportgen.wording import figure, interval, series
+from markupsafe import Markup
+
+from reportgen.render.text import from_markdown, with_keys
+from reportgen.render.theme import MARKS
+from reportgen.results import Chart, Figure, Results, Statement, Table
+from reportgen.wording import figure, in_sentence, interval, series
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,11 @@ class Cell:
     interval: str = ""
     status: str | None = None
     is_absent: bool = False
+
+    @property
+    def shown(self) -> str:
+        """The text after its status, if it has one."""
+        return f"{MARKS[self.status]}: {self.text}" if self.status else self.text
 
 
 def cell(content: str | Figure, results: Results) -> Cell:
@@ -54,15 +63,24 @@ def columns(table: Table) -> list[Column]:
     return found
 
 
+def is_short(table: Table) -> bool:
+    """Whether it is better moved whole to the next page than broken."""
+    return len(table.rows) <= 6 and sum(len(c) for row in table.rows for c in row if isinstance(c, str)) < 700
+
+
 def table_note(table: Table, results: Results) -> str:
     """The table's own note, then why any figure is absent."""
     measures = [results.measure_by_id[c.measure] for row in table.rows for c in row if isinstance(c, Figure)]
     notes = [table.note] if table.note else []
     if any(measure.withheld for measure in measures):
         notes.append(f"Withheld figures rest on, or would reveal, fewer than {results.subject.min_people} people.")
-    if reasons := dict.fromkeys(m.note[0].lower() + m.note[1:-1] for m in measures if m.note and not m.withheld):
+    if reasons := dict.fromkeys(in_sentence(m.note).rstrip(".") for m in measures if m.note and not m.withheld):
         notes.append(f"Undefined: {'; '.join(reasons)}.")
     return " ".join(notes)
+
+
+def statement_markup(item: Statement) -> Markup:
+    return from_markdown(item.text) if item.basis == "declared" and not item.is_plain else with_keys(item.text)
 
 
 def alt_text(chart: Chart) -> str:
@@ -70,6 +88,8 @@ def alt_text(chart: Chart) -> str:
     parts = [f"{chart.title}."]
     for panel in chart.panels:
         points = [(p.y, p.x, line.name) for line in panel.series for p in line.points if p.y is not None]
+        if not points:
+            continue
         ends = []
         for value, x, name in dict.fromkeys(pick(points, key=lambda point: point[0]) for pick in (min, max)):
             where = series(

@@ -32,6 +32,10 @@ def results_json(results: Results) -> str:
     return "{\n" + ",\n".join(parts) + "\n}\n"
 
 
+def inputs_json(results: Results) -> str:
+    return json.dumps(results.provenance, indent=2, sort_keys=True) + "\n"
+
+
 def measure_rows(results: Results) -> list[list[Any]]:
     statuses = {finding.id: finding.status for finding in results.findings}
     return [

@@ -2,29 +2,68 @@
 
 import logging
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from pathlib import Path
 
 from reportgen.render.exports import measures_csv, results_json
+from reportgen.render.formats import FILE_NAMES, PDF_FORMATS, document_and_kind, expanded
 from reportgen.render.html import Pages
-from reportgen.render.pdf import NoPdfEngine, to_pdf
+from reportgen.render.pdf import NoPdfEngine
+from reportgen.render.typesetter import Typesetter, typesetter_for
 from reportgen.results import Results
 
 log = logging.getLogger("reportgen")
 
 
 def render_files(
-    results: Results, formats: Collection[str], progress: Callable[[str], None], templates: Path | None = None
+    results: Results,
+    formats: Collection[str],
+    progress: Callable[[str], None],
+    templates: Path | None = None,
+    typesetter: Typesetter | None = None,
 ) -> dict[str, bytes]:
-    files = {"results.json": results_json(results).encode(), "measures.csv": measures_csv(results).encode()}
-    pages, wants_html = Pages(results, templates), "html" in formats
-    if "pdf" in formats:
-        progress("Typesetting the PDF")
-        try:
-            files["pack.pdf"] = to_pdf(pages.html("print"))
-        except NoPdfEngine as error:
-            log.warning("%s", error)
-            wants_html = True
-    if wants_html:
-        progress("Writing the HTML")
-        files["pack.html"] = pages.html("screen").encode()
+    """Each file's content by name. `typesetter` is one that was started early, to be ready by now."""
+    pages, wanted = Pages(results, templates), expanded(formats)
+    if not pages.outline("dpia").sections:
+        if any(name.startswith("dpia") for name in formats):
+            log.warning("No DPIA document was written, because this pack has no DPIA sections.")
+        wanted = [name for name in wanted if not name.startswith("dpia")]
+    pdfs = {document_and_kind(name)[0]: name for name in wanted if name in PDF_FORMATS}
+    with nullcontext(typesetter) if typesetter else typesetter_for(wanted) as second:
+        files = {"results.json": results_json(results).encode()}
+        if second:
+            second.order(results, templates, list(pdfs), files["results.json"])
+        progress("Writing the documents")
+        files["measures.csv"] = measures_csv(results).encode()
+        files |= {FILE_NAMES[name]: _content(pages, name) for name in wanted if name not in PDF_FORMATS}
+        if second:
+            progress("Typesetting the PDF")
+            try:
+                files |= {FILE_NAMES[pdfs[document]]: pdf for document, pdf in second.collect().items()}
+            except NoPdfEngine as error:
+                log.warning("%s", error)
+                instead = [name.replace("pdf", "html") for name in pdfs.values()]
+                files |= {FILE_NAMES[name]: _content(pages, name) for name in instead if name not in wanted}
     return files
+
+
+def _content(pages: Pages, name: str) -> bytes:
+    """The writers are imported here, so that a build pays only for those that it uses."""
+    document, kind = document_and_kind(name)
+    if kind == "html":
+        return pages.html("screen", f"{document}.html").encode()
+    if kind == "docx":
+        from reportgen.render.word import word_file
+
+        return word_file(pages, document)
+    if kind == "xlsx":
+        from reportgen.render.workbook import workbook
+
+        return workbook(pages.results)
+    if kind == "junit":
+        from reportgen.render.junit import junit_xml
+
+        return junit_xml(pages.results)
+    from reportgen.render.markdown_files import card_markdown, ci_markdown
+
+    return (card_markdown if document == "card" else ci_markdown)(pages.results).encode()

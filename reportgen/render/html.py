@@ -1,50 +1,31 @@
 """Fill the templates."""
 
 import base64
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
-from jinja2 import FileSystemLoader, StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import Environment
 from markupsafe import Markup
 
-from reportgen.render import cells, theme
-from reportgen.render.text import from_markdown, with_keys
-from reportgen.results import CHAPTERS, Chart, Results, Section, Table
+from reportgen.render import cells, front, outline, theme
+from reportgen.render.canvas import Canvas
+from reportgen.render.charts import draw
+from reportgen.render.exports import inputs_json
+from reportgen.render.look import Look
+from reportgen.render.measuring import advances
+from reportgen.render.outline import Outline
+from reportgen.render.pdf import Attachment, Press
+from reportgen.render.templating import blaming, check_folder, sandbox, templates_folder
+from reportgen.render.text import from_markdown, shortened, with_keys
+from reportgen.results import Chart, Results
+
+__all__ = ["Pages", "data_url", "font_faces", "templates_folder", "warm_up"]
 
 Medium = Literal["screen", "print"]
-
-
-def templates_folder() -> Path:
-    """Inside the package when it was installed from a wheel, and beside it in a checkout."""
-    package = Path(__file__).parent.parent
-    return next(folder for folder in (package / "templates", package.parent / "templates") if folder.is_dir())
-
-
-@dataclass(frozen=True)
-class Chapter:
-    id: str
-    number: str
-    title: str
-    sections: tuple[Section, ...]
-
-
-def _chapters(results: Results) -> Iterator[Chapter]:
-    """Long tables and charts move to the annex, under their section's name."""
-    moved = [
-        Section(id=f"{section.id}-tables", chapter="annex", title=f"{section.title}: further detail", blocks=blocks)
-        for section in results.sections
-        if (blocks := tuple(b for b in section.blocks if isinstance(b, Table | Chart) and b.in_annex))
-    ]
-    filled = [name for name in CHAPTERS if any(section.chapter == name for section in results.sections)]
-    for number, name in enumerate(filled, 1):
-        own = [section for section in results.sections if section.chapter == name]
-        sections = (*own[:1], *moved, *own[1:]) if name == "annex" else tuple(own)
-        yield Chapter(f"chapter-{name}", "A" if name == "annex" else str(number), CHAPTERS[name], sections)
 
 
 def data_url(kind: str, content: bytes) -> str:
@@ -53,58 +34,99 @@ def data_url(kind: str, content: bytes) -> str:
 
 @cache
 def font_faces() -> str:
-    return "".join(
-        f'@font-face{{font-family:"{theme.FONT}";font-style:{style};font-weight:{weight};'
-        f"src:url({data_url('font/ttf', theme.font_file(face).read_bytes())})}}\n"
-        for (style, weight), face in theme.FACES.items()
-    )
+    return theme.face_rules(lambda face: data_url("font/ttf", theme.font_file(face).read_bytes()))
+
+
+def css_string(text: str) -> Markup:
+    return Markup('"' + re.sub(r"[^\w .·-]", lambda match: f"\\{ord(match[0]):06x} ", text) + '"')
+
+
+def _environment(templates: Path | None) -> Environment:
+    environment = sandbox(templates)
+    environment.filters |= {
+        "markdown": from_markdown,
+        "with_keys": with_keys,
+        "shortened": shortened,
+        "css_string": css_string,
+        "long_date": outline.long_date,
+        "line": front.line_of,
+        "columns": cells.columns,
+        "is_short": cells.is_short,
+        "statement": cells.statement_markup,
+        "alt_text": cells.alt_text,
+        "png_url": partial(data_url, "image/png"),
+    }
+    environment.globals |= {"marks": theme.MARKS, "caveat": outline.CAVEAT, "legend": outline.LEGEND}
+    return environment
+
+
+def warm_up() -> str:
+    """Compile the templates and measure the typeface, and give a scrap of HTML that uses each face."""
+    environment = _environment(None)
+    for name in environment.list_templates(filter_func=lambda name: name != "explanation.html"):
+        environment.get_template(name)
+    advances()
+    return f'<html lang="en" style="font-family:{theme.FONT}"><title>a</title>a <b>b</b> <i>c</i>'
 
 
 class Pages:
     """One pack's documents. Its charts are drawn once, whichever documents are asked for."""
 
     def __init__(self, results: Results, templates: Path | None = None) -> None:
-        self.results = results
-        self.folders = [*filter(None, [templates]), templates_folder()]
-        self.drawn: dict[int, list[str]] = {}
+        if templates:
+            check_folder(templates)
+        self.results, self.templates, self.look = results, templates, Look.of(results)
+        self.outline = cache(partial(Outline, results))
+        self._canvases: dict[str, Canvas] = {}
+        self._addresses: dict[Chart, list[str]] = {}
+        self._svgs: dict[str, Markup] = {}
 
-    def svgs(self, chart: Chart) -> list[str]:
-        from reportgen.render.charts import draw
+    def _parts(self, chart: Chart) -> list[str]:
+        """An address for each picture of a chart, by which the PDF finds its canvas."""
+        if chart not in self._addresses:
+            drawn = {f"chart:{len(self._addresses)}-{n}": each for n, each in enumerate(draw(chart, self.results))}
+            self._canvases |= drawn
+            self._addresses[chart] = list(drawn)
+        return self._addresses[chart]
 
-        if id(chart) not in self.drawn:
-            self.drawn[id(chart)] = draw(chart, self.results, chart.title)
-        return self.drawn[id(chart)]
+    def canvases(self, chart: Chart) -> list[Canvas]:
+        return [self._canvases[address] for address in self._parts(chart)]
 
-    @cached_property
-    def environment(self) -> SandboxedEnvironment:
-        results = self.results
-        environment = SandboxedEnvironment(
-            loader=FileSystemLoader(self.folders),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters |= {
-            "markdown": from_markdown,
-            "with_keys": with_keys,
-            "long_date": lambda text: f"{(day := datetime.fromisoformat(text)).day} {day:%B %Y}",
-            "cell": lambda content: cells.cell(content, results),
-            "table_note": lambda table: cells.table_note(table, results),
-            "columns": cells.columns,
-            "alt_text": cells.alt_text,
-            "svgs": lambda chart: [Markup(svg) for svg in self.svgs(chart)],
-            "svg_url": lambda svg: data_url("image/svg+xml", svg.encode()),
-        }
-        environment.globals |= {
-            "results": results,
-            "chapters": list(_chapters(results)),
-            "section_ids": {section.id for section in results.sections},
-            "marks": theme.MARKS,
-        }
-        return environment
+    def _svg(self, address: str) -> Markup:
+        if address not in self._svgs:
+            self._svgs[address] = Markup(self._canvases[address].svg(address))
+        return self._svgs[address]
 
     def html(self, medium: Medium, template: str = "pack.html") -> str:
         """For print the fonts are left out, since the PDF engine takes them more quickly on their own."""
-        fonts = Markup(font_faces() if medium == "screen" else "")
-        return self.environment.get_template(template).render(medium=medium, fonts=fonts)
+        return self._filled(medium, template, lambda address: data_url("image/svg+xml", self._svg(address).encode()))
+
+    def pdf(self, press: Press, document: str, results_json: bytes) -> bytes:
+        """Only the pack has attachments: a document that is sent alone should not carry everything else with it."""
+        created = datetime.fromisoformat(self.results.created)
+        attachments = [
+            Attachment("results.json", "Every measure, finding and declaration", results_json, created),
+            Attachment("inputs.json", "The manifest of inputs", inputs_json(self.results).encode(), created),
+        ]
+        html = self._filled("print", f"{document}.html", str)
+        return press.pdf(html, self._canvases, attachments if document == "pack" else ())
+
+    def _filled(self, medium: Medium, template: str, source: Callable[[str], str]) -> str:
+        results, name = self.results, template.removesuffix(".html")
+        context = {
+            "results": results,
+            "medium": medium,
+            "look": self.look,
+            "outline": self.outline(name if name in outline.TITLES else "pack"),
+            "masthead": outline.masthead(results),
+            "about": front.about(results),
+            "most_title": front.MOST_TITLE,
+            "first_page": lambda: front.first_page(results, self.look),
+            "second_page": lambda: front.second_page(results, self.look),
+            "cell": lambda content: cells.cell(content, results),
+            "table_note": lambda table: cells.table_note(table, results),
+            "pictures": lambda chart: [(source if medium == "print" else self._svg)(a) for a in self._parts(chart)],
+            "fonts": Markup(font_faces() if medium == "screen" else ""),
+        }
+        with blaming(self.templates):
+            return _environment(self.templates).get_template(template).render(context)

@@ -1,12 +1,18 @@
-"""HTML to PDF, reading no file and no address on the way."""
+"""HTML to tagged PDF/A-3, reading no file and no address on the way."""
 
 import contextlib
+import gc
 import io
 import logging
 import sys
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from reportgen.render.html import font_faces
+from reportgen.render import theme
+
+if TYPE_CHECKING:
+    from reportgen.render.canvas import Canvas
 
 log = logging.getLogger("reportgen")
 
@@ -22,6 +28,13 @@ _ON_LINUX = (
 
 class NoPdfEngine(Exception):
     pass
+
+
+class Attachment(NamedTuple):
+    name: str
+    description: str
+    content: bytes
+    created: datetime
 
 
 def load_engine() -> Any:
@@ -52,16 +65,72 @@ class _Complaints(logging.Handler):
         self.messages[message] = None
 
 
-def to_pdf(html: str) -> bytes:
-    weasyprint, complaints = load_engine(), _Complaints()
-    fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"})
-    fonts = weasyprint.text.fonts.FontConfiguration()
-    weasyprint.LOGGER.addHandler(complaints)
+class Press:
+    """WeasyPrint with the pack's fonts loaded."""
+
+    def __init__(self) -> None:
+        self.engine = engine = load_engine()
+        self.fonts = engine.text.fonts.FontConfiguration()
+        # The fonts go by name, because as data URLs they take long to tokenise.
+        faces = theme.face_rules(lambda face: theme.font_file(face).as_uri())
+        fetcher = engine.urls.URLFetcher(allowed_protocols={"file"})
+        self.faces = engine.CSS(string=faces, font_config=self.fonts, url_fetcher=fetcher)
+
+    def pdf(self, html: str, charts: Mapping[str, "Canvas"] = {}, attachments: Sequence[Attachment] = ()) -> bytes:
+        """`charts` are the pictures that the HTML names, by address."""
+        from reportgen.render.painting import PaintedChart
+
+        files = [
+            self.engine.Attachment(
+                file_obj=io.BytesIO(each.content),
+                name=each.name,
+                description=each.description,
+                created=each.created,
+                modified=each.created,
+                relationship="Data",
+            )
+            for each in sorted(attachments)
+        ]
+        with self._complaints_logged(), _no_collection():
+            page = self.engine.HTML(string=html, url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}))
+            pdf: bytes = page.write_pdf(
+                font_config=self.fonts,
+                stylesheets=[self.faces],
+                cache={address: PaintedChart(canvas) for address, canvas in charts.items()},
+                pdf_variant="pdf/a-3a",
+                attachments=files,
+                finisher=_finish,
+            )
+        return pdf
+
+    @contextlib.contextmanager
+    def _complaints_logged(self) -> Iterator[None]:
+        self.engine.LOGGER.addHandler(complaints := _Complaints())
+        try:
+            yield
+        finally:
+            self.engine.LOGGER.removeHandler(complaints)
+        for message in complaints.messages:
+            log.warning("PDF: %s", message)
+
+
+@contextlib.contextmanager
+def _no_collection() -> Iterator[None]:
+    """Layout makes millions of objects that all stay alive, and looking through them for garbage finds none."""
+    was_on = gc.isenabled()
+    gc.disable()
     try:
-        faces = weasyprint.CSS(string=font_faces(), font_config=fonts, url_fetcher=fetcher)
-        pdf: bytes = weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(font_config=fonts, stylesheets=[faces])
+        yield
     finally:
-        weasyprint.LOGGER.removeHandler(complaints)
-    for message in complaints.messages:
-        log.warning("PDF: %s", message)
-    return pdf
+        if was_on:
+            gc.enable()
+
+
+def _finish(document: Any, pdf: Any) -> None:
+    # WeasyPrint lists each attachment twice.
+    if "AF" in pdf.catalog:
+        pdf.catalog["AF"][:] = dict.fromkeys(pdf.catalog["AF"])
+
+
+def to_pdf(html: str) -> bytes:
+    return Press().pdf(html)

@@ -1,10 +1,11 @@
 """Map a panel's values onto the page."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from matplotlib.ticker import MaxNLocator
 
+from reportgen.render.measuring import text_width
 from reportgen.results import Unit
 
 
@@ -29,7 +30,18 @@ class Scale:
         ]
         margin = (high - low) * 0.04
         low, high = max(low - margin, min(marks[0], low)), min(high + margin, max(marks[-1], high))
-        return cls(low, high, start, end, tuple(t for t in marks if low - 1e-12 <= t <= high + 1e-12), unit)
+        slack = (high - low) * 1e-9
+        return cls(low, high, start, end, tuple(t for t in marks if low - slack <= t <= high + slack) or (low,), unit)
+
+    @classmethod
+    def labelled(cls, values: Sequence[float], start: float, end: float, unit: Unit) -> "Scale":
+        """A scale across the page, with as many ticks as leave room between their labels."""
+        for ticks in (7, 4, 3, 2) if end - start >= 200 else (4, 3, 2):
+            scale = cls.covering(values, start, end, unit, ticks)
+            room = scale(scale.ticks[1]) - scale(scale.ticks[0]) if len(scale.ticks) > 1 else end - start
+            if max(text_width(scale.label(tick)) for tick in scale.ticks) + 5 <= room:
+                return scale
+        return replace(scale, ticks=scale.ticks[::2])
 
     def __call__(self, value: float) -> float:
         """Values beyond the scale are drawn at its edge."""
@@ -37,10 +49,14 @@ class Scale:
         return self.start + share * (self.end - self.start)
 
     def label(self, tick: float) -> str:
-        value = round(tick * (100 if self.unit in ("share", "points") else 1), 10) + 0.0
+        value = (
+            tick * (100 if self.unit in ("share", "points") else 1)
+            if abs(tick) > (self.high - self.low) * 1e-9
+            else 0.0
+        )
         size, suffix = next(
             ((s, name) for s, name in ((1e9, "bn"), (1e6, "m"), (1e3, "k")) if abs(self.high - self.low) >= 5 * s),
             (1, ""),
         )
-        text = f"{value / size:{'+' if self.unit == 'points' and value else ''}g}{suffix if value else ''}"
+        text = f"{value / size:{'+' if self.unit == 'points' and value else ''}.10g}{suffix if value else ''}"
         return text.replace("-", "−") + ("%" if self.unit == "share" else "")

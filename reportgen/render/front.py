@@ -1,0 +1,132 @@
+"""Page 1 and the summary's second page, each cut to fit its one page."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reportgen.render.look import Look
+from reportgen.render.measuring import SIZE, wrap
+from reportgen.render.outline import long_date, masthead
+from reportgen.render.text import shortened
+from reportgen.results import CheckRecord, Headline, Results
+from reportgen.wording import count
+
+MOST_TITLE = 150
+OVERVIEW_NOTE = "Measured means that no limit was set on the check, so it neither passed nor failed."
+# These follow the style sheets, in points.
+_REM, _LEADING, _STATUS_WIDTH = 9.5, 1.38, 76.0
+# The text's scale and the most characters in a line, from roomiest to tightest.
+_FITS = ((1.0, 700), (0.93, 700), (0.86, 700), (0.86, 330), (0.8, 330), (0.8, 220), (0.8, 110))
+_WORST_FIRST = ("fail", "concern", "inconclusive", "not_assessed")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row with a status."""
+
+    status: str
+    text: str
+    section: str | None = None
+    title: str = ""
+    aside: str = ""
+
+    def cut(self, most: int) -> "Line":
+        return replace(self, text=shortened(self.text, most), aside=shortened(self.aside, most))
+
+
+@dataclass(frozen=True)
+class Page:
+    lines: tuple[Line, ...]
+    scale: float
+    note: str = ""
+    gaps: tuple[str, ...] = ()
+
+
+def line_of(headline: Headline) -> Line:
+    accepted, aside = headline.accepted, ""
+    if accepted and accepted.lapsed:
+        aside = f"Its acceptance by {accepted.by} does not apply: {accepted.lapsed}."
+    elif accepted:
+        aside = f"Accepted by {accepted.by} until {long_date(accepted.until)}: {accepted.why}"
+    return Line(headline.status, headline.text, headline.section, aside=aside)
+
+
+def _height(text: str, width: float, scale: float, leading: float = _LEADING) -> float:
+    size = _REM * scale
+    return len(wrap(text, width * SIZE / size, most=1000)) * size * leading if text else 0.0
+
+
+def _rows_height(lines: Sequence[Line], width: float, scale: float) -> float:
+    width -= _STATUS_WIDTH
+    return sum(
+        _height(f"{line.title} {line.text} Pack section 10.10", width, scale) + _height(line.aside, width, scale) + 8.5
+        for line in lines
+    )
+
+
+def first_page(results: Results, look: Look) -> Page:
+    """Smaller type comes first, then shorter lines, and only then fewer of them."""
+    summary, (width, room) = results.summary, look.text_area
+    room -= 265 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
+    room -= _height(shortened(results.title, MOST_TITLE), width, 2.9, 1.1)
+    room -= max(
+        _height(text or "", width * (0.42 if name == "Owner" else 0.17), 1.1)
+        for name, text in masthead(results).items()
+    )
+    every = [line_of(headline) for headline in summary.headlines]
+    fits = [(*fit, len(every)) for fit in _FITS] + [(*_FITS[-1], kept) for kept in reversed(range(len(every)))]
+    for scale, most, kept in fits:
+        lines = tuple(line.cut(most) for line in every[:kept])
+        gaps = tuple(shortened(gap, 2 * most) for gap in summary.not_assessed)
+        if _rows_height(lines, width, scale) + sum(_height(gap, width - 12, scale) + 2 for gap in gaps) <= room:
+            break
+    accepted = sum(bool(each.accepted and not each.accepted.lapsed) for each in summary.headlines[kept:])
+    more = summary.more + len(every) - kept - accepted
+    notes = [
+        f"The pack’s chapters have {count(more, 'more finding')}." if more else "",
+        f"The pack’s annex lists {count(accepted, 'more accepted risk')}." if accepted else "",
+    ]
+    return Page(lines, scale, " ".join(filter(None, notes)), gaps)
+
+
+def second_page(results: Results, look: Look) -> Page:
+    (width, room), every = look.text_area, list(overview(results))
+    for scale, most in _FITS:
+        lines = tuple(line.cut(most) for line in every)
+        if _rows_height(lines, width, scale) <= room - 95 - sum(
+            _height(text, width - 90, 1) + 6 for text in about(results).values()
+        ):
+            break
+    return Page(lines, scale, OVERVIEW_NOTE)
+
+
+def about(results: Results) -> dict[str, str]:
+    subject = results.subject
+    facts = {"Predicts": f"{subject.predicts}.", "Decision rule": f"{subject.rule}."}
+    return {name: shortened(text, 200) for name, text in facts.items()}
+
+
+def overview(results: Results) -> Iterator[Line]:
+    """One line for each check that ran or crashed. Page 1 names the others."""
+    for check in results.checks:
+        if check.state in ("ran", "crashed"):
+            status, text = _outcome(results, check)
+            yield Line(status, text, check.name, f"{check.title}.")
+
+
+def _outcome(results: Results, check: CheckRecord) -> tuple[str, str]:
+    """A check passes only if it was judged against a limit. Otherwise it was merely measured."""
+    findings = [finding for finding in results.findings if finding.check == check.name]
+    holding = [finding for finding in findings if finding.holds_release and not finding.is_excused]
+    if holding:
+        worst = min(holding, key=lambda finding: (_WORST_FIRST.index(finding.status), -finding.severity))
+        more = f" It is one of {len(holding):,} open findings." if len(holding) > 1 else ""
+        return worst.status, (worst.brief or worst.message) + more
+    if excused := [finding for finding in findings if finding.is_excused]:
+        return "pass_with_exceptions", f"Accepted as a risk: {excused[0].brief or excused[0].message}"
+    answers = (sentence.text for s in results.sections if s.check == check.name for sentence in s.answer)
+    text = next(answers, check.reason)
+    if not any(measure.check == check.name and measure.value is not None for measure in results.measures):
+        return "not_assessed", text
+    if unsettled := sum(finding.status != "pass" for finding in findings):
+        text = f"Unsettled without holding the release: {count(unsettled, 'finding')}. {text}"
+    return "pass" if any(finding.status == "pass" for finding in findings) else "measured", text

@@ -1,0 +1,117 @@
+"""Which sections each document holds, in what order, and how one refers to another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from reportgen.render.text import shortened
+from reportgen.results import CHAPTERS, Block, Chart, Results, Section, Table
+
+TITLES = {
+    "pack": "Model governance pack",
+    "card": "Model card",
+    "dpia": "Data protection impact assessment",
+    "summary": "Model governance summary",
+}
+CAVEAT = "This is evidence for the people who decide. It is not legal advice, and it does not approve the model."
+LEGEND = (
+    "Each statement is measured by this build, declared by a person and not verified, or missing. "
+    "Ranges beside figures are 95% intervals, widened where several groups are judged together."
+)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    id: str
+    number: str
+    title: str
+    sections: tuple[Section, ...]
+
+
+class Pointer(NamedTuple):
+    text: str
+    anchor: str | None
+    """None where the section is in the full pack only."""
+
+
+class Outline:
+    """One document: the pack has chapters, and the others have sections alone."""
+
+    def __init__(self, results: Results, name: str) -> None:
+        self.name, self.title = name, TITLES[name]
+        chapters = tuple(_chapters(results))
+        self.chapters = chapters if name == "pack" else ()
+        self.sections = tuple(_alone(results, name))
+        self.numbers = {
+            section.id: chapter.number if len(chapter.sections) == 1 else f"{chapter.number}.{index}"
+            for chapter in chapters
+            for index, section in enumerate(chapter.sections, 1)
+        }
+        self._first_of_check = {section.check: section.id for section in reversed(results.sections) if section.check}
+
+    def pointer(self, target: str | None) -> Pointer | None:
+        """To a section, or a check's first. By number, since a page number would have each page laid out twice."""
+        section_id = target if target in self.numbers else self._first_of_check.get(target or "")
+        if section_id is None:
+            return None
+        if self.chapters:
+            return Pointer(f"Section\N{NO-BREAK SPACE}{self.numbers[section_id]}", section_id)
+        if own := next((section for section in self.sections if section.id == section_id), None):
+            return Pointer(f"See “{own.title}”", section_id)
+        return Pointer(f"Pack section\N{NO-BREAK SPACE}{self.numbers[section_id]}", None)
+
+    def further_detail(self, section: Section) -> Pointer | None:
+        return self.pointer(f"{section.id}-tables") if self.chapters else None
+
+
+def _is_moved(block: Block) -> bool:
+    return isinstance(block, Table | Chart) and block.in_annex
+
+
+def _chapters(results: Results) -> Iterator[Chapter]:
+    """Long tables and charts move to the annex, under their section's name."""
+    main = [section for section in results.sections if section.chapter != "annex"]
+    annex = [section for section in results.sections if section.chapter == "annex"]
+    main.sort(key=lambda section: list(CHAPTERS).index(section.chapter))
+    moved = [
+        Section(id=f"{section.id}-tables", chapter="annex", title=f"{section.title}: further detail", blocks=blocks)
+        for section in main
+        if (blocks := tuple(filter(_is_moved, section.blocks)))
+    ]
+    kept = [replace(section, blocks=tuple(b for b in section.blocks if not _is_moved(b))) for section in main]
+    sections = (*kept, *annex[:1], *moved, *annex[1:])
+    for number, name in enumerate(dict.fromkeys(section.chapter for section in sections), 1):
+        own = tuple(section for section in sections if section.chapter == name)
+        yield Chapter(f"chapter-{name}", "A" if name == "annex" else str(number), CHAPTERS[name], own)
+
+
+def _alone(results: Results, name: str) -> Iterator[Section]:
+    if name == "dpia":
+        yield from (section for section in results.sections if section.id.startswith("dpia"))
+    elif name == "card":
+        yield from (section for section in results.sections if section.chapter == "card")
+        # In the pack the card points to these figures. Alone, it has to show them.
+        figures = [
+            block
+            for check, kind in (("performance", Table), ("performance", Chart), ("fairness", Chart))
+            for block in [b for s in results.sections if s.check == check for b in s.blocks if isinstance(b, kind)][:1]
+        ]
+        if figures:
+            yield Section(id="card-figures", chapter="card", title="Main figures", blocks=tuple(figures))
+
+
+def long_date(text: str) -> str:
+    day = datetime.fromisoformat(text)
+    return f"{day.day} {day:%B %Y}"
+
+
+def masthead(results: Results) -> dict[str, str | None]:
+    """The facts under each document's title. A missing one is None."""
+    owner = results.declarations.get("owner")
+    return {
+        "Release": shortened(results.release, 40),
+        "Stage": results.stage.capitalize(),
+        "Owner": shortened(owner, 140) if owner else None,
+        "Date": long_date(results.created),
+    }
