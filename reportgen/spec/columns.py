@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from reportgen.spec.base import Options, Text
 
 
@@ -12,6 +14,8 @@ class ColumnOptions(Options):
     """What a person would call it, such as `yearly income`."""
     reason: Text | None = None
     """The words for it as a reason against someone, such as `Income is too low for the amount`."""
+    values: dict[Text, Text] = Field(default_factory=dict)
+    """What an explanation calls its values, such as `{3: third class}`."""
     change: Literal["any", "up", "down", "fixed"] | None = None
     """How a person can change it themselves. `fixed` marks what they cannot change."""
     special_category: bool = False

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 from reportgen.inputs.probe import Probe
-from tests.explaining import FEATURES, applicants, encoded, inputs_of
+from explaining import FEATURES, applicants, encoded, inputs_of
 
 
 def logistic():

@@ -44,3 +44,5 @@ class Model:
     """The library's own object, for exact Shapley values and for refitting a copy."""
     prepare: Callable[[pd.DataFrame], Any] = lambda frame: frame
     """Turns rows of the table into what `estimator` takes. `score` and `decide` already apply it."""
+    categorical: frozenset[str] = frozenset()
+    """The features that the model is known to read as categories, even where the table stores them as numbers."""

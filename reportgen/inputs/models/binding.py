@@ -90,4 +90,5 @@ def bind(adapter: Adapter, options: ModelOptions, table: pd.DataFrame, not_input
         is_regressor=adapter.is_regressor,
         estimator=adapter.estimator,
         prepare=prepare,
+        categorical=frozenset(prepare.categorical),
     )

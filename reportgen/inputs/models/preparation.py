@@ -128,6 +128,7 @@ class Preparation:
         self._fixes: dict[str, _Numbers | _Categories] = {}
         self._fine_as_numbers: set[str] = set()
         self.notes: list[str] = []
+        self.categorical: set[str] = set()
 
         rows = self._select(table)
         expectations = adapter.expects(rows)
@@ -152,6 +153,7 @@ class Preparation:
         if isinstance(fix, _Numbers) or fix.takes_plain_numbers:
             self._fine_as_numbers.add(name)
         if isinstance(fix, _Categories):
+            self.categorical.add(column)
             self.notes += fix.review(values)
             self._as_array &= expected.form != "category"
 

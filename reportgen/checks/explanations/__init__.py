@@ -1,0 +1,59 @@
+"""Can the reasons that would be given for a decision be relied on?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.results import Metric
+from reportgen.spec.limits import CheckOptions
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+
+
+def _share(title: str, meaning: str) -> Metric:
+    return Metric(title, "share", meaning, "lower", additive=False)
+
+
+METRICS = {
+    "stability": _share(
+        "Stability of reasons",
+        "The share of a person’s leading reasons that stay when they are worked out again after a tiny change.",
+    ),
+    "faithfulness": _share(
+        "Faithfulness",
+        "The share of people whose score moves as their first reason says it will, when that input is replaced.",
+    ),
+    "fidelity": _share(
+        "Fidelity", "How much of the model’s behaviour around a person is captured by a simple stand-in for it (R²)."
+    ),
+    "agreement": _share(
+        "Agreement of reasons", "The share of a person’s leading reasons that a second, unrelated method gives too."
+    ),
+}
+
+
+class ExplanationsOptions(CheckOptions):
+    cases: int = Field(100, ge=5, le=1_000)
+    """The most people whose explanations are tested. Unless this is set, a model with many inputs gets fewer."""
+    seeds: int = Field(5, ge=2, le=20)
+    """How many times each local surrogate is fitted."""
+    samples: int = Field(5_000, ge=200, le=50_000)
+    """The made-up rows behind each fit."""
+
+
+def run(inputs: Inputs, options: ExplanationsOptions) -> Sheet:
+    if inputs.predictor is None:
+        raise NotAssessed("It needs a model that can be called. Give `model.path` or `model.call`.")
+    from reportgen.checks.explanations.measuring import measure
+    from reportgen.checks.explanations.section import write
+
+    sheet = Sheet("explanations", METRICS)
+    write(sheet, measure(sheet, inputs, options))
+    return sheet
+
+
+CHECK = Check("explanations", "Reasons for decisions", ExplanationsOptions, METRICS, run)

@@ -1,0 +1,64 @@
+"""Local surrogates in the manner of LIME (Ribeiro, Singh and Guestrin, 2016)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.study import Study
+from reportgen.stats.mass import Floats
+
+_KERNEL_WIDTH, _RIDGE = 0.75, 1.0
+
+
+@dataclass(frozen=True)
+class Surrogates:
+    weights: Floats
+    """By seed, case and feature: how much higher the output is for having the case's own band of that feature."""
+    fidelity: Floats
+    """By seed and case: the weighted R²."""
+    rarity: Floats
+    """By case and feature: the share of people outside the case's band."""
+
+    @property
+    def effects(self) -> Floats:
+        """Against the average person, as Shapley values are. A band that nearly all share then counts for little."""
+        return self.weights * self.rarity
+
+
+def fit_surrogates(
+    study: Study, cases: pd.DataFrame, seeds: int, samples: int, random: np.random.Generator
+) -> Surrogates:
+    """The made-up rows do not depend on the case, only their weights do. So one set of model calls serves all cases."""
+    width = len(study.features)
+    bands = np.stack([feature.bands() for feature in study.features]).astype(np.int32)
+    own = np.column_stack([feature.bands(cases[feature.name]) for feature in study.features]).astype(np.int32)
+    distinct, which = np.unique(own, axis=0, return_inverse=True)
+    # LIME's kernel, by the number of features in which a row shares the case's band.
+    kernel = np.exp((np.arange(width + 1) - width) / (2 * _KERNEL_WIDTH**2 * width))
+    weights, fidelity = np.zeros((seeds, len(distinct), width)), np.zeros((seeds, len(distinct)))
+    for seed in range(seeds):
+        picks = study.draw((samples, width), random)
+        outputs = study.outputs_at(study.probe, picks)
+        outputs = outputs - outputs.mean()
+        drawn = np.ascontiguousarray(np.take_along_axis(bands, picks.T, axis=1))
+        table = np.vstack([np.empty((width, samples)), outputs, np.ones(samples)])
+        for case, wanted in enumerate(distinct):
+            table[:width] = shared = drawn == wanted[:, None]
+            weights[seed, case], fidelity[seed, case] = _ridge(table, kernel[shared.sum(axis=0)])
+    mass = study.people.mass
+    # The extra, empty band at the end is the one that an unseen value's -1 reaches.
+    shares = [
+        np.bincount(theirs, mass.w, max(theirs.max(), mine.max()) + 2)[mine]
+        for theirs, mine in zip(bands, own.T, strict=True)
+    ]
+    return Surrogates(weights[:, which.ravel()], fidelity[:, which.ravel()], 1 - np.column_stack(shares) / mass.weight)
+
+
+def _ridge(table: Floats, nearness: Floats) -> tuple[Floats, float]:
+    """`table` has a row for each feature, then the outputs, then ones."""
+    sums = (table * nearness) @ table.T
+    centred = sums[:-1, :-1] - np.outer(sums[-1, :-1], sums[-1, :-1]) / sums[-1, -1]
+    gram, link, variation = centred[:-1, :-1], centred[-1, :-1], centred[-1, -1]
+    slopes = np.linalg.solve(gram + _RIDGE * np.eye(len(gram)), link)
+    return slopes, float(slopes @ (2 * link - gram @ slopes) / variation) if variation > 0 else 1.0

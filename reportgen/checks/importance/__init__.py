@@ -1,0 +1,78 @@
+"""Which inputs matter most to the model, and which way do they move its score?"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.results import Metric
+from reportgen.spec.base import Column
+from reportgen.spec.limits import CheckOptions
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+
+METRICS = {
+    "permutation": Metric(
+        "Permutation importance",
+        "number",
+        "How much accuracy the model loses when one input is shuffled among people.",
+        additive=False,
+    ),
+    "shap": Metric(
+        "Shapley importance",
+        "amount",
+        "The average size of an input’s Shapley value: its part in how far a person’s score lies from the average.",
+    ),
+    "shap_share": Metric("Share of influence", "share", "An input’s Shapley importance, as a share of all inputs’."),
+    "shap_mean": Metric(
+        "Average push",
+        "amount",
+        "An input’s average Shapley value in a group: above 0, it raises their scores.",
+        "size",
+    ),
+    "partial_dependence": Metric(
+        "Partial dependence",
+        "amount",
+        "The average score if everyone had one value of an input, and nothing else changed.",
+    ),
+    "swing": Metric(
+        "Swing",
+        "amount",
+        "How far the average score moves between an input’s worst and best values, when everyone is "
+        "given each in turn.",
+    ),
+}
+
+
+class ImportanceOptions(CheckOptions):
+    rows: int = Field(20_000, ge=50, le=200_000)
+    """The most test rows on which inputs are shuffled. Unless this is set, a model with many inputs gets fewer."""
+    repeats: int = Field(5, ge=1, le=50)
+    """How many times each input is shuffled."""
+    shapley_rows: int = Field(1_000, ge=20, le=20_000)
+    """The most people whose Shapley values are worked out."""
+    curves: int = Field(6, ge=0, le=12)
+    """How many of the leading inputs get a partial dependence curve."""
+    curve_features: list[Column] = Field(default_factory=list, max_length=12)
+    """The inputs to draw curves for, in place of the leading ones."""
+    curve_rows: int = Field(2_000, ge=20, le=20_000)
+    """The most people behind each curve."""
+    curve_points: int = Field(20, ge=2, le=50)
+    """The most values on each curve."""
+
+
+def run(inputs: Inputs, options: ImportanceOptions) -> Sheet:
+    if inputs.predictor is None:
+        raise NotAssessed("It needs a model that can be called. Give `model.path` or `model.call`.")
+    from reportgen.checks.importance.measuring import measure
+    from reportgen.checks.importance.section import write
+
+    sheet = Sheet("importance", METRICS)
+    write(sheet, measure(sheet, inputs, options))
+    return sheet
+
+
+CHECK = Check("importance", "What the model uses most", ImportanceOptions, METRICS, run)

@@ -1,0 +1,125 @@
+"""How the score moves as one input does: individual curves, their average, and accumulated local effects."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.inputs.feature_values import Feature, with_values
+from reportgen.inputs.probe import Probe
+from reportgen.inputs.study import Study
+from reportgen.stats import influence
+from reportgen.stats.estimates import Estimate, mean, normal
+from reportgen.stats.mass import Floats, Ints, Mass
+
+CORRELATED = 0.5
+_MOST_LEVELS = 20
+_USUAL = 0.01
+
+
+@dataclass(frozen=True)
+class Curves:
+    feature: Feature
+    grid: list[Any]
+    outputs: Floats
+    """A row per person, with their output at each value of the grid."""
+    mass: Mass
+
+    def among(self, rows: Ints) -> "Curves":
+        return Curves(self.feature, self.grid, self.outputs[rows], self.mass[rows])
+
+    def average(self) -> list[Estimate]:
+        return [mean(column, self.mass) for column in self.outputs.T]
+
+    def quantile(self, share: float) -> Floats:
+        order = self.outputs.argsort(axis=0)
+        places = (self.mass.w[order].cumsum(axis=0) < share * self.mass.weight).sum(axis=0)
+        across = np.arange(len(self.grid))
+        return np.asarray(self.outputs[order[places, across], across])
+
+    def ends(self) -> tuple[int, int]:
+        """Where the average is lowest and highest, leaving out categories that hardly anyone has."""
+        averages = np.average(self.outputs, axis=0, weights=self.mass.w)
+        if not self.feature.is_number:
+            sizes = np.bincount(self.feature.codes)
+            averages = averages[: max(int((sizes >= _USUAL * sizes.sum()).sum()), 2)]
+        return int(averages.argmin()), int(averages.argmax())
+
+    def swing(self) -> Estimate:
+        """From the lowest average to the highest. The interval allows for the two having been picked."""
+        low, high = self.ends()
+        plain = mean(self.outputs[:, high] - self.outputs[:, low], self.mass)
+        allowance = 2 * math.log(math.comb(len(self.grid), 2))
+
+        def bounds(z: float) -> tuple[float, float]:
+            return max(plain.interval(math.sqrt(z * z + allowance))[0], 0), plain.interval(z)[1]
+
+        return plain if plain.value is None else Estimate(plain.value, plain.n, bounds)
+
+
+def trace(study: Study, columns: Sequence[int], rows: int, points: int, most: int) -> list[Curves]:
+    """For the first `most` of these features that have two values or more to show."""
+    grids: dict[int, list[Any]] = {}
+    for column in columns:
+        if len(grids) < most and len(grid := study.features[column].grid(points)) > 1:
+            grids[column] = grid
+    rows = min(rows, len(study))
+    pool = with_values(study.probe.pool[:rows], {study.features[column].name: grid for column, grid in grids.items()})
+    probe, found = Probe(study.predictor, pool), []
+    for column, grid in grids.items():
+        feature = study.features[column]
+        codes = pd.factorize(pool[feature.name], use_na_sentinel=False)[0]
+        person, point = np.nonzero(codes[:rows, None] != codes[rows : rows + len(grid)])
+        picks = probe.unchanged(person)
+        picks[:, column] = rows + point
+        outputs = np.repeat(study.outputs[:rows, None], len(grid), axis=1)
+        outputs[person, point] = study.outputs_at(probe, picks)
+        found.append(Curves(feature, grid, outputs, study.people.mass[:rows]))
+    return found
+
+
+def is_correlated(feature: Feature, study: Study, rows: int) -> bool:
+    """Whether another input's bands account for much of this number's rank (the correlation ratio)."""
+    known = np.flatnonzero(~np.isnan(feature.numbers[:rows]))
+    ranks = pd.Series(feature.numbers[known]).rank().to_numpy() - (len(known) + 1) / 2
+    total = float((ranks**2).sum())
+    for other in study.features:
+        if other is not feature and total:
+            bands = np.minimum(other.bands()[known], _MOST_LEVELS)
+            sizes = np.bincount(bands)
+            between = float((np.bincount(bands, ranks) ** 2 / np.maximum(sizes, 1)).sum())
+            if between / total - (np.count_nonzero(sizes) - 1) / len(known) >= CORRELATED**2:
+                return True
+    return False
+
+
+def accumulated(curves: Curves, level: float) -> list[tuple[float, Estimate]]:
+    """Apley and Zhu's ALE, centred on `level`: each step is averaged only over the people whose value lies in it."""
+    grid, numbers = np.array(curves.grid, float), curves.feature.numbers[: len(curves.outputs)]
+    known = np.flatnonzero(~np.isnan(numbers))
+    weights = curves.mass.w[known]
+    edges = _well_filled(grid, numbers[known], max(curves.feature.least, 2))
+    if len(edges) < 2:
+        return []
+    steps = np.clip(np.searchsorted(grid[edges], numbers[known]), 1, len(edges) - 1)
+    rises = curves.outputs[known, edges[steps]] - curves.outputs[known, edges[steps - 1]]
+    parts = [influence.of_mean(rises[steps == step], weights[steps == step]) for step in range(1, len(edges))]
+    # How much of each step lies below each point, less its average over people.
+    below = np.tri(len(edges), len(edges) - 1, -1)
+    below -= [np.average(np.interp(numbers[known], grid[edges], column), weights=weights) for column in below.T]
+    heights = level + below @ [rise for rise, _ in parts]
+    errors = np.sqrt(below**2 @ [influence.standard_error(terms) ** 2 for _, terms in parts])
+    return [(float(x), normal(y, e, len(known))) for x, y, e in zip(grid[edges], heights, errors, strict=True)]
+
+
+def _well_filled(grid: Floats, numbers: Floats, least: int) -> Ints:
+    """The places in the grid that leave at least `least` people in every step."""
+    reached, edges, counted = np.searchsorted(np.sort(numbers), grid, side="right"), [0], 0
+    for place in range(1, len(grid)):
+        if reached[place] - counted >= least:
+            edges.append(place)
+            counted = reached[place]
+    return np.array(edges)

@@ -1,0 +1,251 @@
+"""Work out what there is to say about one decision."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.explain.explanation import Change, Explanation, Reason
+from reportgen.explain.person import Person, peers
+from reportgen.explain.reversal import Search, freedom
+from reportgen.explain.similar import most_similar
+from reportgen.explain.words import Words
+from reportgen.inputs.bundle import Inputs
+from reportgen.inputs.coding import encode
+from reportgen.inputs.shapley import shapley
+from reportgen.inputs.study import Study
+from reportgen.results import Unit
+from reportgen.stats.mass import Bools, Floats, Ints
+from reportgen.wording import capital, count, figure, quoted, series
+
+_WALKS, _SIMILAR, _COUNTER = 4_000, 25, 2
+# A detail with less of the influence than this is not given as a reason.
+_SLIGHT = 0.03
+
+
+def compose(inputs: Inputs, person: Person) -> Explanation:
+    case = _Case(inputs, person, Words(inputs.spec, inputs.task))
+    spec, words = inputs.spec, case.words
+    decision = case.decision if case.recorded is None else case.recorded
+    # Reasons follow the model's own decision. Where someone overrode it, the summary says so.
+    sides = {True: "What counted in your favour", False: "What counted against you"}
+    is_favourable = words.is_favourable(case.explained)
+    if is_favourable is not None:
+        titles = sides[is_favourable], sides[not is_favourable]
+    elif case.explained is not None:
+        titles = "What led to this result", "What pointed the other way"
+    else:
+        titles = "What raised your score", "What lowered your score"
+    return Explanation(
+        title=spec.title,
+        release=spec.release,
+        reference=person.reference,
+        decision=None if decision is None else inputs.task.decisions[decision],
+        is_favourable=words.is_favourable(decision),
+        headline="How your score was worked out" if decision is None else words.headline(decision),
+        summary=" ".join(case.summary()),
+        reasons_title=titles[0],
+        reasons=case.reasons(case.side, spec.explain.reasons),
+        counter_title=titles[1],
+        counter=case.reasons(-case.side, _COUNTER),
+        changes=tuple(case.changes()),
+        changes_text=case.changes_text(),
+        similar=case.similar(),
+        contest=spec.explain.contest or spec.governance.contest_route,
+        warnings=tuple(case.warnings()),
+    )
+
+
+@dataclass(frozen=True)
+class _Case:
+    inputs: Inputs
+    person: Person
+    words: Words
+
+    @cached_property
+    def decision(self) -> int | None:
+        """The model's own."""
+        assert self.inputs.predictor is not None
+        decisions = self.inputs.predictor.predict(self.person.row).decision
+        return None if decisions is None else int(decisions[0])
+
+    @cached_property
+    def recorded(self) -> int | None:
+        column = self.inputs.spec.model.decision if self.inputs.spec.model else None
+        if column not in self.person.row:
+            return None
+        return int(encode(self.person.row[column], self.inputs.task.decision_codes)[0])
+
+    @property
+    def explained(self) -> int | None:
+        return self.recorded if self.decision is None else self.decision
+
+    @property
+    def is_overridden(self) -> bool:
+        return self.recorded not in (None, self.explained)
+
+    @cached_property
+    def study(self) -> Study:
+        assert self.inputs.predictor is not None
+        task = self.inputs.task
+        about = self.decision if task.kind == "multiclass" and not task.cut.favourable else None
+        return Study(self.inputs.predictor, peers(self.inputs), self.inputs.min_people, about)
+
+    @cached_property
+    def row(self) -> pd.DataFrame:
+        """The person's inputs, in types that can hold other people's values too."""
+        pool = self.study.probe.pool
+        return pd.concat([self.person.row[pool.columns], pool[:1]], ignore_index=True)[:1]
+
+    def is_high(self, decisions: Ints) -> Bools:
+        """Whether each decision is on the side that a higher output leads to."""
+        task = self.inputs.task
+        if self.study.about is not None:
+            return np.asarray(decisions == self.study.about)
+        if task.kind == "regression" or not task.cut.favourable:
+            return task.cut.is_positive(decisions)
+        return task.cut.is_favourable(decisions)
+
+    @cached_property
+    def side(self) -> int:
+        return 1 if self.explained is None or self.is_high(np.array([self.explained]))[0] else -1
+
+    @cached_property
+    def values(self) -> Floats:
+        return np.asarray(shapley(self.study, self.row, self.inputs.random("explain"), _WALKS).values[0])
+
+    def reasons(self, side: int, most: int) -> tuple[Reason, ...]:
+        shares = side * self.values / (np.abs(self.values).sum() or 1)
+        order = np.argsort(-shares, kind="stable")[:most]
+        # A decision always gets its strongest reason, however slight.
+        least = min(_SLIGHT, max(shares[order[0]], 1e-6)) if side == self.side else _SLIGHT
+        decision_is_good = self.words.is_favourable(self.explained)
+        is_against = decision_is_good is not None and decision_is_good != (side == self.side)
+        return tuple(
+            Reason(
+                feature.name,
+                capital(self.words.name(feature)),
+                self.words.value(feature, self.row[feature.name].iloc[0]),
+                self.words.usual(feature),
+                self.words.column(feature).reason if is_against else None,
+                round(float(shares[column]), 4),
+            )
+            for column in order
+            if shares[column] >= least and (feature := self.study.features[column])
+        )
+
+    def _score(self, row: pd.DataFrame) -> str:
+        return self._figure(float(self.study.outputs_of(row)[0]))
+
+    def _figure(self, output: float) -> str:
+        unit: Unit = "share" if self.study.is_chance else "amount"
+        return figure(output, unit, against=self._cut_offs)
+
+    @cached_property
+    def _cut_offs(self) -> list[float]:
+        """In the output's terms: the edge between the two sides, where the spec sets one."""
+        task = self.inputs.task
+        if task.rule is None or self.study.about is not None:
+            return []
+        sides = self.is_high(np.array(task.rule.decisions))
+        edges = np.array(task.rule.edges)[sides[1:] != sides[:-1]]
+        return list(edges if task.kind == "regression" else task.benefit(task.orient(edges)))
+
+    def summary(self) -> Iterator[str]:
+        study, task = self.study, self.inputs.task
+        if self.is_overridden:
+            yield (
+                f"This is not the result that the model gives. By the model alone, you would have been "
+                f"{self.words.treated(self.decision or 0)}. The rest of this page is about the model’s result."
+            )
+        yield f"A computer model worked from {count(len(study.features), 'detail')} about you."
+        if study.predictor.model.score is None:
+            return
+        # A score that had to be turned round is not the one that anybody knows.
+        if task.kind == "binary" and not study.is_chance and (task.cut.favours_positive is False) != task.is_reversed:
+            return
+        yield f"It put your {study.output_name.removeprefix('the ')} at {self._score(self.row)}."
+        for edge in self._cut_offs:
+            yield f"The cut-off is {figure(edge, 'share' if study.is_chance else 'amount')}."
+        if len(study) >= study.least:
+            yield f"The average is {self._figure(float(np.average(study.outputs, weights=study.people.mass.w)))}."
+
+    @cached_property
+    def search(self) -> Search:
+        row, known = self.person.row, self.study.people.groups
+        attributes = [each for each in self.inputs.attributes if each.name in row and each.name in known]
+        return Search(
+            self.study,
+            self.row,
+            {each.name: int(each.encode(row[each.name])[0]) for each in attributes},
+            {name: freedom(name, self.inputs.spec) for name in self.inputs.features},
+            lambda decisions: self.is_high(decisions) != (self.side > 0),
+            -self.side,
+        )
+
+    @cached_property
+    def reversal(self) -> Mapping[str, Any]:
+        return {} if self.decision is None else self.search.smallest(self.inputs.spec.explain.changes)
+
+    def changes(self) -> Iterator[Change]:
+        for feature in self.study.features:
+            if feature.name in self.reversal:
+                old, new = self.row[feature.name].iloc[0], self.reversal[feature.name]
+                spelt = self.words.value(feature, old), self.words.value(feature, new)
+                yield Change(feature.name, capital(self.words.name(feature)), *spelt, new)
+
+    def changes_text(self) -> str:
+        most = self.inputs.spec.explain.changes
+        if not most or self.decision is None:
+            return ""
+        if set(self.search.freedoms.values()) == {"fixed"}:
+            return "None of the details that the model uses is one that you could be asked to change."
+        if not self.reversal:
+            return (
+                f"We tried realistic changes to as many as {count(most, 'detail')} at a time, among those that a "
+                "person can change, and found none that gave a different result."
+            )
+        decisions = self.study.predictor.predict(self.search.changed(self.reversal)).decision
+        assert decisions is not None
+        these = "this change" if len(self.reversal) == 1 else "these changes together"
+        return (
+            f"With {these}, and all else the same, you would have been {self.words.treated(int(decisions[0]))}. "
+            "We checked this on the model. It is the smallest realistic change that we found."
+        )
+
+    def similar(self) -> str:
+        people, decisions = max(_SIMILAR, self.inputs.min_people), self.study.people.decision
+        if decisions is None or self.explained is None:
+            return ""
+        nearest = most_similar(self.study, self.row, people, is_among_them=self.person.table == "test")
+        if not len(nearest):
+            return ""
+        same = int((decisions[nearest] == self.explained).sum())
+        treated = self.words.treated(self.explained)
+        if same == people:
+            return f"All {people} of the people most like you were {treated}."
+        if not same:
+            return f"None of the {people} people most like you was {treated}."
+        lead = f"Most people like you had {'the same' if 2 * same > people else 'another'} result"
+        lead = "People like you were evenly divided" if 2 * same == people else lead
+        return f"{lead}: of the {people} most like you, {same} {'was' if same == 1 else 'were'} {treated}."
+
+    def warnings(self) -> Iterator[str]:
+        spec = self.inputs.spec
+        if not (spec.explain.contest or spec.governance.contest_route):
+            yield "The page cannot say how to contest. Set `governance.contest_route` before sending it."
+        if undeclared := [name for name in self.reversal if not (name in spec.columns and spec.columns[name].change)]:
+            yield (
+                f"The page assumes that a person can change {series(map(quoted, undeclared))}. Set "
+                "`change` in `columns`."
+            )
+        reasons = (*self.reasons(self.side, spec.explain.reasons), *self.reasons(-self.side, _COUNTER))
+        if protected := [quoted(reason.feature) for reason in reasons if reason.feature in spec.protected]:
+            yield f"A protected attribute is among the reasons: {series(protected)}."
+        if self.is_overridden:
+            yield "The recorded decision is not the model's, so its real reasons have to come from whoever made it."
+        if self.decision is None:
+            yield "The spec does not say how a score becomes a decision, so no change was tried. Set `model.threshold`."
