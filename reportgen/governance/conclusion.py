@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 
 from reportgen.governance import records
 from reportgen.governance.acceptance import accept
 from reportgen.governance.checklist import checklist
+from reportgen.governance.clauses import lacking
+from reportgen.governance.evidence import Case
 from reportgen.governance.findings import not_assessed
+from reportgen.governance.legal import LEGAL_CHECKS, legal_findings, legal_sections
 from reportgen.governance.model_card import model_card
 from reportgen.governance.verdict import fold, summarise, verdict_of
 from reportgen.results import Finding, Headline, Key, Results, Section, Sentence, Summary
+from reportgen.spec.frameworks import CHECKLIST, built_in
 from reportgen.spec.governance import Governance
 from reportgen.spec.limits import AcceptedRisk
 from reportgen.wording import count, series
 
 _MOST_PER_SECTION = 8
-_CONCLUDED = ("pack", "checklist", "dpia", "eu_ai_act")
+_CONCLUDED = ("pack", CHECKLIST, *LEGAL_CHECKS)
 _NO_DEFINITION = Key(check="fairness", metric="definition")
 
 
@@ -26,17 +29,20 @@ def conclude(
 ) -> Results:
     """`evidence` holds only what the checks found. `values` are the figures behind its findings."""
     results = replace(evidence, declarations=governance.stored())
-    checklist_sections, missing = checklist(results)
-    risks, today = {risk.id: risk for risk in accepted}, datetime.fromisoformat(results.created).date()
+    case, risks = Case(results, governance), {risk.id: risk for risk in accepted}
+    added = (*_about_the_pack(results), *legal_findings(case), *lacking(case, built_in(CHECKLIST)))
     findings = tuple(
-        accept(finding, risks[finding.id], values.get(finding.id), results.metric_of(finding), today)
+        accept(finding, risks[finding.id], values.get(finding.id), results.metric_of(finding), case.today)
         if finding.id in risks
         else finding
-        for finding in (*results.findings, *_about_the_pack(results), *missing)
+        for finding in (*results.findings, *added)
     )
     results = replace(results, findings=findings, verdict=verdict_of(findings))
     stale = sorted(risks.keys() - {finding.id for finding in findings if finding.accepted})
-    sections = (model_card(results), records.sources(results), *_with_findings(results), *checklist_sections)
+    measured = tuple(_with_findings(results))
+    # The documents quote the checks' answers as printed, which are all that a stored pack still has.
+    case = Case(replace(results, sections=measured), governance)
+    sections = (model_card(results), records.sources(results), *measured, *legal_sections(case), *checklist(case))
     results = replace(results, sections=sections, summary=summarise(results))
     return replace(results, sections=(*sections, *records.annex(results, stale)))
 

@@ -193,7 +193,7 @@ class Dpia(Answers):
     human_review: Answer = None
     """Who reviews decisions, with what information, time and authority to change them?"""
     risks: dict[Text, Annotated[Risk, BeforeValidator(lambda risk: risk or {})]] = Field(default_factory=dict)
-    """The risk register. A check's name, such as `fairness`, rates that check's findings; any other name adds a risk."""
+    """The risk register. A check's name, such as `fairness`, rates its findings; any other name adds a risk."""
     dpo_advice: Answer = None
     """What did the data protection officer advise, and when?"""
     dpo_response: Answer = None

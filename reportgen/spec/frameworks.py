@@ -23,6 +23,7 @@ Fact = Literal[
     "no_special_data",
     "special_data",
     "human_decides",
+    "solely_automated",
     "no_dpia_needed",
     "dpia_optional",
     "high_residual_risk",
@@ -38,7 +39,9 @@ Computed = Literal[
     "data_held",
     "decision_rule",
     "special_categories",
+    "special_inputs",
     "prior_consultation",
+    "authority_consulted",
     "timing",
     "sign_off",
     "review",
@@ -64,13 +67,15 @@ class Measured(Options):
     """A figure of zero does not count."""
     model: bool = False
     """The pack must record a model."""
+    library: bool = False
+    """The pack must record the library that ran the model."""
     table: Text | None = None
     """The pack must record this table."""
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if sum(map(bool, (self.check, self.model, self.table))) != 1:
-            raise ValueError("Give one of `check`, `model` and `table`")
+        if sum(map(bool, (self.check, self.model, self.library, self.table))) != 1:
+            raise ValueError("Give one of `check`, `model`, `library` and `table`")
         return self
 
 

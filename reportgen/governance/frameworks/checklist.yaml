@@ -1,6 +1,12 @@
 # Each item is met when all its needs are. A need is met by a measurement, or else by a declaration.
+id: checklist
 title: Checklist
-parts:
+checked: 2027-01-02
+sections:
+- title: Checklist
+  question: Has each step been taken, and how do we know?
+  cannot_show: Whether a declaration is true or adequate. The pack repeats what was declared and does not verify it.
+  parts:
   - title: Accountability
     required_from: design
     items:
@@ -66,11 +72,14 @@ parts:
       - id: dpia
         name: a DPIA
         text: A DPIA is done where the risk is high
-        needs: [{declared: dpia}]
+        needs: [{computed: dpia_status}]
       - id: monitoring_plan
         name: a monitoring plan
         text: A monitoring plan has thresholds that trigger action
-        needs: [{declared: monitoring_plan}]
+        needs:
+          - measured: {check: monitoring, metric: plan_items, nonzero: true}
+            shows: The spec sets a monitoring plan
+            declared: monitoring_plan
   - title: After deploying
     required_from: live
     items:
