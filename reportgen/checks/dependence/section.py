@@ -1,0 +1,170 @@
+"""The dependence section: who gains and loses, through which inputs, and how sure that is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from reportgen.checks.base import Reading, sentence
+from reportgen.checks.dependence.readings import Dependence, is_clear
+from reportgen.results import Block, Chart, Guide, Panel, Section, Sentence, Series, Table, Unit, row
+from reportgen.wording import capital, figure, quoted, series
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+
+_MOST_GROUPS = 14
+_MOST_INPUTS = 8
+_MOST_TOLD = 3
+_MOST_CARRIERS = 4
+
+
+def _size(found: Dependence) -> float:
+    return (found.readings.get("total") or found.readings["direct"]).value or 0
+
+
+def _carriers(found: Dependence) -> list[str]:
+    return [str(reading.key.feature) for reading in found.carriers[:_MOST_CARRIERS]]
+
+
+def _score_unit(inputs: Inputs) -> Unit:
+    is_label_only = inputs.predictor is not None and inputs.predictor.model.score is None
+    return "points" if inputs.task.is_probability or is_label_only else "amount"
+
+
+def _route(found: Dependence) -> str:
+    through = f"through {series(map(quoted, _carriers(found)))}" if found.carriers else ""
+    if not found.is_input:
+        return f"The model never receives {quoted(found.name)}, yet depends on it {through or 'through other inputs'}."
+    ways = ["as an input"] * bool(found.readings["direct"].value) + [through] * bool(through)
+    return f"The model depends on {quoted(found.name)} {' and '.join(ways) or 'through other inputs'}."
+
+
+def _who_loses(found: Dependence, inputs: Inputs) -> Iterator[Sentence]:
+    for metric in ("selection_shift", "total_shift"):
+        shifts = [group[metric] for group in found.groups if metric in group]
+        if clear := [each for each in shifts if is_clear(each, len(shifts))]:
+            worst = min(clear, key=lambda reading: reading.value or 0)
+            assert worst.group and worst.value
+            unit = "points" if metric == "selection_shift" else _score_unit(inputs)
+            size, cut = (
+                figure(abs(worst.value), unit).lstrip("+").replace(" points", " percentage points"),
+                inputs.task.cut,
+            )
+            if metric == "selection_shift":
+                effect = f"be {cut.selected} {size} {'more' if worst.value < 0 else 'less'} often"
+            else:
+                directions = ("better", "worse") if cut.favourable else ("higher", "lower")
+                effect = f"score {size} {directions[worst.value > 0]} on average"
+            yield sentence(f"Without it, {worst.group.who} would {effect}.", worst)
+            return
+
+
+def _answer(protected: Sequence[Dependence], others: Sequence[Dependence], inputs: Inputs) -> Iterator[Sentence]:
+    found = sorted((each for each in protected if each.is_found), key=lambda each: -_size(each))
+    for each in found[:_MOST_TOLD]:
+        yield sentence(_route(each), each.readings["total"])
+        yield from _who_loses(each, inputs)
+    rest = {
+        "It also depends on {}.": found[_MOST_TOLD:],
+        "No dependence large enough to matter was found on {}.": [each for each in protected if each.is_ruled_out],
+        "No dependence was shown on {}, but these rows cannot rule one out.": [
+            each for each in protected if not (each.is_found or each.is_ruled_out)
+        ],
+    }
+    for text, members in rest.items():
+        if members:
+            yield Sentence(text.format(series((quoted(m.name) for m in members), "or" if "No " in text else "and")))
+    if not protected:
+        top = others[0].readings.get("total") or others[0].readings["direct"]
+        yield sentence(f"No input has a higher dependence than {quoted(others[0].name)}, at {top.text}.", top)
+        yield Sentence("No protected attribute is named, so none was traced.")
+
+
+def _signed_chart(protected: Sequence[Dependence], inputs: Inputs) -> Iterator[Chart]:
+    groups = [group for found in protected if found.is_found for group in found.groups]
+    if not groups:
+        return
+    largest = sorted(groups, key=lambda group: -abs(group["total_shift"].value or 0))[:_MOST_GROUPS]
+    shown = [group for group in groups if group in largest]
+
+    def line(name: str, metric: str) -> Series:
+        readings = [group[metric] for group in shown]
+        return Series(name, tuple(r.point(f"{r.key.attribute}: {r.key.group}") for r in readings))
+
+    unit, zero, cut = _score_unit(inputs), (Guide(0),), inputs.task.cut
+    parts = (line("As an input", "direct_shift"), line("Through other inputs", "indirect_shift"))
+    overall = Panel("dots", (line("Both together", "total_shift"),), "Both together", unit, guides=zero)
+    if "selection_shift" in shown[0]:
+        title = f"Effect on the share {cut.selected}"
+        overall = Panel("dots", (line("Both together", "selection_shift"),), title, "points", guides=zero)
+    caption = "Left of zero, a group scores lower than it would without the attribute and its trace."
+    if cut.favourable:
+        caption = "Left of zero, a group is worse off than it would be without the attribute and its trace."
+    elif inputs.task.kind == "multiclass":
+        caption += f" The score is that of {quoted(inputs.task.classes[0])}."
+    caption += " Lines are 95% intervals."
+    caption += f" These are the {len(shown)} largest of {len(groups)} shifts." if len(shown) < len(groups) else ""
+    title = "Who gains and who loses" if cut.favourable else "Whose scores rise and fall"
+    yield Chart(title, caption, (Panel("stacked", parts, "Effect on the average score", unit, guides=zero), overall))
+
+
+def _table(protected: Sequence[Dependence]) -> Table:
+    metrics = ["total", "placebo", *(["total_changes"] if "total_changes" in protected[0].readings else [])]
+    rows = tuple(
+        row(
+            found.name,
+            found.readings["direct"].cell if found.is_input else "not an input",
+            *(
+                found.readings[metric].bare if metric == "placebo" else found.readings[metric].cell
+                for metric in metrics
+            ),
+            ", ".join(_carriers(found)) or "none found",
+        )
+        for found in protected
+    )
+    titles = ("Direct", "Total", "Placebo", "Decisions changed")[: len(metrics) + 1]
+    note = (
+        "At 100%, neutralising the attribute moves a score as far as swapping it for a stranger’s would. "
+        "The placebo is what chance alone gives."
+    )
+    widths = (1.1, *[1.0 if title == "Placebo" else 1.3 for title in titles], 2.4)
+    return Table("Dependence on protected attributes", ("Attribute", *titles, "Carried by"), rows, note, widths)
+
+
+def _input_chart(columns: Sequence[Dependence], in_annex: bool) -> Chart:
+    lines = tuple(
+        Series(capital(metric), tuple(c.readings[metric].point(c.name) for c in columns if metric in c.readings))
+        for metric in ("direct", "total")
+    )
+    caption = "Total dependence also counts an input’s trace in the other inputs. Lines are 95% intervals."
+    panel = Panel("dots", lines, unit="share", value_label="Dependence", guides=(Guide(0),))
+    return Chart("The inputs on which the model depends most", caption, (panel,), in_annex)
+
+
+def dependence_section(inputs: Inputs, columns: Sequence[Dependence], pairs: Sequence[Reading]) -> Section:
+    protected = [column for column in columns if column.is_protected]
+    strongest = sorted((column for column in columns if column.is_input), key=lambda column: -_size(column))
+    blocks: list[Block] = [*_signed_chart(protected, inputs), *([_table(protected)] if protected else [])]
+    blocks.append(_input_chart(strongest[:_MOST_INPUTS], in_annex=bool(protected)))
+    if pairs:
+        top = sorted(pairs, key=lambda reading: -(reading.value or 0))[:5]
+        rows = tuple(row(str(reading.key.feature), reading.cell) for reading in top)
+        blocks.append(Table("The strongest interactions", ("Inputs", "Share of variance"), rows, in_annex=True))
+    next_step = "Repeat this whenever an input is added."
+    if any(column.is_found for column in protected):
+        next_step = "Record why each input named here is needed for the decision, or try the model without it."
+    return Section(
+        id="dependence",
+        chapter="dependence",
+        check="dependence",
+        title="What the model depends on",
+        question="Does the model rely on a protected attribute, even through other inputs?",
+        answer=tuple(_answer(protected, strongest, inputs)),
+        blocks=tuple(blocks),
+        cannot_show=(
+            "Whether a dependence is justified, or what causes it. Inputs are examined one at a time, so a trace that "
+            "lies only in a combination of them is missed."
+        ),
+        next_step=next_step,
+    )
