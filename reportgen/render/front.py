@@ -66,7 +66,7 @@ def _rows_height(lines: Sequence[Line], width: float, scale: float) -> float:
 def first_page(results: Results, look: Look) -> Page:
     """Smaller type comes first, then shorter lines, and only then fewer of them."""
     summary, (width, room) = results.summary, look.text_area
-    room -= 265 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
+    room -= 250 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
     room -= _height(shortened(results.title, MOST_TITLE), width, 2.9, 1.1)
     room -= max(
         _height(text or "", width * (0.42 if name == "Owner" else 0.17), 1.1)
@@ -118,7 +118,8 @@ def _outcome(results: Results, check: CheckRecord) -> tuple[str, str]:
     findings = [finding for finding in results.findings if finding.check == check.name]
     holding = [finding for finding in findings if finding.holds_release and not finding.is_excused]
     if holding:
-        worst = min(holding, key=lambda finding: (_WORST_FIRST.index(finding.status), -finding.severity))
+        plain = (None, *results.subject.protected)
+        worst = min(holding, key=lambda f: (_WORST_FIRST.index(f.status), f.attribute not in plain, -f.severity))
         more = f" It is one of {len(holding):,} open findings." if len(holding) > 1 else ""
         return worst.status, (worst.brief or worst.message) + more
     if excused := [finding for finding in findings if finding.is_excused]:

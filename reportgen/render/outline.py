@@ -93,12 +93,17 @@ def _alone(results: Results, name: str) -> Iterator[Section]:
         yield from (section for section in results.sections if section.chapter == "card")
         # In the pack the card points to these figures. Alone, it has to show them.
         figures = [
-            block
-            for check, kind in (("performance", Table), ("performance", Chart), ("fairness", Chart))
-            for block in [b for s in results.sections if s.check == check for b in s.blocks if isinstance(b, kind)][:1]
+            *_main_blocks(results, "performance", Table)[:1],
+            *_main_blocks(results, "performance", Chart)[:1],
+            *_main_blocks(results, "fairness", Chart),
         ]
         if figures:
             yield Section(id="card-figures", chapter="card", title="Main figures", blocks=tuple(figures))
+
+
+def _main_blocks(results: Results, check: str, kind: type[Table | Chart]) -> list[Block]:
+    blocks = (block for section in results.sections if section.check == check for block in section.blocks)
+    return [block for block in blocks if isinstance(block, kind) and not _is_moved(block)]
 
 
 def long_date(text: str) -> str:

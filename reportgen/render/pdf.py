@@ -79,6 +79,7 @@ class Press:
     def pdf(self, html: str, charts: Mapping[str, "Canvas"] = {}, attachments: Sequence[Attachment] = ()) -> bytes:
         """`charts` are the pictures that the HTML names, by address."""
         from reportgen.render.painting import PaintedChart
+        from reportgen.render.shortcuts import Page
 
         files = [
             self.engine.Attachment(
@@ -92,7 +93,7 @@ class Press:
             for each in sorted(attachments)
         ]
         with self._complaints_logged(), _no_collection():
-            page = self.engine.HTML(string=html, url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}))
+            page = Page(string=html, url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}))
             pdf: bytes = page.write_pdf(
                 font_config=self.fonts,
                 stylesheets=[self.faces],
@@ -127,9 +128,12 @@ def _no_collection() -> Iterator[None]:
 
 
 def _finish(document: Any, pdf: Any) -> None:
+    from reportgen.render.shortcuts import write_once
+
     # WeasyPrint lists each attachment twice.
     if "AF" in pdf.catalog:
         pdf.catalog["AF"][:] = dict.fromkeys(pdf.catalog["AF"])
+    write_once(pdf)
 
 
 def to_pdf(html: str) -> bytes:

@@ -103,6 +103,9 @@ def _typeset() -> dict[str, bytes]:
     from reportgen.render.pdf import Press
 
     press = Press()
+    from reportgen.render.shortcuts import patch_libraries
+
+    patch_libraries()
     press.pdf(warm_up())
     results, templates, documents, results_json = pickle.load(sys.stdin.buffer)
     pages, pdfs = Pages(results, templates), {}

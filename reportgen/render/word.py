@@ -194,7 +194,7 @@ class _Writer:
         if block.title:
             self.heading(block.title, level)
         head = ("Item", "Basis", "Statement") if len(block.items) > 4 else ()
-        rows = list(self.grid((25, 13, 62), head, [len(item.text) > _LONG_ROW for item in block.items]))
+        rows = list(self.grid((24, 15, 61), head, [len(item.text) > _LONG_ROW for item in block.items]))
         for item, (label, basis, words) in zip(block.items, rows[bool(head) :], strict=True):
             label.paragraphs[0].add_run(printable(item.label)).bold = True
             _mark(basis.paragraphs[0], item.basis)

@@ -59,7 +59,7 @@ def _plot(drawing: Drawing, canvas: Canvas, panel: Panel, edge: float, right: fl
     values = drawing.values(panel)
     if panel.diagonal:
         values += [point.x for point in points_of(panel) if not isinstance(point.x, str)]
-    y = Scale.covering(values, bottom, top, panel.unit)
+    y = Scale.covering(values, bottom, top, panel.unit, 5)
     left = edge + max(27.0, *(text_width(y.label(tick)) + 5 for tick in y.ticks))
     places, ticks = _places(panel, left, right, values if panel.diagonal else [])
 
