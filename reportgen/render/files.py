@@ -1,16 +1,22 @@
 """The files of a pack."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reportgen.render.exports import measures_csv, results_json
 from reportgen.render.formats import FILE_NAMES, PDF_FORMATS, document_and_kind, expanded
-from reportgen.render.html import Pages
+from reportgen.render.outline import Outline
 from reportgen.render.pdf import NoPdfEngine
 from reportgen.render.typesetter import Typesetter, typesetter_for
 from reportgen.results import Results
+
+if TYPE_CHECKING:
+    from reportgen.render.html import Pages
 
 log = logging.getLogger("reportgen")
 
@@ -23,8 +29,8 @@ def render_files(
     typesetter: Typesetter | None = None,
 ) -> dict[str, bytes]:
     """Each file's content by name. `typesetter` is one that was started early, to be ready by now."""
-    pages, wanted = Pages(results, templates), expanded(formats)
-    if not pages.outline("dpia").sections:
+    wanted = expanded(formats)
+    if not Outline(results, "dpia").sections:
         if any(name.startswith("dpia") for name in formats):
             log.warning("No DPIA document was written, because this pack has no DPIA sections.")
         wanted = [name for name in wanted if not name.startswith("dpia")]
@@ -34,6 +40,10 @@ def render_files(
         if second:
             second.order(results, templates, list(pdfs), files["results.json"])
         progress("Writing the documents")
+        # Imported only now, so that the PDF does not wait for matplotlib.
+        from reportgen.render.html import Pages
+
+        pages = Pages(results, templates)
         files["measures.csv"] = measures_csv(results).encode()
         files |= {FILE_NAMES[name]: _content(pages, name) for name in wanted if name not in PDF_FORMATS}
         if second:

@@ -102,6 +102,7 @@ def _typeset() -> dict[str, bytes]:
     from reportgen.render.html import Pages, warm_up
     from reportgen.render.pdf import Press
 
+    # The press comes first, because it is what reports a missing Pango.
     press = Press()
     from reportgen.render.shortcuts import patch_libraries
 
