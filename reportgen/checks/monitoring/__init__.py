@@ -34,7 +34,7 @@ def run(inputs: Inputs, options: MonitoringOptions) -> Sheet:
         raise NotAssessed("There is nothing to compare the test data with. Add `data.production`.")
     sheet, standards = Sheet("monitoring", METRICS, method=_METHOD), alerts.Standards.of(inputs)
     release = _at_release(inputs, options, standards)
-    unit = options.period if isinstance(options.period, str) else "month"
+    unit: str = options.period if isinstance(options.period, str) else "month"
     if inputs.production:
         timeline = divide(inputs.production, inputs.spec.data.time, options)
         _in_production(sheet, inputs, options, timeline, standards, release)
@@ -51,7 +51,7 @@ def run(inputs: Inputs, options: MonitoringOptions) -> Sheet:
 
 
 def _at_release(inputs: Inputs, options: MonitoringOptions, standards: alerts.Standards) -> Figures:
-    """The test table's figures, to compare with. Other checks publish them, so they go on a sheet of their own."""
+    """The test table's figures, to compare with. Other checks publish them, so they stay on a sheet apart."""
     narrowed = [
         *((m, each) for m, limits in options.limits.items() for each in limits),
         *((i.metric, i) for i in options.plan),
@@ -118,9 +118,7 @@ def _in_production(
     figures = replace(release, sheet=sheet, timeline=timeline, is_selective=is_selective)
     figures.measure(people)
 
-    covered = labels.coverage(people, people.groups[PERIOD]) if timeline.names else {}
-    arriving = [timeline.names[code] for code, share in covered.items() if 0 < share < labels.NEARLY_ALL]
-    arriving = [] if options.maturity_days is not None else arriving
+    arriving = [] if options.maturity_days is not None else labels.still_arriving(people, timeline)
     settled = set[str | None](timeline.names) - set(arriving) | (set() if arriving else {None})
     settled = settled if evenness >= labels.NEARLY_ALL else set()
     alerts.screen(sheet, standards, release.sheet.readings, settled)
@@ -132,10 +130,14 @@ def _in_production(
         sheet, timeline, figures.references, {"selection_rate": timeline.names, **rates}, inputs.min_people
     )
 
+    for tested in (
+        r for r in release.sheet.readings if r.key.metric in alerts.SERIOUS and not (r.group or r.key.label)
+    ):
+        sheet.add(f"{tested.key.metric}_at_release", tested.estimate, aside=True)
     caveats = list(_caveats(options, timeline, arriving, evenness))
     _note_gaps(sheet, inputs, people, is_selective)
     sheet.sections.append(section.in_production(drift, caveats))
-    judge_plan(sheet, options.plan)
+    judge_plan(sheet, options.plan, inputs.min_people)
 
 
 def _caveats(options: MonitoringOptions, timeline: Timeline, arriving: list[str], evenness: float) -> Iterator[str]:

@@ -170,7 +170,9 @@ class Drift:
             earlier, bins, size, what = before.decision, now.decision, len(self.inputs.task.decisions), "the decisions"
         else:
             return
-        binned = Binned(before.mass.by(earlier, size), now.groups[PERIOD], bins, now.mass)
+        # Scores are held turned towards the positive label, so a reversed one would be described the wrong way up.
+        ordered = size if what.endswith("score") and not self.inputs.task.is_reversed else 0
+        binned = Binned(before.mass.by(earlier, size), now.groups[PERIOD], bins, now.mass, ordered)
         self._psi("score_drift", f"({what})", what, binned)
 
     def of_groups(self, now: Tally) -> None:

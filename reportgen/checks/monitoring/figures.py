@@ -36,7 +36,7 @@ def reference_group(attribute: Attribute, groups: Sequence[Group]) -> Group | No
     return max(named, key=lambda group: (group.name == attribute.reference, group.rows), default=None)
 
 
-def _without_scores(people: Tally) -> Tally:
+def without_scores(people: Tally) -> Tally:
     """Far fewer cells, for the figures that need only decisions."""
     parts = [part for part in (people.label, people.decision, *people.groups.values()) if part is not None]
     cells = pd.DataFrame(dict(enumerate(parts))).groupby(list(range(len(parts))), dropna=False, sort=False)
@@ -66,7 +66,7 @@ class Figures:
         for period, part in self._periods(people):
             self._add(part, overall, period, None)
         if self.inputs.task.kind != "regression" and not by_group & outcomes.SCORE_METRICS.keys() and people.groups:
-            people = _without_scores(people)
+            people = without_scores(people)
         periods = list(self._periods(people))
         for attribute in (each for each in self.inputs.attributes if each.name in people.groups):
             groups = [group for group, _ in people.split(attribute)]

@@ -49,7 +49,7 @@ WATCHABLE = {
         additive=False,
     ),
 }
-PROPOSED = ("drift", "score_drift", "selection_rate", "impact_ratio", "roc_auc", "accuracy", "rmse")
+HEADLINES = ("selection_rate", "roc_auc", "accuracy", "rmse")
 
 METRICS = {
     **WATCHABLE,
@@ -61,6 +61,12 @@ METRICS = {
             "A starting point for a monitoring plan, from the test data’s own variation. Nobody has adopted it.",
             additive=False,
         )
-        for name in PROPOSED
+        for name in ("drift", "score_drift", "impact_ratio", *HEADLINES)
+    },
+    **{
+        f"{name}_at_release": replace(
+            WATCHABLE[name], title=f"{WATCHABLE[name].title} at release", meaning="The same figure in the test data."
+        )
+        for name in HEADLINES
     },
 }

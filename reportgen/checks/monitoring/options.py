@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field
 from reportgen.checks.monitoring.metrics import WATCHABLE
 from reportgen.errors import suggest
 from reportgen.results import Key
+from reportgen.spec.answers import is_blank
 from reportgen.spec.base import OneOrMore, Text
-from reportgen.spec.governance import Answer
 from reportgen.spec.limits import CheckOptions, Limit
 from reportgen.values import match_key
 
@@ -24,9 +24,9 @@ class PlanItem(Limit):
     """What is watched, such as `drift`, `impact_ratio` or `roc_auc`."""
     every: Text | None = None
     """How often someone looks at it. The default is the check's `period`."""
-    owner: Answer
+    owner: Text
     """The role that acts when the threshold is crossed."""
-    action: Answer
+    action: Text
     """What they do."""
 
     @field_validator("metric")
@@ -38,7 +38,7 @@ class PlanItem(Limit):
 
     @model_validator(mode="after")
     def _can_be_acted_on(self) -> Self:
-        if not (self.owner and self.action):
+        if is_blank(self.owner) or is_blank(self.action):
             raise ValueError("Say who acts (`owner`) and what they do (`action`). A placeholder does not count")
         if self.dataset or self.period:
             raise ValueError("A plan covers every period of the production table. Remove `dataset` and `period`")

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from reportgen.checks.base import Bound, Reading, Screen, Sheet
+from reportgen.checks.base import Bound, Gap, Reading, Sheet
 from reportgen.checks.monitoring.alerts import bound_of, excess
 from reportgen.checks.monitoring.metrics import METRICS
 from reportgen.checks.monitoring.options import PlanItem, picks
-from reportgen.results import Figure, Row, Section, Sentence, Statement, Statements, Table
+from reportgen.results import Figure, Key, Row, Section, Sentence, Statement, Statements, Table
 from reportgen.stats.estimates import exact, z_for
-from reportgen.wording import count, in_sentence, limit_text, quoted
+from reportgen.wording import capital, count, in_sentence, limit_text, quoted
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -34,38 +36,44 @@ def _watched(sheet: Sheet, item: PlanItem) -> list[Reading]:
     return [reading for reading in found if reading.group is None] or found
 
 
-def judge_plan(sheet: Sheet, plan: Sequence[PlanItem]) -> None:
-    """A period is usually too small to prove that it meets a threshold, so it counts only if it clearly breaks one."""
-    wholes: dict[Reading, list[PlanItem]] = {}
-    screens = []
+def _broken(bounds: Sequence[Bound], least: int) -> list[Bound]:
+    """Those broken beyond doubt, allowing for how many were looked at."""
+    judged = [bound for bound in bounds if bound.reading.value is not None and bound.reading.estimate.n >= least]
+    return [bound for bound in judged if excess(bound, z_for(len(judged))) > 0]
+
+
+def _bounds(sheet: Sheet, item: PlanItem) -> tuple[list[Bound], list[Bound]]:
+    """On the whole table, and on its periods."""
+    bounds = [bound_of(reading, [item]) for reading in _watched(sheet, item)]
+    return [b for b in bounds if b.reading.key.period is None], [b for b in bounds if b.reading.key.period]
+
+
+def judge_plan(sheet: Sheet, plan: Sequence[PlanItem], least: int) -> None:
+    """A period is usually too small to prove that it meets a threshold, so it is judged only if it clearly does not."""
+    judged: dict[Reading, list[PlanItem]] = defaultdict(list)
+    planned = {reading for item in plan for reading in _watched(sheet, item)}
     for item in plan:
-        readings = _watched(sheet, item)
-        if not readings:
+        wholes, periods = _bounds(sheet, item)
+        if not wholes:
             message = (
                 f"The plan watches {in_sentence(_subject(item))}, but the production data give no such figure. "
                 "measures.csv lists those there are."
             )
-            sheet.cannot_assess(item.metric, message, dataset="production", **item.selectors)
-        advice = f"The plan’s threshold is {_threshold(item)}, and {quoted(str(item.owner))} is to act."
-        for reading in readings:
-            if reading.key.period is None:
-                wholes.setdefault(reading, []).append(item)
-            else:
-                bound = bound_of(reading, [item])
-                screens.append(Screen(reading, bound.min, bound.max, advice))
-    sheet.limits += [bound_of(reading, items) for reading, items in wholes.items()]
-    planned = {each.reading: each for each in sorted(screens, key=excess)}
-    sheet.screens[:] = [*(each for each in sheet.screens if each.reading not in planned), *planned.values()]
+            key = Key(check=sheet.check, metric=item.metric, dataset="production", **item.selectors)
+            sheet.gaps.append(Gap(key, message))
+        broken = _broken(periods, least)
+        # An average that hides a bad period must not be shown as a pass.
+        failed = {replace(bound.reading.key, period=None) for bound in broken}
+        for bound in (*broken, *(whole for whole in wholes if whole.reading.key not in failed)):
+            judged[bound.reading].append(item)
+    sheet.limits += [bound_of(reading, items) for reading, items in judged.items()]
+    sheet.screens[:] = [screen for screen in sheet.screens if screen.reading not in planned]
 
 
 def _worst(bounds: Sequence[Bound], least: int) -> Reading | None:
-    """The clearest breach, or else the estimate nearest to one."""
-    z = z_for(len(bounds))
-    shown = [bound for bound in bounds if bound.reading.estimate.n >= least] or bounds
-    broken = [bound for bound in shown if excess(bound, z) > 0]
-    if broken:
-        return max(broken, key=lambda bound: excess(bound, z)).reading
-    return max(shown, key=excess).reading if shown else None
+    """The largest clear breach, or else the estimate nearest to one."""
+    among = _broken(bounds, least) or [bound for bound in bounds if bound.reading.estimate.n >= least] or bounds
+    return max(among, key=excess).reading if among else None
 
 
 def _where(reading: Reading) -> str:
@@ -74,11 +82,10 @@ def _where(reading: Reading) -> str:
 
 
 def _results(sheet: Sheet, item: PlanItem, least: int) -> Row:
-    bounds = [bound_of(reading, [item]) for reading in _watched(sheet, item)]
-    whole = _worst([bound for bound in bounds if bound.reading.key.period is None], least)
-    period = _worst([bound for bound in bounds if bound.reading.key.period], least)
-    cells: list[str | Figure] = [reading.cell if reading else "–" for reading in (whole, period)]
-    return (_subject(item), _threshold(item), *cells, (_where(worst) if (worst := period or whole) else "") or "–")
+    whole, period = (_worst(bounds, least) for bounds in _bounds(sheet, item))
+    cells: list[str | Figure] = [reading.cell if reading else "–" for reading in (period, whole)]
+    worst = period or whole
+    return (_subject(item), (_where(worst) if worst else "") or "–", *cells)
 
 
 def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) -> Section:
@@ -87,7 +94,7 @@ def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) 
         Statement(
             _subject(item),
             "declared",
-            f"Kept {_threshold(item)}; checked every {item.every or unit}. {item.owner} acts: {item.action}",
+            f"{capital(_threshold(item))}, checked every {item.every or unit}. Otherwise, {item.owner}: {item.action}",
             is_plain=True,
         )
         for item in plan
@@ -97,12 +104,12 @@ def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) 
     if inputs.production:
         answer = (
             f"The plan watches {count(len(plan), 'thing')}. All the production rows together must meet each threshold, "
-            "and a period that breaks one beyond doubt is a concern."
+            "and no single period may break one beyond doubt."
         )
-        columns = ("Watched", "Threshold", "All rows", "Worst period", "Where")
+        columns = ("Watched", "Worst case", "Worst period", "All rows")
         rows = tuple(_results(sheet, item, inputs.min_people) for item in plan)
         note = "Where an item covers several inputs or groups, the worst is shown."
-        blocks.append(Table("The plan against the production data", columns, rows, note, (1.2, 1, 1.2, 1.2, 1.4)))
+        blocks.append(Table("The plan against the production data", columns, rows, note, (1.5, 1.5, 1, 1)))
     return plan_section(
         answer, blocks, "Whether anyone looked, or acted.", "Keep a record of each alert and what was done."
     )

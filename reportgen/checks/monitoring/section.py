@@ -16,7 +16,7 @@ from reportgen.wording import capital, count, in_sentence, quoted, series
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
-_MOST_ROWS = 14
+_MOST_ROWS = 10
 _MOST_LINES = 4
 _MOST_GROUPS_LISTED = 30
 _HEADLINES = ("roc_auc", "rmse", "accuracy")
@@ -52,7 +52,7 @@ def _drift_answer(drift: Drift) -> Iterator[Sentence]:
     if timeline.names:
         first = min((str(reading.key.period) for reading in worst), key=timeline.names.index)
         span = f"{len(worst)} of the {count(len(timeline.names), timeline.unit)}"
-        yield Sentence(f"{name} did so in {span}, first in {timeline.when(first)}.")
+        yield Sentence(f"{'It' if len(moved) == 1 else name} did so in {span}, first in {timeline.when(first)}.")
 
 
 def _drift_chart(drift: Drift) -> Iterator[Chart]:
@@ -62,7 +62,7 @@ def _drift_chart(drift: Drift) -> Iterator[Chart]:
         known = _known(drift.rows[name], least)
         return max(((r.estimate.interval()[0], r.value or 0) for r in known), default=(0, 0))
 
-    names = sorted(drift.rows, key=prominence, reverse=True)[: _MOST_ROWS if timeline.names else _MOST_ROWS // 2]
+    names = sorted(drift.rows, key=prominence, reverse=True)[: _MOST_ROWS if timeline.names else 6]
     rest = f" These are the {len(names)} of {len(drift.rows):,} that moved most." * (len(names) < len(drift.rows))
     caption = f"By convention, a PSI under 0.1 is little and one over 0.25 is a lot.{rest}"
     if names and timeline.names:
@@ -135,12 +135,17 @@ def _group_table(sheet: Sheet, *, in_annex: bool) -> Iterator[Table]:
 
 
 def _group_answer(sheet: Sheet, least: int) -> Iterator[Sentence]:
+    if rates := _find(sheet, "selection_rate"):
+        yield from _against_release(sheet, rates, "The", least)
     ratios = _known([r for r in _find(sheet, "impact_ratio", by_group=True) if not r.key.period], least)
     if compared := [reading for reading in ratios if reading.estimate.bounds]:
         lowest = min(compared, key=lambda reading: reading.estimate.interval()[1])
-        yield sentence(f"{lowest.says}.", lowest)
+        yield sentence(f"{lowest.says.removesuffix(' in the production data')}.", lowest)
     trends = [each for each in sheet.screens if each.reading.key.metric == "gap_widening"]
-    if trends and not any(each.reading.estimate.interval()[0] > 0 for each in trends):
+    clearest = max((each.reading for each in trends), key=lambda trend: trend.estimate.interval()[0], default=None)
+    if clearest and clearest.estimate.interval()[0] > 0:
+        yield sentence(f"{clearest.says}.", clearest)
+    elif clearest:
         yield Sentence("No gap between groups is clearly widening.")
 
 
@@ -152,13 +157,22 @@ def _outcome_answer(sheet: Sheet, least: int) -> Iterator[Sentence]:
     yield sentence(f"The outcome is known for {coverage[0].text} of people.", coverage[0])
     for metric in _HEADLINES:
         readings = _find(sheet, metric)
-        if readings and (whole := readings[0]).value is not None:
-            text, cites = f"Among them the {in_sentence(whole.metric.title)} is {whole.text}", [whole]
-            if periods := _known([r for r in readings[1:] if r.key.period != UNDATED], least):
-                worst = (min if whole.metric.worse == "lower" else max)(periods, key=lambda r: r.value or 0)
-                text, cites = f"{text}, and at its worst {worst.text}, in {worst.key.period}", [whole, worst]
-            yield sentence(f"{text}.", *cites)
+        if readings and readings[0].value is not None:
+            yield from _against_release(sheet, readings, "Among them the", least)
             return
+
+
+def _against_release(sheet: Sheet, readings: Sequence[Reading], opening: str, least: int) -> Iterator[Sentence]:
+    whole, *periods = readings
+    text, cites = f"{opening} {in_sentence(whole.metric.title)} is {whole.text}", [whole]
+    for tested in _known(_find(sheet, f"{whole.key.metric}_at_release"), least):
+        text, cites = f"{text}, against {tested.text} at release", [*cites, tested]
+    yield sentence(f"{text}.", *cites)
+    if len(dated := _known([reading for reading in periods if reading.key.period != UNDATED], least)) > 1:
+        pick, word = (min, "lowest") if whole.metric.worse == "lower" else (max, "highest")
+        worst = pick(dated, key=lambda reading: reading.value or 0)
+        if worst.text != whole.text:
+            yield sentence(f"Its {word} was {worst.text}, in {worst.key.period}.", worst, *cites)
 
 
 def in_production(drift: Drift, caveats: Sequence[str]) -> Section:

@@ -10,21 +10,22 @@ import numpy as np
 from reportgen.checks.base import Reading, Screen, Sheet
 from reportgen.checks.monitoring.periods import Timeline
 from reportgen.stats.estimates import z_for
+from reportgen.stats.mass import Floats
 from reportgen.stats.trend import FEWEST_PERIODS, widening
 from reportgen.wording import figure, in_sentence
 
-WIDER = 0.03
+WIDER = 0.02
 _FEWEST_PEOPLE = 20
 
 
-def _variances(rates: list[Reading]) -> np.typing.NDArray[np.float64]:
+def _variances(rates: list[Reading]) -> Floats:
     """From the rate over all periods, so that a period whose rate is 0 by chance does not look exact."""
     sizes = np.array([rate.estimate.n for rate in rates])
-    values = np.array([rate.value for rate in rates], float)
+    values: Floats = np.array([rate.value for rate in rates], float)
     usual = (sizes @ values + 1) / (sizes.sum() + 2)
     # Wilson's interval gives back the effective size, which is under the headcount where there are weights.
     lows, highs = np.array([rate.estimate.interval() for rate in rates]).T
-    ends = np.where(values < 0.5, highs, lows)
+    ends: Floats = np.where(values < 0.5, highs, lows)
     effective = z_for() ** 2 * ends * (1 - ends) / (ends - values) ** 2
     return np.asarray(usual * (1 - usual) / effective)
 
@@ -36,14 +37,16 @@ def measure_widening(
     times = dict(zip(timeline.names, timeline.times, strict=False))
     lines: dict[tuple[str, str | None, str, str | None], dict[str, Reading]] = defaultdict(dict)
     wholes = {}
-    for reading in (r for r in sheet.readings if r.key.metric in rates and r.key.attribute in references):
+    followed = (r for r in sheet.readings if r.key.metric in rates and r.key.attribute in references)
+    for reading in (r for r in followed if r.value is not None):
         key = reading.key
         line = key.metric, key.label, str(key.attribute), key.group
         if key.period is None:
             wholes[line] = reading
-        elif key.period in times and key.period in rates[key.metric]:
-            if reading.value is not None and reading.estimate.n >= max(least, _FEWEST_PEOPLE):
-                lines[line][key.period] = reading
+        elif (
+            key.period in times and key.period in rates[key.metric] and reading.estimate.n >= max(least, _FEWEST_PEOPLE)
+        ):
+            lines[line][key.period] = reading
     tests = len({line[:3] for line in lines})
     for (metric, label, attribute, group), own in lines.items():
         other_line = metric, label, attribute, references[attribute]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reportgen.checks import outcomes
 from reportgen.checks.base import Check, NotAssessed, Reading, Screen, Sheet
 from reportgen.checks.monitoring import labels
 from reportgen.checks.monitoring.figures import reference_group
@@ -23,12 +22,14 @@ if TYPE_CHECKING:
     from reportgen.inputs.groups import Group
     from reportgen.inputs.tally import Tally
     from reportgen.inputs.task import Task
-    from reportgen.stats.mass import Bools, Ints
+    from reportgen.stats.mass import Bools, Floats, Ints
 
 HARDLY_EVER = 0.01
 SHARE_OF_COLLEAGUES = 0.2
 STARK_GAP = 0.1
 MOSTLY_UPHELD = 0.5
+UNEVEN_OUTCOMES = 0.5
+_SELECTIVE = "whether an outcome is known depends on the final decision"
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,8 @@ class _Measurer:
 
     def measure(self, people: Tally, group: Group | None = None, *, is_reviewer: bool = False) -> Row:
         figures = [("people", exact(people.mass.people, people.mass.people)), *self._reviews(people)]
-        figures = (
-            [each for each in figures if each[0] != "review_rate"]
-            if is_reviewer
-            else figures + [*self._contests(people)]
-        )
+        figures = [each for each in figures if not (is_reviewer and each[0] == "review_rate")]
+        figures += [] if is_reviewer else self._contests(people)
         who, row = f" by {group.who}" if group else "", Row()
         for metric, estimate in figures:
             share = percent(estimate.value or 0)
@@ -58,7 +56,7 @@ class _Measurer:
             )
         return row
 
-    def is_wrong(self, decision: Ints, label: np.typing.NDArray[np.float64]) -> Bools:
+    def is_wrong(self, decision: Ints, label: Floats) -> Bools:
         task = self.task
         if task.kind == "regression" and task.rule:
             return np.asarray(task.rule.apply(label) != decision)
@@ -84,7 +82,7 @@ class _Measurer:
             for metric, cases in (("followed_when_wrong", wrong), ("followed_when_right", ~wrong)):
                 yield (
                     metric,
-                    undefined(outcomes.SELECTIVE) if self.is_selective else among(known & cases, final == decision),
+                    undefined(_SELECTIVE) if self.is_selective else among(known & cases, final == decision),
                 )
 
     def _contests(self, people: Tally) -> Iterator[tuple[str, Estimate]]:
@@ -116,7 +114,7 @@ def run(inputs: Inputs, options: OversightOptions) -> Sheet:
         sheet.cannot_assess("override_rate", message, holds_release=False, dataset="production")
     measurer = _Measurer(sheet, inputs.task, _referrals(people, inputs.task), _is_selective(people, inputs))
     overall = measurer.measure(people)
-    groups = []
+    groups: list[Row] = []
     for attribute in (each for each in inputs.attributes if each.name in people.groups):
         rows = {group: measurer.measure(own, group) for group, own in people.split(attribute)}
         if reference := reference_group(attribute, list(rows)):
@@ -138,17 +136,18 @@ def _referrals(people: Tally, task: Task) -> list[int]:
 
 
 def _is_selective(people: Tally, inputs: Inputs) -> bool:
-    """If outcomes are known only after a favourable final decision, every known wrong refusal is one that was caught."""
+    """If only the finally approved have outcomes, every refusal known to be wrong is one that was caught."""
     if FINAL not in people.groups or inputs.task.kind == "multiclass":
         return inputs.spec.data.labelled == "favourable_only"
     reviewed = people[people.groups[FINAL] != BLANK]
-    is_uneven = len(reviewed) > 0 and labels.evenness(reviewed, reviewed.groups[FINAL]) < labels.NEXT_TO_NONE
+    is_uneven = len(reviewed) > 0 and labels.evenness(reviewed, reviewed.groups[FINAL]) < UNEVEN_OUTCOMES
     return is_uneven or inputs.spec.data.labelled == "favourable_only"
 
 
 def _compare(sheet: Sheet, rows: Sequence[Row], reference: Row) -> None:
     for metric, side in COMPARED.items():
-        for own, other in ((row[metric], reference[metric]) for row in rows if metric in row):
+        for row in (row for row in rows if metric in row):
+            own, other = row[metric], reference[metric]
             assert own.group and other.group
             estimate = gap(own.estimate, other.estimate)
             says = (
@@ -157,7 +156,7 @@ def _compare(sheet: Sheet, rows: Sequence[Row], reference: Row) -> None:
                 f"of {own.group.who} and {other.text} of {other.group.who}, a gap of "
                 f"{figure(estimate.value or 0, 'points')}"
             )
-            reading = sheet.add(
+            reading = row[f"{metric}_gap"] = sheet.add(
                 f"{metric}_gap", estimate, dataset="production", group=own.group, says=says, needs=(own, other)
             )
             advice = "Review may be adding a difference between groups, or correcting one. Find out which."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from reportgen.checks.monitoring.figures import without_scores
 from reportgen.checks.oversight.options import OversightOptions
 from reportgen.errors import InputError, Problem, listing
 from reportgen.values import match_key
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.dataset import Dataset
     from reportgen.inputs.groups import Group
     from reportgen.inputs.tally import Tally
-    from reportgen.stats.mass import Ints
+    from reportgen.stats.mass import Floats, Ints
 
 # Keys of `Tally.groups`, where these codes go so that they follow the cells through every split.
 FINAL, CONTESTED, UPHELD, REVIEWER = (f"__rg_{name}" for name in ("final", "contested", "upheld", "reviewer"))
@@ -78,10 +79,10 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
     if options.reviewer and FINAL in codes:
         reviews = people.mass.n * (codes[FINAL] != BLANK)
         codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
-    return replace(people, groups=codes), names
+    return without_scores(replace(people, groups=codes)), names
 
 
-def _reviewers(values: pd.Series, reviews: np.typing.ArrayLike, least: int, by_name: bool) -> tuple[Ints, list[str]]:
+def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) -> tuple[Ints, list[str]]:
     """Numbered from the busiest, so that whoever holds the table can tell who is who and a reader cannot."""
     from reportgen.inputs.coding import encode
     from reportgen.values import as_text

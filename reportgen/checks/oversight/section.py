@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from reportgen.checks.base import Reading, sentence
 from reportgen.checks.oversight.options import OversightOptions
 from reportgen.results import Section, Sentence, Table
-from reportgen.stats.estimates import gap
+from reportgen.results import row as table_row
+from reportgen.stats.estimates import gap, z_for
 from reportgen.wording import count
 
 if TYPE_CHECKING:
@@ -57,6 +58,21 @@ def _answer(overall: Row, has_favourable: bool) -> Iterator[Sentence]:
         yield sentence(f"{upheld.says}.", upheld)
 
 
+def _by_group(groups: Sequence[Row], least: int) -> Iterator[Sentence]:
+    gaps = [reading for row in groups for metric, reading in row.items() if metric.endswith("_gap")]
+    if known := [reading for reading in gaps if reading.value is not None and reading.estimate.n >= least]:
+
+        def clearance(reading: Reading) -> float:
+            low, high = reading.estimate.interval(z_for(len(known)))
+            return max(low, -high)
+
+        clearest = max(known, key=clearance)
+        if clearance(clearest) > 0:
+            yield sentence(f"{clearest.says}.", clearest)
+        else:
+            yield Sentence("Between groups given the same decision, no clear difference in changes was found.")
+
+
 def _table(title: str, first: str, rows: Sequence[Row], heads: Mapping[str, str], note: str, in_annex: bool) -> Table:
     metrics = [metric for metric in heads if any(metric in row and row[metric].value is not None for row in rows)]
 
@@ -64,7 +80,7 @@ def _table(title: str, first: str, rows: Sequence[Row], heads: Mapping[str, str]
         key = row["people"].key
         return str(key.group) if first == "Reviewer" else f"{key.attribute}: {key.group}"
 
-    cells = tuple((name(row), *(row[metric].cell for metric in metrics)) for row in rows)
+    cells = tuple(table_row(name(row), *(row[metric].cell for metric in metrics)) for row in rows)
     return Table(title, (first, *(heads[metric] for metric in metrics)), cells, note.strip(), in_annex=in_annex)
 
 
@@ -85,9 +101,10 @@ def oversight_section(
         tables.append(_table("By reviewer", "Reviewer", reviewers[:_MOST_REVIEWERS], _BY_REVIEWER, note, False))
     if groups:
         note = "measures.csv has the other groups." * (len(groups) > _MOST_GROUPS)
-        title, is_long = "Reviews and contests by group", len(groups) > (8 if reviewers else 12)
+        title, is_long = "Reviews and contests by group", len(groups) > (4 if reviewers else 10)
         tables.append(_table(title, "Group", groups[:_MOST_GROUPS], _BY_GROUP, note, is_long))
     answer = list(_answer(overall, bool(inputs.task.cut.favourable and inputs.spec.model)))
+    answer += _by_group(groups, inputs.min_people)
     if referrals:
         answer.append(Sentence(f"Settling a case marked {referrals} does not count as a change."))
     return Section(
