@@ -39,6 +39,9 @@ def compose(inputs: Inputs, person: Person) -> Explanation:
         titles = "What led to this result", "What pointed the other way"
     else:
         titles = "What raised your score", "What lowered your score"
+    compared = ("the other result", "this result")
+    if case.decision is None:
+        compared = ("a low score", "a high score") if case.side > 0 else ("a high score", "a low score")
     return Explanation(
         title=spec.title,
         release=spec.release,
@@ -48,6 +51,7 @@ def compose(inputs: Inputs, person: Person) -> Explanation:
         headline="How your score was worked out" if decision is None else words.headline(decision),
         summary=" ".join(case.summary()),
         reasons_title=titles[0],
+        comparisons=(f"Typical with {compared[0]}", f"Typical with {compared[1]}"),
         reasons=case.reasons(case.side, spec.explain.reasons),
         counter_title=titles[1],
         counter=case.reasons(-case.side, _COUNTER),
@@ -124,18 +128,25 @@ class _Case:
         least = min(_SLIGHT, max(shares[order[0]], 1e-6)) if side == self.side else _SLIGHT
         decision_is_good = self.words.is_favourable(self.explained)
         is_against = decision_is_good is not None and decision_is_good != (side == self.side)
+        others = self._pulled(-side)
         return tuple(
             Reason(
                 feature.name,
                 capital(self.words.name(feature)),
                 self.words.value(feature, self.row[feature.name].iloc[0]),
-                self.words.usual(feature),
+                self.words.usual(feature, others),
                 self.words.column(feature).reason if is_against else None,
                 round(float(shares[column]), 4),
             )
             for column in order
             if shares[column] >= least and (feature := self.study.features[column])
         )
+
+    def _pulled(self, side: int) -> Ints:
+        """The people on one side of the model's decision, or of the middle score where it makes none."""
+        decisions, outputs = self.study.prediction.decision, self.study.outputs
+        is_high = outputs > np.median(outputs) if decisions is None else self.is_high(decisions)
+        return np.flatnonzero(is_high == (side > 0))
 
     def _score(self, row: pd.DataFrame) -> str:
         return self._figure(float(self.study.outputs_of(row)[0]))
@@ -146,10 +157,11 @@ class _Case:
 
     @cached_property
     def _cut_offs(self) -> list[float]:
-        """In the output's terms: the edge between the two sides, where the spec sets one."""
+        """In the output's terms: the edge between the two sides, where it is known."""
         task = self.inputs.task
-        if task.rule is None or self.study.about is not None:
-            return []
+        if task.rule is None:
+            picks_likelier = self.study.predictor.model.decide is None and self.decision is not None
+            return [0.5] if task.kind == "binary" and task.is_probability and picks_likelier else []
         sides = self.is_high(np.array(task.rule.decisions))
         edges = np.array(task.rule.edges)[sides[1:] != sides[:-1]]
         return list(edges if task.kind == "regression" else task.benefit(task.orient(edges)))
@@ -158,8 +170,8 @@ class _Case:
         study, task = self.study, self.inputs.task
         if self.is_overridden:
             yield (
-                f"This is not the result that the model gives. By the model alone, you would have been "
-                f"{self.words.treated(self.decision or 0)}. The rest of this page is about the model’s result."
+                f"This is not the result that the model gives. By the model alone, "
+                f"{self.words.would_be(self.decision or 0)}. The rest of this page is about the model’s result."
             )
         yield f"A computer model worked from {count(len(study.features), 'detail')} about you."
         if study.predictor.model.score is None:
@@ -212,7 +224,7 @@ class _Case:
         assert decisions is not None
         these = "this change" if len(self.reversal) == 1 else "these changes together"
         return (
-            f"With {these}, and all else the same, you would have been {self.words.treated(int(decisions[0]))}. "
+            f"With {these}, and all else the same, {self.words.would_be(int(decisions[0]))}. "
             "We checked this on the model. It is the smallest realistic change that we found."
         )
 

@@ -10,7 +10,7 @@ class Reason:
     name: str
     value: str
     usual: str
-    """What other people have, for comparison."""
+    """What is typical of the people whose result lies the other way from this reason's pull."""
     wording: str | None
     """The spec's own words for it."""
     share: float
@@ -42,6 +42,8 @@ class Explanation:
     counter_title: str
     counter: tuple[Reason, ...]
     """The inputs that pulled the other way."""
+    comparisons: tuple[str, str]
+    """Whose values `usual` gives, in `reasons` and in `counter`."""
     changes: tuple[Change, ...]
     changes_text: str
     similar: str

@@ -85,6 +85,7 @@ class Search:
         """Every single change is tried. The most promising are then extended, one input at a time."""
         probe = self._probe(options)
         costs = np.column_stack([self._costs(feature, probe.pool[feature.name]) for feature in self.study.features])
+        further = np.column_stack([_further(f, probe.pool[f.name], options) for f in self.study.features])
         width = len(probe.features)
         moves = np.array(
             [(j, k + 1) for j, name in enumerate(probe.features) for k in range(len(options.get(name, ())))], np.int64
@@ -100,6 +101,9 @@ class Search:
             assert prediction.decision is not None
             gains = self.direction * self.study.output(prediction)
             is_answer = self.reverses(prediction.decision) & self._are_realistic(probe, states)
+            if is_answer.any():
+                beyond = further[states[is_answer], np.arange(width)]
+                is_answer[is_answer] = self.reverses(np.asarray(probe.predict(beyond).decision))
             if is_answer.any():
                 chosen = np.flatnonzero(is_answer)[np.lexsort((-gains[is_answer], cost[is_answer]))[0]]
                 best, best_cost = states[chosen], cost[chosen]
@@ -132,7 +136,8 @@ class Search:
         states = np.tile([int(other in found) for other in probe.features], (len(nearer), 1))
         states[:, probe.features.index(name)] = np.arange(1, len(nearer) + 1)
         works = self.reverses(np.asarray(probe.predict(states).decision)) & self._are_realistic(probe, states)
-        return {**found, name: nearer[int(works.argmax())]} if works.any() else found
+        unbroken = np.logical_and.accumulate(works[::-1])[::-1]
+        return {**found, name: nearer[int(unbroken.argmax())]} if unbroken.any() else found
 
     def _are_realistic(self, probe: Probe, states: Ints) -> Bools:
         """No new value may go with another of the person's in a way that the data rule out."""
@@ -146,6 +151,15 @@ class Search:
                 rows = np.flatnonzero(states[:, j])
                 is_realistic[rows] &= ~_ruled_out(theirs[j], theirs[k], mine[j][rows], mine[k][rows])
         return is_realistic
+
+
+def _further(feature: Feature, values: pd.Series, options: Mapping[str, Sequence[Any]]) -> Ints:
+    """For each option, the next one out. A change that fails if it is overdone a little is a quirk, not advice."""
+    places, last = np.arange(len(values)), len(options.get(feature.name, ()))
+    if not feature.is_number or not last:
+        return places
+    numbers = values.to_numpy(float, na_value=np.nan)
+    return np.where(places > 0, np.clip(places + (numbers > numbers[0]) - (numbers < numbers[0]), 1, last), 0)
 
 
 def _extended(beam: Ints, moves: Ints) -> Ints:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, Problem, suggest
@@ -11,6 +10,7 @@ from reportgen.inputs.feature_values import Feature, spelt
 from reportgen.inputs.task import Task
 from reportgen.spec.columns import ColumnOptions
 from reportgen.spec.root import Spec
+from reportgen.stats.mass import Ints
 from reportgen.values import match_key
 from reportgen.wording import quoted
 
@@ -30,10 +30,12 @@ class Words:
         own = {match_key(key): text for key, text in self.column(feature).values.items()}
         return own.get(match_key(value)) or spelt(value, is_number=feature.is_number)
 
-    def usual(self, feature: Feature) -> str:
+    def usual(self, feature: Feature, among: Ints) -> str:
         """The middle or most frequent value, unless it is too few people's."""
-        value = feature.typical(np.arange(len(feature.values)))
-        is_rounded = feature.is_number and pd.notna(value) and len(feature.values) >= feature.least
+        if len(among) < feature.least:
+            return "too few to say"
+        value = feature.typical(among)
+        is_rounded = feature.is_number and pd.notna(value)
         return self.value(feature, value) if is_rounded or feature.is_common(value) else "varies"
 
     def is_favourable(self, decision: int | None) -> bool | None:
@@ -49,6 +51,9 @@ class Words:
                 raise InputError(Problem(message, ("explain", "decisions", typed)))
         return worded.get(match_key(self.task.decisions[decision])) or f"You were {self.treated(decision)}"
 
+    def would_be(self, decision: int) -> str:
+        return f"you would have been {self.treated(decision)}".replace("have been not ", "not have been ", 1)
+
     def treated(self, decision: int) -> str:
         """Completes "you were ..."."""
         task, is_favourable, word = self.task, self.is_favourable(decision), self.spec.data.words.favourable
@@ -58,5 +63,5 @@ class Words:
         if task.kind == "regression":
             return f"scored {name}"
         if task.kind == "binary" and task.decisions == task.classes:
-            return f"classed with people {task.outcome_words[decision]}"
+            return f"classed among people {task.outcome_words[decision]}"
         return f"given the decision {quoted(name)}"

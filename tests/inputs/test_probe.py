@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from explaining import FEATURES, applicants, encoded, inputs_of
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -11,7 +12,6 @@ from sklearn.svm import LinearSVC
 from xgboost import XGBClassifier
 
 from reportgen.inputs.probe import Probe
-from explaining import FEATURES, applicants, encoded, inputs_of
 
 
 def logistic():

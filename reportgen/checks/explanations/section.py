@@ -33,12 +33,12 @@ def write(sheet: Sheet, found: Measured) -> None:
         (2, 1),
     )
     examples = Table(
-        "Three made-up typical cases",
-        ("Typical of the", "Score", "What raises it", "What lowers it", "Second method"),
+        "Made-up typical cases",
+        ("Case and score", "What raises it", "What lowers it", "Second method"),
         tuple(_example(found, example) for example in found.examples),
         f"The score is {found.study.output_name}. Each case has the middle or most common values of a fifth of people, "
         "taken in order of score. None is anyone’s record.",
-        (2, 1.2, 4, 4, 2.2),
+        (2.8, 4, 4, 2.2),
     )
     sheet.sections.append(
         Section(
@@ -82,4 +82,6 @@ def _example(found: Measured, example: Example) -> Row:
     raising, lowering = (series(fact(c) for c in strongest if sign * values[c] > 0) or "–" for sign in (1, -1))
     shared = round(float(kept(values, example.surrogate, found.reasons)) * len(strongest))
     score = figure(float(study.outputs_of(example.row)[0]), "share" if study.is_chance else "amount")
-    return row(example.name, score, raising, lowering, f"Agrees on {shared} of {len(strongest)}" if strongest else "–")
+    return row(
+        f"{example.name}: {score}", raising, lowering, f"Agrees on {shared} of {len(strongest)}" if strongest else "–"
+    )

@@ -24,13 +24,13 @@ METRICS = {
     "shap": Metric(
         "Shapley importance",
         "amount",
-        "The average size of an input’s Shapley value: its part in how far a person’s score lies from the average.",
+        "The average size of an input’s Shapley value: its part in how far a person’s score lies from a baseline.",
     ),
     "shap_share": Metric("Share of influence", "share", "An input’s Shapley importance, as a share of all inputs’."),
     "shap_mean": Metric(
         "Average push",
         "amount",
-        "An input’s average Shapley value in a group: above 0, it raises their scores.",
+        "An input’s average Shapley value in a group, less everyone’s. Above 0, it raises their scores.",
         "size",
     ),
     "partial_dependence": Metric(

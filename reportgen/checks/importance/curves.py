@@ -55,7 +55,8 @@ class Curves:
         allowance = 2 * math.log(math.comb(len(self.grid), 2))
 
         def bounds(z: float) -> tuple[float, float]:
-            return max(plain.interval(math.sqrt(z * z + allowance))[0], 0), plain.interval(z)[1]
+            least, most = plain.interval(math.sqrt(z * z + allowance))
+            return max(least, 0), most
 
         return plain if plain.value is None else Estimate(plain.value, plain.n, bounds)
 

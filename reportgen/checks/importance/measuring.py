@@ -13,7 +13,7 @@ from reportgen.inputs.groups import Attribute, Group
 from reportgen.inputs.shapley import Shapley, exact_shapley, sampled_shapley
 from reportgen.inputs.study import MOST_CELLS, ROWS, Study, study_of
 from reportgen.stats import influence
-from reportgen.stats.estimates import Estimate, exact, mean, mean_loss, normal
+from reportgen.stats.estimates import Estimate, exact, mean_loss, normal, undefined
 from reportgen.stats.mass import Floats, Ints, Mass
 from reportgen.wording import count
 
@@ -67,6 +67,16 @@ def _share(part: Floats, whole: Floats, mass: Mass) -> Estimate:
     return estimate.map(lambda share: min(max(share, 0.0), 1.0))
 
 
+def _push(values: Floats, rows: Ints, mass: Mass) -> Estimate:
+    """Against everyone's average, since a booster's own baseline leans towards the cases that it found hard."""
+    if len(rows) < 2:
+        return undefined("it needs at least two people", len(rows))
+    everyone, terms = influence.of_mean(values, mass.w)
+    group, own_terms = influence.of_mean(values[rows], mass.w[rows])
+    terms[rows] -= own_terms * np.sqrt(len(rows) / (len(rows) - 1))
+    return normal(group - everyone, influence.standard_error(terms), len(rows), mass[rows].effective - 1)
+
+
 def _shapley(sheet: Sheet, found: Measured, inputs: Inputs, options: ImportanceOptions) -> str:
     study = found.study
     result = _attributions(study, inputs, options)
@@ -82,7 +92,7 @@ def _shapley(sheet: Sheet, found: Measured, inputs: Inputs, options: ImportanceO
         found.shares[name] = sheet.add("shap_share", _share(sizes[:, column], whole, mass), feature=name)
         for group, rows in groups if place < _FEATURES_BY_GROUP else ():
             sheet.add("shap", mean_loss(sizes[rows, column], mass[rows]), feature=name, group=group)
-            push = sheet.add("shap_mean", mean(result.values[rows, column], mass[rows]), feature=name, group=group)
+            push = sheet.add("shap_mean", _push(result.values[:, column], rows, mass), feature=name, group=group)
             found.pushes.setdefault(group, {})[name] = push
     return f"Shapley values for {count(len(sizes))} in the test table are {result.method}."
 

@@ -111,7 +111,7 @@ def _overall(study: Study) -> Lines:
     def lines(curves: Curves) -> list[Series]:
         rows, places = len(curves.outputs), _places(curves)
         found = [_line("Average", places, curves.average())]
-        if rows // 10 >= study.least:
+        if curves.feature.is_number and rows // 10 >= study.least:
             for name, share in (("Highest tenth of people", 0.9), ("Lowest tenth", 0.1)):
                 edge = zip(places, curves.quantile(share), strict=False)
                 found.append(Series(name, tuple(Point(x, float(y), n=rows // 10) for x, y in edge)))
@@ -141,13 +141,16 @@ def _kinds(found: Measured) -> list[list[Curves]]:
 
 
 def _effects(found: Measured) -> Iterator[Chart]:
-    for place, drawn in enumerate(_kinds(found)):
+    first, *others = _kinds(found) or [[]]
+    for place, drawn in enumerate(filter(None, [first[:3], first[3:], *others])):
         panels = _panels(found.study, drawn, _overall(found.study))
         caption = f"Shows {found.study.output_name}, when everyone is given each value and nothing else changes."
         if any("ALE" in line.name for panel in panels for line in panel.series):
             caption += " Where an input is tied to others, the ALE line moves people only to values near their own."
         kind = "numbers" if drawn[0].feature.is_number else "categories"
-        yield Chart(f"How the leading {kind} move the score", caption, panels, in_annex=place > 0)
+        yield Chart(
+            f"How {'further' if place else 'the leading'} {kind} move the score", caption, panels, in_annex=place > 0
+        )
 
 
 def _drawable(found: Measured, attribute: Attribute, rows: int) -> list[tuple[Group, Ints]]:
@@ -166,13 +169,13 @@ def _by_group(found: Measured) -> Iterator[Block]:
     names = found.ranked[:_COLUMNS]
     largest = sorted(found.pushes, key=lambda group: -group.rows)[:_TABLE_ROWS]
     rows = [
-        row(f"{group.attribute}: {group.name}", *(pushes[name].cell for name in names))
+        row(f"{group.attribute}: {group.name}", *(pushes[name].bare for name in names))
         for group, pushes in found.pushes.items()
         if group in largest
     ]
     if rows:
         scale = "" if found.scale == "score" else f", on the {found.scale} scale"
-        note = f"Average Shapley values{scale}. Above 0, the input raises {found.study.output_name}."
+        note = f"Average Shapley values less everyone’s{scale}. Above 0, the input raises {found.study.output_name}."
         yield Table(
             "How the leading inputs push each group’s scores", ("Group", *names), tuple(rows), note, in_annex=True
         )
