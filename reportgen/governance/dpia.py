@@ -7,9 +7,8 @@ from datetime import date, timedelta
 from reportgen.governance.evidence import Case
 from reportgen.governance.register import entries, numbers
 from reportgen.governance.screening import screen, screening_table
-from reportgen.governance.tier import long_date
 from reportgen.results import Block, Sentence, Statement
-from reportgen.spec.answers import NONE
+from reportgen.spec.answers import NONE, long_date
 from reportgen.wording import count, series
 
 DPIA = "dpia"
@@ -160,12 +159,11 @@ def prior_consultation(case: Case, label: str) -> Iterator[Statement]:
 
 
 def _last_day(period: str) -> date | None:
-    """No later than this, the period had ended. A day may stand for the week that it starts."""
-    if match := re.fullmatch(r"(\d{4})-(?:W(\d\d)|(\d\d)-(\d\d))", period):
-        year, week, month, day = (int(part or 0) for part in match.groups())
-        return (date.fromisocalendar(year, week, 1) if week else date(year, month, day)) + timedelta(6)
-    if match := re.fullmatch(r"(\d{4})(?:-(\d\d)|[- ]?Q(\d))", period):
-        year, month = int(match[1]), int(match[2] or 3 * int(match[3]))
+    """Of a period as the monitoring check names it. Batches of rows have no date."""
+    if re.fullmatch(r"\d{4}-(W\d\d|\d\d-\d\d)", period):
+        return date.fromisoformat(f"{period}-7" if "W" in period else period)
+    if match := re.fullmatch(r"(\d{4})(?:-(\d\d)|-Q(\d))?", period):
+        year, month = int(match[1]), int(match[2] or 3 * int(match[3] or 4))
         return date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
     return None
 

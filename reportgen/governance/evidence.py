@@ -7,9 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from reportgen.governance.facts import facts_of
-from reportgen.governance.tier import long_date
 from reportgen.results import Results, Statement
-from reportgen.spec.answers import Question, questions_of
+from reportgen.spec.answers import Question, long_date, questions_of
 from reportgen.spec.frameworks import Fact, Measured, Need
 from reportgen.spec.governance import Governance
 from reportgen.wording import count, series

@@ -16,13 +16,12 @@ def facts_of(governance: Governance) -> frozenset[Fact]:
     dpia, ai_act = governance.dpia, governance.ai_act
     is_rated = any(risk.model_fields_set for risk in dpia.risks.values())
     screening, is_begun = screen(dpia), bool(dpia.sign_off.decision or dpia.completed or is_rated)
-    has_special_data = bool(dpia.special_category_data or dpia.special_category_columns or dpia.article_9)
     facts: dict[Fact, object] = {
         "eu": not dpia.law or "eu" in dpia.law,
         "uk": not dpia.law or "uk" in dpia.law,
         "legitimate_interests": "legitimate_interests" in (dpia.article_6 or ()),
-        "special_data": has_special_data,
-        "no_special_data": dpia.special_category_data is False and not has_special_data,
+        "special_data": dpia.has_special_data,
+        "no_special_data": dpia.special_category_data is False and not dpia.has_special_data,
         "human_decides": dpia.solely_automated is False,
         "solely_automated": dpia.solely_automated,
         "dpia_optional": screening.may_be_waived and not is_begun,

@@ -9,10 +9,11 @@ from reportgen.governance.clauses import Clause, is_required, lacking, parts_of
 from reportgen.governance.evidence import Case
 from reportgen.governance.facts import applying
 from reportgen.governance.register import register
-from reportgen.governance.tier import AI_ACT, chosen, dates_of_duties, long_date, spelt, tier_of
+from reportgen.governance.tier import AI_ACT, chosen, dates_of_duties, spelt, tier_of
 from reportgen.governance.verdict import fold
 from reportgen.results import Block, Finding, Heading, Key, Section, Sentence, Statements, Table
 from reportgen.spec.ai_act import PRACTICES
+from reportgen.spec.answers import long_date
 from reportgen.spec.frameworks import Body, Framework, FrameworkSection, built_in_names
 from reportgen.wording import capital, count, series
 

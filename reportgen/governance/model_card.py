@@ -9,6 +9,10 @@ from reportgen.wording import capital, count, figure, in_sentence, interval, lim
 
 THIN_GROUP = 300
 THIN_OUTCOME = 50
+CARD_KEYS = (
+    *("owner", "developer", "licence", "purpose", "users", "out_of_scope", "affected_groups", "data_choice"),
+    *("harm", "ethical_considerations", "caveats"),
+)
 _HEADLINE = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reportgen.governance.evidence import Case
-from reportgen.governance.tier import long_date
 from reportgen.governance.verdict import fold, worst_first
 from reportgen.results import Block, Finding, Results, Sentence, Statement, Statements, Table
+from reportgen.spec.answers import long_date
 from reportgen.spec.dpia import Risk
 from reportgen.wording import capital, count, in_sentence, series
 

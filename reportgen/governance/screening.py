@@ -34,6 +34,8 @@ def screen(dpia: Dpia) -> Screening:
     if triggers:
         text = f"A DPIA is required under {series(triggers)}" + (f", and {criteria}." if met else ".")
         return Screening("required", text, unanswered)
+    if conflict := _conflict(dpia):
+        return Screening("open", f"Whether a DPIA is needed is open, because answers conflict: {conflict}.", unanswered)
     if met and not unanswered and dpia.not_needed_because:
         text = f"No trigger applies, but {criteria}. The controller has recorded reasons for doing no DPIA."
         return Screening("not_needed", text, 0, may_be_waived=True)
@@ -45,6 +47,15 @@ def screen(dpia: Dpia) -> Screening:
     if met:
         return Screening("possible", f"A DPIA may be needed: no trigger applies, but {criteria}.", 0, True)
     return Screening("not_needed", "On the answers given, no trigger or criterion calls for a DPIA.", 0)
+
+
+def _conflict(dpia: Dpia) -> str | None:
+    """A criterion denied in the screening and admitted elsewhere must not excuse the DPIA."""
+    if dpia.solely_automated and dpia.criteria.automated_decisions is False:
+        return "decisions are solely automated, yet criterion 2 is denied"
+    if dpia.has_special_data and dpia.criteria.sensitive_data is False:
+        return "special-category data are processed, yet criterion 4 is denied"
+    return None
 
 
 def screening_table(dpia: Dpia) -> Table | None:

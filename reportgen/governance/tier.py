@@ -6,7 +6,7 @@ from datetime import date
 from typing import Literal
 
 from reportgen.spec.ai_act import DISCLOSURES, EXEMPTIONS, PRACTICES, USES
-from reportgen.spec.answers import NONE, Choices
+from reportgen.spec.answers import NONE, Choices, long_date
 from reportgen.spec.frameworks import built_in
 from reportgen.spec.governance import Governance
 from reportgen.wording import in_sentence, series
@@ -43,10 +43,6 @@ def chosen(names: list[str] | None) -> list[str]:
 
 def spelt(names: list[str], choices: Choices) -> str:
     return "; ".join(in_sentence(choices.words[name]) for name in names)
-
-
-def long_date(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
 
 
 def listed_uses(governance: Governance) -> list[str]:
@@ -114,8 +110,7 @@ def tier_of(governance: Governance) -> Tier:
 
 def dates_of_duties(governance: Governance, today: date) -> Iterator[str]:
     answers, tier = governance.ai_act, tier_of(governance)
-    dates = (governance.own_frameworks.get(AI_ACT) or built_in(AI_ACT)).dates
-    dates = built_in(AI_ACT).dates | dates
+    dates = built_in(AI_ACT).dates | governance.own_frameworks.get(AI_ACT, built_in(AI_ACT)).dates
 
     def applies(subject: str, name: str) -> str:
         day = long_date(dates[name])

@@ -23,6 +23,10 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value)))
 
 
+def long_date(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
+
+
 class Answers(Options):
     """A blank or a placeholder such as TODO is no answer."""
 

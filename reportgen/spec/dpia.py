@@ -211,6 +211,10 @@ class Dpia(Answers):
     review_when: Answer = None
     """Who keeps it under review, and which changes bring the review forward?"""
 
+    @property
+    def has_special_data(self) -> bool:
+        return bool(self.special_category_data or self.special_category_columns or self.article_9)
+
 
 def _text_as_block(value: Any) -> Any:
     return {"elsewhere": value} if isinstance(value, str) else value

@@ -1,0 +1,96 @@
+"""The tables of a bias audit under New York City's Local Law 144, computed as 6 RCNY 5-301 sets them out."""
+
+from __future__ import annotations
+
+from datetime import date
+from typing import TYPE_CHECKING, Literal
+
+from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.checks.local_law_144.rates import METRICS, Basis, Ratios, bases, measure
+from reportgen.checks.local_law_144.section import write
+from reportgen.errors import InputError, Problem, suggest
+from reportgen.results import Statement
+from reportgen.spec.answers import Answer, is_blank, long_date
+from reportgen.spec.base import OneOrMore, Text
+from reportgen.spec.limits import CheckOptions
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.groups import Attribute
+
+NAME = "local_law_144"
+_USUAL_NAMES = {"sex": ("sex", "gender"), "race": ("race", "ethnicity", "race_ethnicity")}
+
+
+class LocalLaw144Options(CheckOptions):
+    """Runs only if the spec names it."""
+
+    sex: Text | None = None
+    """The protected attribute that holds sex. The default is one called `sex` or `gender`."""
+    race: Text | None = None
+    """The one that holds race or ethnicity. The default is one called `race`, `ethnicity` or `race_ethnicity`."""
+    rates: OneOrMore[Literal["selection", "scoring"]] | None = None
+    """`selection` for a tool that selects or classifies, `scoring` for one that scores. The default is all it gives."""
+    exclude_small: Answer = None
+    """The justification for leaving categories under 2% of the data out of the impact ratios. Without it they stay."""
+    data: Answer = None
+    """Where the data come from. If they are test data, why there is too little history and how they were made."""
+    first_used: date | None = None
+    """The distribution date: when the employer first used the tool."""
+
+
+def _attribute(inputs: Inputs, role: str, typed: str | None) -> Attribute:
+    by_name = {attribute.name: attribute for attribute in inputs.attributes}
+    if typed is not None and typed not in by_name:
+        message = f"{typed!r} is not a protected attribute. {suggest(typed, by_name)}"
+        raise InputError(Problem(message, ("checks", NAME, role)))
+    name = typed or next((name for name in by_name if name.lower() in _USUAL_NAMES[role]), None)
+    if name is None or not inputs.test.has(name):
+        raise NotAssessed(f"It needs {role} in the test table, under `protected`. Name it as `checks.{NAME}.{role}`.")
+    return by_name[name]
+
+
+def _declared(options: LocalLaw144Options) -> list[Statement]:
+    key = f"checks.{NAME}"
+    statements = [
+        Statement("Data", "missing", "Where do they come from? Test data must be explained.", f"{key}.data")
+        if is_blank(options.data)
+        else Statement("Data", "declared", str(options.data)),
+        Statement("Distribution date", "declared", f"{long_date(options.first_used)}.")
+        if options.first_used
+        else Statement("Distribution date", "missing", "When was the tool first used?", f"{key}.first_used"),
+    ]
+    if not is_blank(options.exclude_small):
+        statements.append(Statement("Categories under 2%", "declared", str(options.exclude_small)))
+    return statements
+
+
+def run(inputs: Inputs, options: LocalLaw144Options) -> Sheet:
+    if NAME not in inputs.spec.checks:
+        raise NotAssessed(f"It runs only if the spec has `checks.{NAME}`.")
+    sex, race = _attribute(inputs, "sex", options.sex), _attribute(inputs, "race", options.race)
+    if sex is race:
+        raise InputError(Problem("`sex` and `race` must be different attributes.", ("checks", NAME, "race")))
+    sheet, people = Sheet(NAME, METRICS), inputs.tally(inputs.test)
+    wanted: list[Basis] = list(bases(sheet, inputs, people, options.rates))
+    if not wanted:
+        raise NotAssessed("It needs the model’s decisions or scores, and `data.favourable`.")
+    for rates in sorted(set(options.rates or ()) - {basis.kind for basis in wanted}):
+        sheet.cannot_assess(f"{rates}_rate", f"Local Law 144’s {rates} rates cannot be made from this model’s output.")
+    excludes = not is_blank(options.exclude_small)
+    pair = tuple(attribute for attribute in inputs.attributes if attribute in (sex, race))
+    tables: list[Ratios] = [
+        table
+        for attributes in ((sex,), (race,), pair)
+        for table in measure(sheet, people, attributes, wanted, excludes_small=excludes)
+    ]
+    sheet.sections.append(write(tables, _declared(options), inputs))
+    sheet.method = (
+        "People are counted without sample weights. Each impact ratio divides by the highest rate among the named "
+        "categories, however small. People of unknown category are left out of the ratios, but count in the median "
+        "and in the base of the 2%. A category left out as under 2% cannot be the one that others are divided by."
+    )
+    return sheet
+
+
+CHECK = Check(NAME, "NYC Local Law 144", LocalLaw144Options, METRICS, run)
