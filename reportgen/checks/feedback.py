@@ -121,10 +121,10 @@ def run(inputs: Inputs, options: FeedbackOptions) -> Sheet:
 def _standing(inputs: Inputs, options: FeedbackOptions) -> str:
     declared = options.decisions_shape_labels
     if inputs.labels_are_selective:
-        return f"Yes: {outcomes.SELECTIVE}." + (" The spec declares otherwise." if declared is False else "")
+        return f"Yes: {outcomes.SELECTIVE}." + (" The declaration below says otherwise." if declared is False else "")
     if declared is None:
-        return "The spec does not say."
-    return f"The spec declares that they {'do' if declared else 'do not'}."
+        return "Nobody has declared whether they do."
+    return f"It is declared that they {'do' if declared else 'do not'}."
 
 
 def _statements(options: FeedbackOptions) -> Iterator[Statement]:
@@ -141,7 +141,11 @@ def _statements(options: FeedbackOptions) -> Iterator[Statement]:
         ("safeguards", "Safeguards", options.safeguards, "What keeps a loop in check?"),
     ):
         if text or shapes or key != "safeguards":
-            yield Statement(label, "declared" if text else "missing", text or wanted, f"checks.feedback.{key}")
+            yield (
+                Statement(label, "declared", text)
+                if text
+                else Statement(label, "missing", wanted, f"checks.feedback.{key}")
+            )
 
 
 def _outcome(inputs: Inputs, people: Tally) -> Estimate:

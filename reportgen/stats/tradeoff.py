@@ -22,7 +22,7 @@ _RATES = {
     "right_if_refused": ([0], [0, 2]),
 }
 _DRAWS = 1000
-_PRIOR_PEOPLE = 0.25
+_PRIOR_PEOPLE = 0.5
 Statistic = Callable[[Floats], Floats]
 """Takes weights shaped (..., group, cell)."""
 

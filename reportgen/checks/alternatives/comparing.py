@@ -70,7 +70,9 @@ class Comparer:
     """Who is selected under each way that the pack shows, the audited one first."""
 
     def __post_init__(self) -> None:
-        self.shown.insert(0, self.yardstick.inputs.task.cut.is_favourable(np.asarray(self.people.decision)))
+        self.shown[:0] = [
+            cut.is_favourable(np.asarray(self.people.decision)) for cut in self.yardstick.inputs.task.cuts
+        ]
 
     def fewest_between(self, selected: Bools) -> int:
         return self.yardstick.fewest_between(self.people, selected, self.shown)

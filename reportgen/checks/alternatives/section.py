@@ -120,7 +120,7 @@ class Page:
         line = sorted([self.audited, *self.cutoffs], key=lambda way: way.selection.value or 0)
         stick, search, title = self.yardstick, self.search, self.audited.gap.metric.title
         guides = (Guide(GAP if stick.rates else FOUR_FIFTHS, "Usual mark"),)
-        selected = f"Share {self.inputs.task.cut.selected}"
+        selected = "Share selected"
 
         def drawn(name: str, ways: Sequence[Way], x: str, y: str) -> Series:
             pairs: list[tuple[Reading, Reading]] = [(getattr(way, x), getattr(way, y)) for way in ways]

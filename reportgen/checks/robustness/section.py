@@ -38,8 +38,9 @@ _WORDS = {
     "noise_flip_rate": ("Small errors", "Small errors in the numbers changed {} of decisions", ""),
     "blank_flip_rate": ("One blank input", "One blank input changed {} of decisions", "A blank"),
     "unseen_flip_rate": ("One new category", "One new category changed {} of decisions", "A new category"),
-    GAMING: ("Refusals overturned", "{} of those refused could win by changing only what is theirs to change", ""),
+    GAMING: ("Refusals overturned", "Of those refused, {} could win by changing only what is theirs to change", ""),
 }
+_CAUSES = dict(zip(_WORDS, ("small errors", "blanks", "new categories", "gaming"), strict=True))
 _MOST_ROWS = 14
 
 
@@ -81,16 +82,13 @@ def _sentences(inputs: Inputs, result: Result) -> Iterator[Sentence]:
     if trial.why_not:
         yield Sentence(trial.why_not)
     if overall:
-        yield sentence(f"{overall.says}.", overall, otherwise=f"{overall.metric.title}: too few people to show.")
-    if overall and (worst := result.stands_out) and worst.group:
-        yield sentence(f"For {worst.group.who} it was {worst.text}, clearly more than for others.", worst, overall)
-    top = max(result.by_input, key=lambda reading: reading.value or 0, default=None)
-    if overall and top and top.value and len(result.by_input) > 1:
-        name = input_name(inputs, str(top.key.feature))
-        text = (
-            f"Changing {name} alone was enough for" if trial.metric == GAMING else f"When it was in {name}, it changed"
-        )
-        yield sentence(f"{text} {top.text}.", top, overall)
+        top = max(result.by_input, key=lambda reading: reading.value or 0, default=None)
+        detail = ""
+        if top and top.value and len(result.by_input) > 1:
+            name = input_name(inputs, str(top.key.feature))
+            detail = f" ({top.text} through {name} alone)" if trial.metric == GAMING else f" ({top.text} for {name})"
+        cites = [overall, top] if top and detail else [overall]
+        yield sentence(f"{overall.says}{detail}.", *cites, otherwise=f"{overall.metric.title}: too few people to show.")
     if trial.rejected:
         names = series([input_name(inputs, name) for name in trial.rejected], "or", most=2)
         if trial.metric == GAMING:
@@ -99,6 +97,16 @@ def _sentences(inputs: Inputs, result: Result) -> Iterator[Sentence]:
             where = names if len(trial.rejected) <= 3 else f"any of {count(len(trial.rejected), 'input')}"
             rest = "; those cases are not counted" if overall else ""
             yield Sentence(f"{_WORDS[trial.metric][2]} in {where} stops the model with an error{rest}.")
+
+
+def _uneven(results: Sequence[Result]) -> Iterator[Sentence]:
+    found = [(result.trial.metric, result.stands_out) for result in results if result.stands_out]
+    faults: dict[str, list[str]] = {}
+    for metric, reading in found:
+        faults.setdefault(reading.group.who if reading.group else "", []).append(_CAUSES[metric])
+    for who, causes in faults.items():
+        text = f"Decisions about {who} change clearly more often than others’ under {series(causes)}."
+        yield sentence(text, *(reading for _, reading in found))
 
 
 def _chart(results: Sequence[Result]) -> Iterator[Chart]:
@@ -129,7 +137,7 @@ def robustness_section(inputs: Inputs, results: Sequence[Result]) -> Section:
         check="robustness",
         title="Robustness and gaming",
         question="Do decisions survive small errors in the inputs, and could people game them?",
-        answer=tuple(each for result in results for each in _sentences(inputs, result)),
+        answer=(*(each for result in results for each in _sentences(inputs, result)), *_uneven(results)),
         blocks=tuple(_chart(results)),
         cannot_show="How often such errors really happen, or what a determined attacker could do."
         + gamed * " The search can miss ways to win, and cannot tell a trick from a real improvement.",
