@@ -19,6 +19,7 @@ _RATES = {
     "merited": ([3], [2, 3]),
     "unmerited": ([1], [0, 1]),
     "right_if_selected": ([3], [1, 3]),
+    "wrong_if_selected": ([1], [1, 3]),
     "right_if_refused": ([0], [0, 2]),
 }
 _DRAWS = 1000

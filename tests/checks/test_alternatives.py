@@ -59,6 +59,10 @@ def test_every_cut_off_matches_a_direct_count(favourable):
         assert ratio.value == pytest.approx(rates.min() / rates.max())
         accuracy = np.average(flagged == test.y, weights=test.w)
         assert own(pack, "decision_accuracy")[variant].value == pytest.approx(accuracy)
+        chosen = test[flagged == favourable]
+        assert own(pack, "bad_rate")[variant].value == pytest.approx(
+            np.average(chosen.y != favourable, weights=chosen.w)
+        )
         if variant:
             change = own(pack, "lowest_impact_ratio_change")[variant]
             assert change.value == pytest.approx(ratio.value - ratios[None].value)
@@ -121,7 +125,8 @@ def test_a_planted_proxy_is_found_and_dropping_it_narrows_the_gap(final, target,
     pack = refitted(final, target, favourable, max_cost=0.05)
     changes = own(pack, "lowest_impact_ratio_change")
     assert changes["without protected inputs or proxies"].low > 0.1
-    assert "synthetic rows added" in changes
+    shares = own(pack, "selection_rate")
+    assert shares["synthetic rows added"].value == pytest.approx(shares["refitted unchanged"].value, abs=0.04)
     assert "Proxies: “proxy”." in next(s for s in pack.sections if s.id == "alternatives").blocks[-1].note
 
 

@@ -80,7 +80,10 @@ def _best(stick: Yardstick, ways: list[Way], max_cost: float) -> Way | None:
             return False
         return cost.value >= -max_cost and stick.certain(change.estimate) > 0
 
-    return max(filter(is_worthwhile, ways), key=lambda way: stick.better * (way.gap.value or 0), default=None)
+    # Selecting everyone closes any gap, so the smallest move that is enough comes first. `ways` are nearest first.
+    worthwhile = list(filter(is_worthwhile, ways))
+    enough = [way for way in worthwhile if stick.meets_usual_mark(way.gap.value)]
+    return max(enough[:1] or worthwhile, key=lambda way: stick.better * (way.gap.value or 0), default=None)
 
 
 def _retrain(
@@ -108,7 +111,8 @@ _METHOD = (
     "those for cut-offs are widened for the number tried, since the best is picked on the same rows."
 )
 _REFITTING = (
-    " Retrained copies keep the model’s settings and cut-off. The one with the narrowest gap within the "
+    " Retrained copies keep the model’s settings and cut-off, except that those with an outcome topped up are "
+    "cut to select as many people as an unchanged copy. The one with the narrowest gap within the "
     "allowed cost is "
     f"chosen on held-back training rows, then measured on at most {2 * _TEST_ROWS:,} test rows."
 )

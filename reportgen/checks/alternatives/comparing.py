@@ -29,6 +29,12 @@ METRICS = {
         "lower",
         outcomes.ERRORS,
     ),
+    "bad_rate": Metric(
+        "Bad rate",
+        "share",
+        "Of those given the favourable decision, the share whose outcome was unfavourable.",
+        reveals=outcomes.ERRORS,
+    ),
     "lowest_impact_ratio": Metric(
         "Lowest impact ratio", "ratio", "The lowest impact ratio among the larger groups.", "lower", additive=False
     ),
@@ -55,6 +61,7 @@ class Way:
     selection: Reading
     accuracy: Reading
     gap: Reading
+    bad_rate: Reading
     gap_change: Reading | None = None
     accuracy_change: Reading | None = None
     widens: list[Reading] = field(default_factory=list)
@@ -95,12 +102,14 @@ class Comparer:
         add("selection_rate", stick.overall("selection", people, selected))
         add("decision_accuracy", stick.overall("accuracy", people, selected))
         add(stick.metric, stick.gap(people, selected), stick.attribute.name)
+        bad = stick.overall("wrong_if_selected", people, selected)
+        bad_rate = self.sheet.add("bad_rate", bad, variant=name, aside=name is not None, needs=readings[:2])
         if name is None:
-            return Way("As audited", selected, readings[0], readings[1], readings[2])
+            return Way("As audited", selected, readings[0], readings[1], readings[2], bad_rate)
         add(f"{stick.metric}_change", stick.gap_change(people, self.shown[0], selected, tried), stick.attribute.name)
         add("accuracy_change", stick.accuracy_change(people, self.shown[0], selected, tried))
         self.shown.append(selected)
-        return Way(name, selected, readings[0], readings[1], readings[2], readings[3], readings[4])
+        return Way(name, selected, readings[0], readings[1], readings[2], bad_rate, readings[3], readings[4])
 
     def look_elsewhere(self, way: Way, others: Sequence[Yardstick], tried: int) -> None:
         """Narrowing one attribute's gap can widen another's."""

@@ -88,8 +88,11 @@ class _Trainer:
     yardstick: Yardstick
     people: Tally
 
-    def selections(self, plan: _Plan, frames: Sequence[pd.DataFrame]) -> list[Bools]:
-        """Fit by this plan, and say whom the copy selects in each frame."""
+    def selections(self, plan: _Plan, frames: Sequence[pd.DataFrame], share: float) -> list[Bools]:
+        """Fit by this plan, and say whom the copy selects in each frame.
+
+        Topping up an outcome shifts every score, so such a copy gets the cut-off that selects `share` of the first.
+        """
         inputs = self.yardstick.inputs
         frame, rng = self.people.frame[list(inputs.features)], inputs.random(f"alternatives/{plan.name}")
         groups, merit = self.people.groups[self.yardstick.attribute.name], merit_of(self.people, inputs)
@@ -115,6 +118,9 @@ class _Trainer:
             return table.assign(**same)
 
         copy = self.refitter.fit(blind(training), labels[rows], weights=weights)
+        if plan.topped_up in ("outcomes", "both") and copy.model.score:
+            benefits = [copy.benefit(blind(each)) for each in frames]
+            return [each >= np.quantile(benefits[0], 1 - share) for each in benefits]
         return [inputs.task.cut.is_favourable(decisions_of(copy, blind(each))) for each in frames]
 
 
@@ -136,15 +142,16 @@ def search(
         declared = _strongest_proxies(fitting.frame, stick.places[fitting.groups[stick.attribute.name]], others)
     proxies = [name for name in declared if name in others and "drop" in methods]
     found, trainer = Search(len(fitting), len(validation), proxies), _Trainer(refitter, stick, fitting)
-    frames, standing = [validation.frame, comparer.people.frame], {}
+    frames, standing, share = [validation.frame, comparer.people.frame], {}, 0.0
     for plan in _plans(methods, protected, proxies):
         try:
-            held_out, tested = trainer.selections(plan, frames)
+            held_out, tested = trainer.selections(plan, frames, share)
         except CannotRefit as reason:
             if plan.name == UNCHANGED:
                 raise NotAssessed(str(reason)) from reason
             found.failures[plan.name] = str(reason)
             continue
+        share = float(held_out.mean()) if plan.name == UNCHANGED else share
         found.ways.append(comparer.measure(plan.name, tested))
         gap, accuracy = stick.gap(validation, held_out).value, stick.overall("accuracy", validation, held_out).value
         standing[plan.name] = (-np.inf if gap is None else stick.better * gap, accuracy or 0)

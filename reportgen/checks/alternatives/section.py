@@ -43,6 +43,10 @@ class Page:
     def _budget(self) -> str:
         return f" for a loss of at most {self.max_cost * 100:g} points of accuracy"
 
+    @property
+    def _mark(self) -> str:
+        return f"{GAP * 100:g} points" if self.yardstick.rates else f"{FOUR_FIFTHS:g}"
+
     def section(self) -> Section:
         return Section(
             id="alternatives",
@@ -78,7 +82,9 @@ class Page:
         elif self.best_cutoff is None:
             yield Sentence(f"Of {tried} tried, none clearly narrows the gap{self._budget}.")
         else:
-            lead = f"Of {tried} tried, the best{self._budget} is near {self.best_cutoff.name.removeprefix('cut-off ')}."
+            meets = self.yardstick.meets_usual_mark(self.best_cutoff.gap.value)
+            which = f"the nearest to reach the usual mark of {self._mark}" if meets else f"the best{self._budget}"
+            lead = f"Of {tried} tried, {which} is about {self.best_cutoff.name.removeprefix('cut-off ')}."
             yield from self._verdict(lead, self.best_cutoff)
 
     def _about_refits(self) -> Iterator[Sentence]:
@@ -89,7 +95,7 @@ class Page:
             yield Sentence(f"Of {tried} tried, none narrowed the gap on validation rows{self._budget}.")
         else:
             yield from self._verdict(
-                f"Of {tried} tried, the best on validation rows was {quoted(chosen.name)}.", chosen
+                f"Of {tried} tried, the best{self._budget} on validation rows was {quoted(chosen.name)}.", chosen
             )
 
     def _verdict(self, lead: str, way: Way) -> Iterator[Sentence]:
@@ -98,11 +104,11 @@ class Page:
             yield Sentence(f"{lead} Its gap or its cost is undefined on the test rows.")
             return
         effect = "clearly narrows" if stick.certain(change.estimate) > 0 else "does not clearly narrow"
-        meets = way.gap.value <= GAP if stick.rates else way.gap.value >= FOUR_FIFTHS
-        mark = f"{GAP * 100:g} points" if stick.rates else f"{FOUR_FIFTHS:g}"
+        meets = stick.meets_usual_mark(way.gap.value)
         yield sentence(
             f"{lead} On the test rows it {effect} the gap: the figure becomes {way.gap.text}"
-            f"{'' if meets else f', which still misses the usual mark of {mark}'}. Accuracy changes by {cost.text} "
+            f"{'' if meets else f', which still misses the usual mark of {self._mark}'}. Accuracy changes "
+            f"by {cost.text} "
             f"({interval(*cost.estimate.interval(), 'points')}), and {way.selection.text} of people are "
             f"{self.inputs.task.cut.selected}, against {self.audited.selection.text} now.",
             way.gap,
@@ -110,6 +116,9 @@ class Page:
             self.audited.selection,
             otherwise=_WITHHELD,
         )
+        if way.bad_rate.value is not None and self.audited.bad_rate.value is not None:
+            text = f"Of them, {way.bad_rate.text} had an unfavourable outcome, against {self.audited.bad_rate.text}."
+            yield sentence(text, way.bad_rate, self.audited.bad_rate, way.gap, cost)
         if way.widens:
             names = series([str(reading.key.attribute) for reading in way.widens])
             yield sentence(f"It clearly widens the gap by {names}.", *way.widens)
@@ -154,6 +163,7 @@ class Page:
                 capital(way.name) + (" (chosen)" if way is search.chosen else ""),
                 way.gap.cell,
                 way.selection.bare,
+                way.bad_rate.bare,
                 way.accuracy.bare,
                 way.accuracy_change.cell if way.accuracy_change else "",
             )
@@ -165,5 +175,5 @@ class Page:
         )
         if search.proxies:
             note += f" Proxies: {series([input_name(self.inputs, name) for name in search.proxies])}."
-        columns = ("Model", self.audited.gap.metric.title, "Selected", "Accuracy", "Change in accuracy")
-        yield Table("Retrained models, on the test rows", columns, rows, note, (3.4, 2.3, 1.1, 1.1, 2.7))
+        columns = ("Model", self.audited.gap.metric.title, "Selected", "Bad rate", "Accuracy", "Change in accuracy")
+        yield Table("Retrained models, on the test rows", columns, rows, note, (4.2, 2.2, 1.1, 1.1, 1.1, 2.2))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.checks.deciding import fairness_options
-from reportgen.checks.fairness.definitions import Definition, definitions_for
+from reportgen.checks.fairness.definitions import FOUR_FIFTHS, GAP, Definition, definitions_for
 from reportgen.stats import tradeoff
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.tradeoff import CELLS, UNKNOWN
@@ -90,6 +90,9 @@ class Yardstick:
     def better(self) -> int:
         """The sign of a change that narrows the gap."""
         return -1 if self.rates else 1
+
+    def meets_usual_mark(self, gap: float | None) -> bool:
+        return gap is not None and (gap <= GAP if self.rates else gap >= FOUR_FIFTHS)
 
     def certain(self, estimate: Estimate, *, worse: bool = False) -> float:
         """The end of an interval that is least in favour of narrowing (or of widening), signed so."""
