@@ -1,6 +1,5 @@
 """`reportgen questions`: the open questions of a spec, in a file that a lawyer can fill in."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
@@ -17,7 +16,7 @@ from reportgen.governance.register import measured_risks
 from reportgen.record.reading import read_results
 from reportgen.results import Results
 from reportgen.spec.answers import Question, questions_of
-from reportgen.spec.declarations import with_declarations
+from reportgen.spec.declarations import overlay, read_declarations, with_declarations
 from reportgen.spec.document import read_document
 from reportgen.spec.dpia import Risk
 from reportgen.spec.frameworks import CHECKLIST, built_in
@@ -58,12 +57,11 @@ def questions(
         path = Path(out) if out else named or document.folder / DEFAULT_NAME
         if not path.name.lower().endswith(YAML_SUFFIXES) or path.resolve() == Path(spec).resolve():
             raise InputError(f"Cannot write the questions to {path}. Give a .yaml file other than the spec.")
-        governance = parsed.governance
-        for source in dict.fromkeys(filter(None, (path, named))):
-            governance = governance.model_copy(update={"file": os.path.abspath(source) if source.exists() else None})
-            governance = with_declarations(
-                parsed.model_copy(update={"governance": governance}), document.folder
-            ).governance
+        if named and not named.exists():
+            parsed = parsed.model_copy(update={"governance": parsed.governance.model_copy(update={"file": None})})
+        governance = with_declarations(parsed, document.folder).governance
+    if path.exists():
+        governance = overlay(read_declarations(path), governance)
     results = pack if pack is None or isinstance(pack, Results) else read_results(Path(pack))
     asked = open_questions(governance, results)
     added, skipped = add_questions(path, asked)
