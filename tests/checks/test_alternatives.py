@@ -126,7 +126,7 @@ def test_a_planted_proxy_is_found_and_dropping_it_narrows_the_gap(final, target,
     changes = own(pack, "lowest_impact_ratio_change")
     assert changes["without protected inputs or proxies"].low > 0.1
     shares = own(pack, "selection_rate")
-    assert shares["synthetic rows added"].value == pytest.approx(shares["refitted unchanged"].value, abs=0.04)
+    assert shares["synthetic rows added"].value == pytest.approx(shares[None].value, abs=0.04)
     assert "Proxies: “proxy”." in next(s for s in pack.sections if s.id == "alternatives").blocks[-1].note
 
 

@@ -108,7 +108,8 @@ class Comparer:
             return Way("As audited", selected, readings[0], readings[1], readings[2], bad_rate)
         add(f"{stick.metric}_change", stick.gap_change(people, self.shown[0], selected, tried), stick.attribute.name)
         add("accuracy_change", stick.accuracy_change(people, self.shown[0], selected, tried))
-        self.shown.append(selected)
+        if not 0 < fewest < stick.inputs.min_people:
+            self.shown.append(selected)
         return Way(name, selected, readings[0], readings[1], readings[2], bad_rate, readings[3], readings[4])
 
     def look_elsewhere(self, way: Way, others: Sequence[Yardstick], tried: int) -> None:

@@ -143,22 +143,24 @@ def search(
     proxies = [name for name in declared if name in others and "drop" in methods]
     found, trainer = Search(len(fitting), len(validation), proxies), _Trainer(refitter, stick, fitting)
     frames, standing, share = [validation.frame, comparer.people.frame], {}, 0.0
+    tested: dict[str, Bools] = {}
     for plan in _plans(methods, protected, proxies):
         try:
-            held_out, tested = trainer.selections(plan, frames, share)
+            held_out, tested[plan.name] = trainer.selections(plan, frames, share)
         except CannotRefit as reason:
             if plan.name == UNCHANGED:
                 raise NotAssessed(str(reason)) from reason
             found.failures[plan.name] = str(reason)
             continue
         share = float(held_out.mean()) if plan.name == UNCHANGED else share
-        found.ways.append(comparer.measure(plan.name, tested))
         gap, accuracy = stick.gap(validation, held_out).value, stick.overall("accuracy", validation, held_out).value
         standing[plan.name] = (-np.inf if gap is None else stick.better * gap, accuracy or 0)
     # The audited model may have been trained on the validation rows, so the unchanged copy stands in for it there.
-    affordable = [way for way in found.ways if standing[way.name][1] >= standing[UNCHANGED][1] - max_cost]
-    best = max(affordable, key=lambda way: standing[way.name][0])
-    found.chosen = None if best.name == UNCHANGED else best
+    affordable = [name for name in standing if standing[name][1] >= standing[UNCHANGED][1] - max_cost]
+    best = max(affordable, key=lambda name: standing[name][0])
+    # Of two copies that decide almost alike the later is withheld, so the chosen one goes first.
+    ways = {name: comparer.measure(name, tested[name]) for name in dict.fromkeys([best, *tested])}
+    found.ways, found.chosen = [ways[name] for name in tested], None if best == UNCHANGED else ways[best]
     return found
 
 

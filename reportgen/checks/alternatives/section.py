@@ -173,6 +173,8 @@ class Page:
             f"Copies were fitted on {figure(search.fitted_on, 'count')} training rows, and one was chosen on "
             f"{figure(search.chosen_on, 'count')} others. The audited model is unchanged."
         )
+        if any(0 < (way.selection.estimate.fewest or 0) < self.inputs.min_people for way in search.ways):
+            note += " A copy is withheld if it differs from another way of deciding for only a few people."
         if search.proxies:
             note += f" Proxies: {series([input_name(self.inputs, name) for name in search.proxies])}."
         columns = ("Model", self.audited.gap.metric.title, "Selected", "Bad rate", "Accuracy", "Change in accuracy")
