@@ -1,0 +1,91 @@
+"""Make a safer release of a table: coarser rows, or noisy counts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from reportgen.anonymise.release import Release, check_destination, write
+from reportgen.api import Location, opened
+from reportgen.deferred import nw, pd
+from reportgen.errors import InputError, Problem, suggest
+from reportgen.spec.anonymise import AnonymiseOptions
+from reportgen.spec.base import named_columns
+from reportgen.spec.root import Spec
+
+if TYPE_CHECKING:
+    from reportgen.inputs.dataset import Dataset
+
+__all__ = ["Release", "anonymise"]
+
+_TABLES = ("shared", "train", "test", "production")
+
+
+def anonymise(
+    source: Location | Mapping[str, Any] | pd.DataFrame,
+    *,
+    out: Location | None = None,
+    replace: bool = False,
+    id: str | None = None,
+    **options: Any,
+) -> Release:
+    """Make the release that a spec's `anonymise` block asks for, and write it to `out` if that is given.
+
+    `source` is a YAML file, a mapping or a data frame. Further keywords add to the block, and `id` names the column
+    that identifies a person. Bad input raises `InputError`.
+    """
+    is_spec = isinstance(source, str | PathLike | Mapping)
+    overrides = {**({"anonymise": options} if options else {}), **({"data": {"id": id}} if id else {})}
+    with opened(source if is_spec else {"data": {"test": source}}, overrides) as (document, spec):
+        settings = _settings(spec)
+        if out is not None:
+            _refuse_a_source(Path(out), spec, document.folder)
+            check_destination(Path(out), replace=replace)
+        dataset = _read(spec, settings, document.folder)
+        if id and not dataset.has(id):
+            raise InputError(f"The table has no column {id!r}. {suggest(id, dataset.columns)}")
+        from reportgen.anonymise.counts import noisy_counts
+        from reportgen.anonymise.rows import k_anonymous
+
+        make = k_anonymous if settings.k else noisy_counts
+        release = make(dataset, settings, spec.data.id if dataset.has(spec.data.id) else None)
+    if out is not None:
+        write(release.table, Path(out))
+    return release
+
+
+def _settings(spec: Spec) -> AnonymiseOptions:
+    if spec.anonymise is None:
+        raise InputError("Add an `anonymise` block with `k` for a table of rows, or `epsilon` and `counts` for counts.")
+    audit = spec.checks.get("reidentification") if spec.anonymise.k else None
+    unset = [name for name in ("quasi_identifiers", "sensitive") if audit and getattr(spec.anonymise, name) is None]
+    return spec.anonymise.model_copy(update={name: getattr(audit, name) for name in unset})
+
+
+def _refuse_a_source(out: Path, spec: Spec, folder: Path) -> None:
+    tables = [*(getattr(spec.data, role) for role in _TABLES), *spec.data.join]
+    if any(table and table.path and (folder / table.path).resolve() == out.resolve() for table in tables) and out.exists():
+        raise InputError(f"{out} is one of the spec's own tables, and would be lost. Choose another file.")
+
+
+def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
+    """Only the one table is read, so no model is loaded and no trust is needed."""
+    from reportgen.inputs.dataset import Dataset
+    from reportgen.inputs.loading import table_record
+    from reportgen.inputs.tables import read_table
+
+    role = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
+    if (options := getattr(spec.data, role)) is None:
+        raise InputError(Problem(f"The spec has no {role} table. Add `data.{role}`.", ("anonymise", "table")))
+    named = list(named_columns(settings, ("anonymise",)))
+    expected = [*(name for name, _ in named), *filter(None, [spec.data.id])]
+    table = read_table(options, folder, ("data", role), expected=expected, dates=[*filter(None, [spec.data.time])])
+    if table.frame.empty:
+        raise InputError(Problem("No rows are left to release. Check the table's row filter.", ("data", role)))
+    if lacking := [(name, key) for name, key in named if name not in table.frame]:
+        raise InputError(
+            *(Problem(f"The {role} table has no column {name!r}. {suggest(name, table.frame)}", key) for name, key in lacking)
+        )
+    return Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
