@@ -66,7 +66,10 @@ def _settings(spec: Spec) -> AnonymiseOptions:
 
 def _refuse_a_source(out: Path, spec: Spec, folder: Path) -> None:
     tables = [*(getattr(spec.data, role) for role in _TABLES), *spec.data.join]
-    if any(table and table.path and (folder / table.path).resolve() == out.resolve() for table in tables) and out.exists():
+    if (
+        any(table and table.path and (folder / table.path).resolve() == out.resolve() for table in tables)
+        and out.exists()
+    ):
         raise InputError(f"{out} is one of the spec's own tables, and would be lost. Choose another file.")
 
 
@@ -86,6 +89,9 @@ def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
         raise InputError(Problem("No rows are left to release. Check the table's row filter.", ("data", role)))
     if lacking := [(name, key) for name, key in named if name not in table.frame]:
         raise InputError(
-            *(Problem(f"The {role} table has no column {name!r}. {suggest(name, table.frame)}", key) for name, key in lacking)
+            *(
+                Problem(f"The {role} table has no column {name!r}. {suggest(name, table.frame)}", key)
+                for name, key in lacking
+            )
         )
     return Dataset(role, nw.from_native(table.frame), table_record(role, options, table))

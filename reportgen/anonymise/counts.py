@@ -53,7 +53,9 @@ def noisy_counts(dataset: Dataset, options: AnonymiseOptions, id_column: str | N
     except ImportError:
         raise InputError("Noisy counts need OpenDP. Install it with: pip install 'reportgen[opendp]'") from None
     if COUNT in options.counts:
-        raise InputError(Problem(f"The release needs the name {COUNT!r}. `rename` the column.", ("anonymise", "counts")))
+        raise InputError(
+            Problem(f"The release needs the name {COUNT!r}. `rename` the column.", ("anonymise", "counts"))
+        )
     epsilon, reach = options.epsilon or 0.0, options.rows_per_person
     dp.enable_features("contrib")
     space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l1_distance(T="i64")

@@ -77,7 +77,9 @@ def k_anonymous(dataset: Dataset, options: AnonymiseOptions, id_column: str | No
         f"Left out: {count(suppressed, 'row')} ({percent(suppressed / dataset.rows)}) and "
         f"{count(len(dataset.columns) - len(columns), 'column')}.",
         f"Information lost from the quasi-identifiers: {percent(loss)}, the least "
-        + ("that any combination of the allowed steps loses." if is_proven else "found; there are too many to try all."),
+        + (
+            "that any combination of the allowed steps loses." if is_proven else "found; there are too many to try all."
+        ),
         "This does not make the table anonymous"
         + (f": someone who knows a person's {series(unchanged, 'or')} may still find them." if unchanged else "."),
     ]

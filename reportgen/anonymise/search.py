@@ -49,7 +49,7 @@ class Search:
         if choice not in self._tried:
             rows = self.cells.rows * self.released(choice)
             excess = max(self.cells.rows.sum() - rows.sum() - self.most_suppressed, 0)
-            kept = np.mean([level.kept[level.field.codes] @ rows for level in self.levels(choice)])
+            kept = np.mean([(level.kept[level.field.codes] * rows).sum() for level in self.levels(choice)])
             self._tried[choice] = float(excess), round(1 - float(kept), 12)
         return self._tried[choice]
 

@@ -54,7 +54,7 @@ class Field:
 
     @cached_property
     def bits(self) -> float:
-        return float(self.rows @ surprise(self.rows))
+        return float((self.rows * surprise(self.rows)).sum())
 
     def levels(self, ways: list[Coarser] | None = None, key: SpecKey = ()) -> list["Level"]:
         """From the column as it is to its removal, each with fewer groups or less information than the last."""
@@ -100,7 +100,7 @@ class Level:
 
     @cached_property
     def loss(self) -> float:
-        return max(round(1 - float(self.kept @ self.field.rows), 12), 0.0)
+        return max(round(1 - float((self.kept * self.field.rows).sum()), 12), 0.0)
 
     @property
     def words(self) -> str:

@@ -82,7 +82,9 @@ class Mix:
         curve, starts = np.cumsum(overall), self._starts
         area = np.r_[0, np.cumsum(curve)]
         running = np.cumsum(self.rows)
-        level = (running - (running - self.rows)[starts][self.classes]) / np.add.reduceat(self.rows, starts)[self.classes]
+        level = (running - (running - self.rows)[starts][self.classes]) / np.add.reduceat(self.rows, starts)[
+            self.classes
+        ]
         begin, end = self.values, np.r_[self.values[1:], size]
         end[starts[1:] - 1] = size
         cross = np.clip(np.searchsorted(curve, level), begin, end)

@@ -70,7 +70,12 @@ def _climb(audit: Audit) -> Iterator[Block]:
 
 def _ladder(audit: Audit, rungs: Sequence[Rung]) -> Table:
     rows = tuple(
-        row(f"{number}. {rung.change}", rung.found["k", None].bare, rung.found["at_risk_share", None].bare, rung.loss.bare)
+        row(
+            f"{number}. {rung.change}",
+            rung.found["k", None].bare,
+            rung.found["at_risk_share", None].bare,
+            rung.loss.bare,
+        )
         for number, rung in enumerate(rungs, 1)
     )
     return Table(

@@ -1,0 +1,71 @@
+"""The members and non-members on whom the attacks are tried."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reportgen.checks.base import NotAssessed
+from reportgen.checks.membership.attacks import Attacks, class_scores
+from reportgen.deferred import pd
+from reportgen.stats.mass import Floats, Ints, Mass
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.tally import Tally
+    from reportgen.inputs.task import Task
+
+FEWEST = 20
+
+
+def outputs_of(score: Floats | None, decision: Ints | None, task: Task) -> Floats:
+    return score if task.kind == "regression" and score is not None else class_scores(score, decision, task)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    members: Tally
+    others: Tally
+    overlap: int
+    """Test rows that were set aside because their person is also in the training sample."""
+
+    @property
+    def has_labels(self) -> bool:
+        return self.members.label is not None and self.others.label is not None
+
+    def both(self) -> Tally:
+        """Members first. It has no columns, and its groups are those that both tables have."""
+        from reportgen.inputs.tally import Tally
+
+        a, b = self.members, self.others
+        label, decision, score = (
+            None if x is None or y is None else np.concatenate([x, y])
+            for x, y in ((a.label, b.label), (a.decision, b.decision), (a.score, b.score))
+        )
+        groups = {name: np.r_[codes, b.groups[name]] for name, codes in a.groups.items() if name in b.groups}
+        size = len(a) + len(b)
+        return Tally(Mass.of_rows(np.ones(size)), label, decision, score, groups, pd.DataFrame(), np.arange(size))
+
+    def attacks(self, outputs: Floats) -> Attacks:
+        return Attacks(outputs, self.both().label, np.arange(len(outputs)) < len(self.members))
+
+
+def draw(inputs: Inputs, most: int) -> Rows:
+    if inputs.train is None:
+        raise NotAssessed("Add `data.train`, the rows that the model learnt from.")
+    members, others = inputs.sample(inputs.train, most), inputs.sample(inputs.test, most)
+    if members.score is None and (members.decision is None or inputs.task.kind == "regression"):
+        raise NotAssessed("Add `model.path`, or put the model’s score in the train table as well as the test table.")
+    overlap, id_column = 0, inputs.spec.data.id
+    if id_column and inputs.train.has(id_column) and inputs.test.has(id_column):
+        is_seen = others.frame[id_column].isin(members.frame[id_column].dropna()).to_numpy()
+        others, overlap = others[~is_seen], int(is_seen.sum())
+    if min(len(members), len(others)) < FEWEST:
+        raise NotAssessed(f"It needs at least {FEWEST} training rows, and as many test rows about other people.")
+    if min(len(members.labelled), len(others.labelled)) >= FEWEST:
+        return Rows(members.labelled, others.labelled, overlap)
+    if inputs.task.kind == "regression" or members.score is None:
+        raise NotAssessed(f"Add `data.target`, with the outcomes of at least {FEWEST} rows in both train and test.")
+    return Rows(replace(members, label=None), replace(others, label=None), overlap)
