@@ -79,7 +79,7 @@ def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
     from reportgen.inputs.loading import table_record
     from reportgen.inputs.tables import read_table
 
-    role = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
+    role: str = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
     if (options := getattr(spec.data, role)) is None:
         raise InputError(Problem(f"The spec has no {role} table. Add `data.{role}`.", ("anonymise", "table")))
     named = list(named_columns(settings, ("anonymise",)))

@@ -61,7 +61,7 @@ def noisy_counts(dataset: Dataset, options: AnonymiseOptions, id_column: str | N
     space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l1_distance(T="i64")
     scale = reach / epsilon
     # OpenDP rounds its account of the loss upwards, so the scale may need a nudge to stay within the budget.
-    while (mechanism := dp.m.make_laplace(*space, scale=scale)).map(reach) > epsilon:
+    while (mechanism := dp.m.make_laplace(*space, scale=scale)).map(reach) > epsilon:  # type: ignore[no-untyped-call]
         scale = math.nextafter(scale, math.inf)
     noisy = np.maximum(mechanism(true_counts(dataset, options, id_column).tolist()), 0)
     margin = math.ceil(dp.discrete_laplacian_scale_to_accuracy(scale, 0.05)) - 1

@@ -46,7 +46,7 @@ class Field:
 
     @property
     def is_date(self) -> bool:
-        return self.values.dtype.kind == "M"
+        return bool(self.values.dtype.kind == "M")
 
     @cached_property
     def texts(self) -> pd.Series:

@@ -46,10 +46,10 @@ class Cells:
         """The people who have a row in any of these cells."""
         heads = self.heads if among is None else self.heads * among
         if self.person is None:
-            return round(heads.sum())
+            return int(heads.sum())
         each = np.zeros(self.person.max() + 1)
         np.maximum.at(each, self.person, heads)
-        return round(each.sum())
+        return int(each.sum())
 
     def mix(self, classes: Ints, values: Ints) -> Mix:
         return Mix.of(classes, values, self.rows)

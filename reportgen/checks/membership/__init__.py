@@ -58,7 +58,7 @@ def run(inputs: Inputs, options: MembershipOptions) -> Sheet:
         f"{count(len(rows.members), 'training row')} were compared with {count(len(rows.others), 'test row')}, "
         "without weights. Thresholds, the learned attack and the choice of attack were tuned on half and scored on "
         "the other half; the first attack’s AUC needs no tuning and uses all. A success counts as a leak only if it "
-        "exceeds that against a boosted stand-in, fitted on other training rows."
+        "exceeds that against a stand-in model fitted on other training rows."
         + (f" Set aside: {count(rows.overlap, 'test row')} with an id that is also in training." * bool(rows.overlap))
     )
     return sheet

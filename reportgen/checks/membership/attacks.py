@@ -59,7 +59,7 @@ class Attacks:
 
     @cached_property
     def tunes(self) -> Bools:
-        return np.arange(len(self.is_member)) % 2 == 0
+        return np.asarray(np.arange(len(self.is_member)) % 2 == 0)
 
     @cached_property
     def signals(self) -> dict[str, Floats]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from reportgen.checks.base import Reading, Screen, Sheet
 from reportgen.checks.membership.attacks import fit_of
-from reportgen.checks.membership.rows import Rows, outputs_of
+from reportgen.checks.membership.rows import Rows, levels, outputs_of
 from reportgen.deferred import pd
 from reportgen.results import Row, row
 from reportgen.stats.anonymity import one_of_each
@@ -31,17 +31,6 @@ _TARGETS, _KNOWN, _FEWEST = 1_500, 3_000, 60
 _CANDIDATES, _LEVELS, _CLUES = 6, 10, 25
 _TRUST = (0, 0.25, 0.5, 1, 2, 4, 8, 32)
 _RIDGE, _FLOOR = 10.0, 1e-3
-
-
-def _levels(cells: pd.Series, most: int) -> Ints:
-    """At most `most` codes: bands of a number, or the commonest values and then all the rest."""
-    is_ordered = cells.dtype.kind in "iufM"
-    codes = pd.factorize(cells, sort=is_ordered, use_na_sentinel=False)[0]
-    if is_ordered and codes.max() >= most:
-        codes = np.searchsorted(np.quantile(codes, np.arange(1, most) / most), codes)
-    else:
-        codes = np.minimum(np.argsort(np.argsort(-np.bincount(codes), kind="stable")), most - 1)[codes]
-    return np.asarray(np.unique(codes, return_inverse=True)[1], np.int64)
 
 
 def _baseline(secret: Ints, clues: Sequence[Ints], targets: int) -> Floats:
@@ -93,11 +82,11 @@ def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Ite
         return
     pool = pd.concat([side.frame[list(inputs.features)] for side in (members, others)], ignore_index=True)
     probe, targets = Probe(inputs.predictor, pool), len(members)
-    clues = {name: _levels(pool[name], _LEVELS) for name in inputs.features}
-    outcome = _levels(pd.Series(np.r_[members.label, others.label]), _LEVELS)
+    clues = {name: levels(pool[name], _LEVELS) for name in inputs.features}
+    outcome = levels(pd.Series(np.r_[members.label, others.label]), _LEVELS)
     tunes = np.arange(targets) % 3 == 0
     for name in names:
-        secret = _levels(pool[name], _CANDIDATES)
+        secret = levels(pool[name], _CANDIDATES)
         prior = np.log(_baseline(secret, [outcome, *(clue for other, clue in clues.items() if other != name)], targets))
         evidence = _evidence(inputs, probe, name, secret, members.label)
         hits = [(prior + trust * evidence).argmax(axis=1) == secret[:targets] for trust in _TRUST]

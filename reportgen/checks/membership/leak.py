@@ -13,7 +13,7 @@ from reportgen.checks.base import Reading, Screen, Sheet
 from reportgen.checks.membership.attacks import Attacks
 from reportgen.checks.membership.metrics import FALSE_ALARMS
 from reportgen.checks.membership.rows import Rows
-from reportgen.checks.membership.shift import StandIn
+from reportgen.checks.membership.shift import CHANCE, LEAST_EXCESS, Excess, StandIn
 from reportgen.stats.attacks import balanced_accuracy, order_of, tpr_at
 from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.mass import Bools, Mass
@@ -22,10 +22,9 @@ from reportgen.wording import figure, percent
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
-CHANCE = 0.5
+
 SERIOUS_AUC, SERIOUS_GROUP_AUC, SERIOUS_TPR = 0.55, 0.6, 0.05
-# A stand-in is never quite the audited model, so a smaller excess than this is put down to their difference.
-LEAST_EXCESS = 0.02
+
 _ADVICE = "That is a membership leak: regularise the model, or limit who sees its scores."
 
 
@@ -35,7 +34,7 @@ class Leak:
     headline: dict[str, Reading]
     by_attack: dict[str, dict[str, Reading]]
     by_group: list[Reading]
-    excess: Reading | None
+    excess: Excess | None
     """Measured only where the attack does noticeably better than chance."""
     knows_inputs: bool
     concerns: list[Reading]
@@ -87,10 +86,10 @@ def measure(sheet: Sheet, inputs: Inputs, rows: Rows, attacks: Attacks, confiden
     groups, stand_in = list(_groups(sheet, inputs, rows, attacks)), StandIn(inputs, rows, attacks)
     auc, concerns = headline["attack_auc"], []
 
-    def screen(reading: Reading, most: float, excess: Callable[[], Estimate]) -> None:
+    def screen(reading: Reading, most: float, excess: Callable[[], Excess]) -> None:
         """The stand-in is fitted only once some figure looks serious."""
         if reading.estimate.interval()[0] > most:
-            if not excess().interval()[0] > LEAST_EXCESS:
+            if not excess().is_leak:
                 return
             concerns.append(reading)
         sheet.screens.append(Screen(reading, max=most, advice=_ADVICE))
@@ -102,6 +101,8 @@ def measure(sheet: Sheet, inputs: Inputs, rows: Rows, attacks: Attacks, confiden
         for reading, among in groups:
             screen(reading, SERIOUS_GROUP_AUC, partial(stand_in.excess_auc, among))
     is_noticeable = auc.estimate.interval()[0] > CHANCE and (auc.value or 0) > CHANCE + LEAST_EXCESS
-    excess = sheet.add("excess_auc", stand_in.excess_auc()) if is_noticeable else None
+    excess = stand_in.excess_auc() if is_noticeable else None
+    if excess:
+        headline["excess_auc"] = sheet.add("excess_auc", excess.estimate, needs=[auc])
     by_group = [reading for reading, _ in groups]
     return Leak(attacks.strongest, headline, by_attack, by_group, excess, bool(stand_in.features), concerns)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,6 +24,21 @@ def outputs_of(score: Floats | None, decision: Ints | None, task: Task) -> Float
     return score if task.kind == "regression" and score is not None else class_scores(score, decision, task)
 
 
+def levels(cells: pd.Series, most: int) -> Ints:
+    """At most `most` codes: bands of a number, or the commonest values and then all the rest."""
+    is_ordered = cells.dtype.kind in "iufM"
+    codes = pd.factorize(cells, sort=is_ordered, use_na_sentinel=False)[0]
+    if is_ordered and codes.max() >= most:
+        codes = np.searchsorted(np.quantile(codes, np.arange(1, most) / most), codes)
+    else:
+        codes = np.minimum(np.argsort(np.argsort(-np.bincount(codes), kind="stable")), most - 1)[codes]
+    return np.asarray(np.unique(codes, return_inverse=True)[1], np.int64)
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return None if first is None or second is None else np.concatenate([first, second])
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     members: Tally
@@ -40,10 +55,7 @@ class Rows:
         from reportgen.inputs.tally import Tally
 
         a, b = self.members, self.others
-        label, decision, score = (
-            None if x is None or y is None else np.concatenate([x, y])
-            for x, y in ((a.label, b.label), (a.decision, b.decision), (a.score, b.score))
-        )
+        label, decision, score = map(_joined, (a.label, a.decision, a.score), (b.label, b.decision, b.score))
         groups = {name: np.r_[codes, b.groups[name]] for name, codes in a.groups.items() if name in b.groups}
         size = len(a) + len(b)
         return Tally(Mass.of_rows(np.ones(size)), label, decision, score, groups, pd.DataFrame(), np.arange(size))

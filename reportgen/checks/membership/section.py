@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from reportgen.checks.base import Reading, sentence
-from reportgen.checks.membership.leak import CHANCE, LEAST_EXCESS, SERIOUS_AUC, Leak
+from reportgen.checks.membership.leak import SERIOUS_AUC, Leak
+from reportgen.checks.membership.shift import CHANCE, LEAST_EXCESS
 from reportgen.results import Block, Row, Section, Sentence, Table, row
 from reportgen.stats.estimates import z_for
 from reportgen.wording import capital, figure, quoted, series
@@ -25,32 +26,33 @@ def _opening(leak: Leak) -> str:
         return "No leak was found" + (", but with so few rows one cannot be ruled out." if high > SERIOUS_AUC else ".")
     if leak.excess is None:
         return "Barely."
-    excess_low, excess_high = leak.excess.estimate.interval()
-    if excess_low > LEAST_EXCESS:
+    if leak.excess.is_leak:
         return "To some extent."
-    return "Not from the model itself." if excess_high < SERIOUS_AUC - CHANCE else "It is not clear."
+    return "Not from the model itself." if leak.excess.is_shift else "It is not clear."
 
 
 def _shift(leak: Leak) -> Iterator[Sentence]:
     auc, excess = leak.headline["attack_auc"], leak.excess
     if auc.estimate.interval()[1] < CHANCE - LEAST_EXCESS:
         yield sentence("The test rows are easier than the training rows, and that difference could hide a leak.", auc)
-    if excess is None or excess.value is None or auc.value is None:
+    if excess is None or excess.estimate.value is None or auc.value is None:
         return
-    low, high = excess.estimate.interval()
-    if not leak.knows_inputs and low > LEAST_EXCESS:
+    if not leak.knows_inputs and excess.is_leak:
         yield Sentence(
             "Without the inputs and outcomes in both tables, a leak cannot be told from a difference between the "
             "training and test rows."
         )
         return
     meaning = "so the rest comes from what the model remembers"
-    if low <= LEAST_EXCESS:
-        is_shift = high < SERIOUS_AUC - CHANCE
-        meaning = "so the two tables differ" if is_shift else "which leaves open whether the two tables merely differ"
-    theirs = figure(auc.value - excess.value, "number")
+    if not excess.is_leak:
+        meaning = (
+            "so the two tables differ" if excess.is_shift else "which leaves open whether the tables merely differ"
+        )
+    theirs = figure(auc.value - excess.estimate.value, "number")
     yield sentence(
-        f"Against a stand-in model that saw none of these people it scores {theirs}, {meaning}.", auc, excess
+        f"Against a stand-in model that saw none of these people the attack’s AUC is {theirs}, {meaning}.",
+        auc,
+        leak.headline["excess_auc"],
     )
 
 
@@ -69,7 +71,8 @@ def _groups(leak: Leak) -> Iterator[Sentence]:
 def _answer(leak: Leak, gains: Sequence[Reading]) -> Iterator[Sentence]:
     auc, tail = leak.headline["attack_auc"], leak.headline["tpr_at_1pct_fpr"]
     opening = "For some people, yes." if leak.concerns and auc not in leak.concerns else _opening(leak)
-    yield sentence(f"{opening} The attack’s AUC is {auc.text}, where 0.5 is a coin toss.", auc, otherwise=_TOO_FEW)
+    yield Sentence(opening)
+    yield sentence(f"The attack’s AUC is {auc.text}, where 0.5 is a coin toss.", auc, otherwise=_TOO_FEW)
     yield from _shift(leak)
     if leak.concerns and tail.value is not None:
         yield sentence(f"{capital(tail.says)}.", tail)

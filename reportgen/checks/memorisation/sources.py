@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
 _KEY = ("checks", "memorisation")
-_PROSE_WORDS = 4
+_PROSE_WORDS = 6
 
 
 class MemorisationOptions(CheckOptions):
@@ -59,7 +59,7 @@ class Sources:
 
 
 def _is_prose(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "O" and cells.dropna()[:200].astype(str).str.split().str.len().mean() >= _PROSE_WORDS
+    return cells.dtype.kind == "O" and any(len(str(text).split()) >= _PROSE_WORDS for text in cells.iloc[:200])
 
 
 def read(inputs: Inputs, options: MemorisationOptions) -> Sources:

@@ -33,25 +33,39 @@ class TextMatcher:
         self._keys = pd.factorize(np.array([" ".join(words) for words in texts], object))[0]
         self._lengths = np.array([len(words) for words in texts])
         self._words = pd.util.hash_array(np.array([*chain(*texts)], object))
-        self._passages, self._phrases = self._runs(passage), self._runs(PHRASE)
+        self._owners = np.repeat(np.arange(len(texts)), self._lengths)
+        self._half, self._whole = passage // 2, passage
+        self._passages, self._halves = self._runs(passage), self._runs(self._half)
+        self._phrases = self._matrix(self._runs(PHRASE))
 
-    def _runs(self, length: int) -> Any:
-        """A sparse matrix of which texts have each run of this many words."""
-        owners = np.repeat(np.arange(len(self._lengths)), self._lengths)
+    def _runs(self, length: int) -> Ints:
+        """For each word, a code for the run of this many words that it starts, or 0 where its text ends first."""
+        owners = self._owners
         starts = np.flatnonzero(owners[: max(len(owners) - length + 1, 0)] == owners[length - 1 :])
         hashes = np.zeros(len(starts), np.uint64)
         for offset in range(length):
             hashes = hashes * _MIXER + self._words[starts + offset]
-        runs, distinct = pd.factorize(hashes)
-        shape = len(self._lengths), len(distinct) + 1
-        return scipy.sparse.csr_array((np.ones(len(runs), bool), (owners[starts], runs)), shape).astype(np.int32)
+        runs = np.zeros(len(owners), np.int64)
+        runs[starts] = pd.factorize(hashes)[0] + 1
+        return runs
+
+    def _matrix(self, runs: Ints) -> Any:
+        """Which texts have each run."""
+        places, shape = (self._owners[runs > 0], runs[runs > 0]), (len(self._lengths), runs.max(initial=0) + 1)
+        return scipy.sparse.csr_array((np.ones(len(places[0]), bool), places), shape).astype(np.int32)
+
+    def _quotes(self, records: Ints) -> Ints:
+        """The texts that share a passage with a record, where neither half of the passage is boilerplate."""
+        is_telling = (self._matrix(self._halves)[records].sum(axis=0) <= MOST_HOLDERS)[self._halves]
+        is_telling &= np.roll(is_telling, self._half - self._whole) & (self._passages > 0)
+        known = self._passages[is_telling & np.isin(self._owners, records)]
+        return self._owners[np.isin(self._passages, known)]
 
     def repeats(self, asked: Ints, records: Ints) -> tuple[Bools, Bools]:
         """A near repeat shares half of its own telling phrases with one record, or half of that record's."""
         exact = np.isin(self._keys[asked], self._keys[records]) & (self._lengths[asked] > 0)
         records = records[np.unique(self._keys[records], return_index=True)[1]]
-        holders = self._passages[records].sum(axis=0)
-        exact |= self._passages[asked] @ ((holders > 0) & (holders <= MOST_HOLDERS)) > 0
+        exact |= np.isin(asked, self._quotes(records))
         phrases = self._phrases[:, self._phrases[records].sum(axis=0) <= MOST_HOLDERS]
         near, sizes, theirs = exact.copy(), phrases.sum(axis=1), phrases[records].T.tocsr()
         for start in range(0, len(asked), _BATCH):

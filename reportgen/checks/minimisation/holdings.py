@@ -102,11 +102,8 @@ def overdue(sheet: Sheet, inputs: Inputs, days: int) -> Iterator[Reading]:
             continue
         # Whole days as numbers compare alike in every engine, with or without a time zone.
         time = nw.col(column).dt
-        day = sum(
-            part.cast(nw.Float64) * scale
-            for part, scale in ((time.year(), 10_000), (time.month(), 100), (time.day(), 1))
-        )
-        is_old = (day < int(f"{oldest_allowed:%Y%m%d}")).fill_null(False)
+        year, month, day = (part.cast(nw.Float64) for part in (time.year(), time.month(), time.day()))
+        is_old = (year * 10_000 + month * 100 + day < int(f"{oldest_allowed:%Y%m%d}")).fill_null(False)
         found = dataset.totals(old=is_old.cast(nw.Int64).sum(), undated=nw.col(column).null_count())
         if undated := int(found["undated"]):
             sheet.add("undated_count", exact(undated, dataset.rows), dataset=dataset.name)

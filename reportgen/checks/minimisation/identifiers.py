@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from reportgen.deferred import pd
@@ -70,10 +71,8 @@ def recognise(cells: pd.Series) -> Identifier | None:
     is_text = cells.dtype.kind in "OU"
     is_long_number = cells.dtype.kind in "iu" and distinct.min() > 10**14
     texts = [as_text(value)[:2_000] for value in distinct.iloc[:_MOST_VALUES]] if is_text or is_long_number else []
-    for holds, test in {
-        "card numbers": _is_card,
-        **{holds: shape.fullmatch for holds, shape in _SHAPES.items()},
-    }.items():
+    tests: dict[str, Callable[[str], object]] = {holds: shape.fullmatch for holds, shape in _SHAPES.items()}
+    for holds, test in {"card numbers": _is_card, **tests}.items():
         if sum(bool(test(text)) for text in texts) > 0.6 * len(texts):
             return Identifier(holds, is_personal)
     holds_name = next((holds for holds, name in _NAMED.items() if re.fullmatch(name, _words(str(cells.name)))), None)

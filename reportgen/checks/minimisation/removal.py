@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -75,10 +75,10 @@ def by_shuffling(predictor: Predictor, pool: Tally) -> Without:
         for each, columns in zip(picks, sets, strict=True):
             each[:, list(columns)] = np.roll(people.positions, 1)[:, None]
         found = probe.predict(picks.reshape(-1, len(probe.features)))
-        scores, decisions = (
+        parts: list[Any] = [
             [None] * len(sets) if a is None else np.split(a, len(sets)) for a in (found.score, found.decision)
-        )
-        return [Prediction(*pair) for pair in zip(scores, decisions, strict=True)]
+        ]
+        return list(map(Prediction, *parts))
 
     return without
 

@@ -26,6 +26,7 @@ def _answer(audit: Audit) -> Iterator[Sentence]:
             f"Nobody in the {audit.table} table is unique on {known}: each person is one of at least {k.text} "
             "look-alikes.",
             k,
+            unique,
         )
     for each in audit.sensitive[:_MOST_DESCRIBED]:
         disclosed, top = audit.found["disclosed_count", each.name], audit.found.get(("top_share", each.name))
