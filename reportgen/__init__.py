@@ -6,13 +6,24 @@ from typing import TYPE_CHECKING, Any
 from reportgen.errors import InputError
 
 if TYPE_CHECKING:
-    from reportgen.api import Pack, build, verify
+    from reportgen.api import Pack, build
+    from reportgen.auditing import examine, keygen, sign, verify
+    from reportgen.erasing import erasure
+    from reportgen.revising import amend, redraw
 
-__all__ = ["InputError", "Pack", "build", "verify"]
+__all__ = ["InputError", "Pack", "amend", "build", "erasure", "examine", "keygen", "redraw", "sign", "verify"]
+
+_HOMES = {
+    "api": ("Pack", "build"),
+    "auditing": ("examine", "keygen", "sign", "verify"),
+    "erasing": ("erasure",),
+    "revising": ("amend", "redraw"),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import the interface at first use, so that `reportgen --help` does not wait for it."""
-    if name in __all__:
-        return getattr(import_module("reportgen.api"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"reportgen.{module}"), name)
     raise AttributeError(f"module 'reportgen' has no attribute {name!r}")

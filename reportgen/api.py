@@ -1,36 +1,31 @@
-"""The Python interface, which the command line also uses."""
+"""Building a pack from Python, which the command line also does."""
 
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reportgen.checks import NAMES
-from reportgen.checks.options import parse_spec
 from reportgen.deferred import pd
-from reportgen.errors import InputError, suggest
-from reportgen.record.manifest import MANIFEST, differences, make_manifest
-from reportgen.record.provenance import git_commit, library_versions
+from reportgen.erasing import entry_for, ledger_of
+from reportgen.errors import InputError, Problem
+from reportgen.governance.policy.reading import read_policy
+from reportgen.governance.policy.tightening import check_accepted, tighten
+from reportgen.opening import Location, Progress, choices, load, opened, quietly
+from reportgen.record.manifest import MANIFEST, make_manifest
+from reportgen.record.provenance import git_commit, library_versions, now
+from reportgen.record.reading import link_to
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.formats import DEFAULT_FORMATS, FORMATS
 from reportgen.results import Results
-from reportgen.spec.document import Document, read_document
+from reportgen.spec.declarations import with_declarations
+from reportgen.spec.document import Document
 from reportgen.spec.root import Spec
 
-if TYPE_CHECKING:
-    from reportgen.inputs.bundle import Inputs
-
-Location = str | PathLike[str]
-Progress = Callable[[str], None]
-
-
-def _quietly(step: str) -> None:
-    pass
+__all__ = ["Location", "Pack", "Progress", "build", "load", "opened"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -42,6 +37,10 @@ class Pack(Results):
 
     def __repr__(self) -> str:
         return f"<Pack {self.title} {self.release}: {self.verdict}. {self.summary.sentence}>"
+
+    @classmethod
+    def of(cls, results: Results, folder: Path | None) -> Pack:
+        return cls(**_fields_of(results), folder=folder)
 
     @property
     def results(self) -> Results:
@@ -73,83 +72,64 @@ def build(
     only: Collection[str] | str | None = None,
     trust: bool = False,
     replace: bool = False,
-    progress: Progress = _quietly,
+    policy: Location | None = None,
+    progress: Progress = quietly,
     **overrides: Any,
 ) -> Pack:
     """Run a spec's checks and return the results.
 
     `spec` is a YAML file or a mapping. Further keywords add to it: `test`, `train`, `production` and `shared` take data
     frames, `model` takes a fitted model or a function, and the others are the spec's own top-level keys. The pack is
-    written to `out`, or to a new folder under `packs/` if `out` is True. Bad input raises `InputError`.
+    written to `out`, or to a new folder under `packs/` if `out` is True. `policy` is a file of rules that the spec can
+    only tighten. Bad input raises `InputError`.
     """
-    formats = _choices(formats, FORMATS, "format")
-    only = None if only is None else _choices(only, NAMES, "check")
+    formats = choices(formats, FORMATS, "format")
+    only = None if only is None else choices(only, NAMES, "check")
     folder = None if isinstance(out, bool) or out is None else Path(out)
+    rules, created = None if policy is None else read_policy(Path(policy)), now()
     with opened(spec, overrides) as (document, parsed):
+        parsed = with_declarations(parsed, document.folder)
+        if rules:
+            parsed = tighten(parsed, rules, only)
+            check_accepted(parsed.accepted, rules.terms, created.date())
         if folder:
             check_destination(folder, replace=replace)
+        templates, ties = parsed.report.templates_in(document.folder), _ties(document, parsed, overrides)
+        if ledger := ledger_of(parsed, document.folder):
+            ledger.check(folder)
         inputs = load(document, parsed, trust=trust, progress=progress)
+        entry = entry_for(inputs, ledger) if ledger else None
         from reportgen.engine import analyse
 
-        ties = {"spec": document.sha256, "git_commit": git_commit(document.folder), "libraries": library_versions()}
-        results = analyse(inputs, only, progress, ties)
-    if out:
-        from reportgen.render.files import render_files
-
-        files = render_files(results, formats, progress, parsed.report.templates_in(document.folder))
+        results = analyse(inputs, only, progress, {**ties, "ledger": entry and entry.digest}, rules, created)
+    files = pack_files(results, formats, progress, templates) if out else None
+    # The ledger comes first, so that no pack ever names an entry that is not there.
+    if ledger and entry:
+        ledger.add(entry, results.created)
+    if files:
         folder = folder or default_folder(results.release, results.created)
-        write_pack(folder, {**files, MANIFEST: make_manifest(results, files)}, replace=replace)
-    return Pack(**_fields_of(results), folder=folder)
+        write_pack(folder, files, replace=replace)
+    return Pack.of(results, folder)
 
 
-def verify(folder: Location) -> list[str]:
-    """How a pack differs from its manifest. The list is empty if the pack is intact."""
-    if not Path(folder).is_dir():
-        raise InputError(f"{folder} is not a folder. Give the folder that holds the pack's {MANIFEST}.")
-    return differences(Path(folder))
+def pack_files(
+    results: Results, formats: Collection[str], progress: Progress, templates: Path | None, **about: Any
+) -> dict[str, bytes]:
+    from reportgen.render.files import render_files
+
+    files = render_files(results, formats, progress, templates)
+    return {**files, MANIFEST: make_manifest(results, files, **about)}
 
 
-@contextmanager
-def opened(
-    spec: Location | Mapping[str, Any] | None, overrides: Mapping[str, Any] = {}
-) -> Iterator[tuple[Document, Spec]]:
-    """A validated spec. Any problem raised inside the block gets the file and line of its key."""
-    if isinstance(spec, str | PathLike):
-        document = read_document(Path(spec))
-    else:
-        document = Document({"title": "Untitled model", "release": "unversioned", **(spec or {})})
-    with document.locating():
-        yield document, parse_spec(_overridden(document.data, overrides))
-
-
-def load(document: Document, spec: Spec, *, trust: bool, progress: Progress = _quietly) -> Inputs:
-    from reportgen.inputs.loading import load_inputs
-
-    return load_inputs(spec, document.folder, trust=trust, progress=progress)
-
-
-def _overridden(data: Any, overrides: Mapping[str, Any]) -> Any:
-    if not overrides or not isinstance(data, Mapping):
-        return data
-    data = dict(data)
-    for name, value in sorted(overrides.items(), key=lambda item: item[0] != "data"):
-        block = data.get("data" if name in _TABLES else name)
-        block = dict(block) if isinstance(block, Mapping) else {}
-        if name in _TABLES:
-            data["data"] = {**block, name: value}
-        elif name == "model" and not isinstance(value, Mapping | str | PathLike):
-            data[name] = {**{key: item for key, item in block.items() if key not in _MODEL_SOURCES}, "fitted": value}
-        else:
-            data[name] = {**block, **value} if isinstance(value, Mapping) else value
-    return data
-
-
-_TABLES = ("test", "train", "production", "shared")
-_MODEL_SOURCES = ("path", "call", "score", "scores")
-
-
-def _choices(given: Collection[str] | str, known: Collection[str], noun: str) -> list[str]:
-    names = [name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given)]
-    if unknown := [f"Unknown {noun} {name!r}. {suggest(name, known)}" for name in names if name not in known]:
-        raise InputError(*unknown)
-    return names
+def _ties(document: Document, spec: Spec, overrides: Collection[str]) -> dict[str, Any]:
+    try:
+        previous = link_to(document.folder / spec.previous) if spec.previous else None
+    except InputError as error:
+        raise InputError(Problem(str(error), ("previous",))) from None
+    return {
+        "spec": document.sha256,
+        "overridden": sorted(overrides) if document.sha256 else [],
+        "git_commit": git_commit(document.folder),
+        "libraries": library_versions(),
+        "previous": previous,
+    }

@@ -1,27 +1,39 @@
 """The pipeline: spec, inputs, checks, governance."""
 
-import os
-from collections.abc import Callable, Collection, Mapping
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from reportgen.checks.running import run_checks
-from reportgen.errors import InputError
 from reportgen.governance.conclusion import conclude
+from reportgen.governance.policy.holding import check_own_limits, policy_section, unmet
+from reportgen.governance.policy.reading import Rules, terms_of
 from reportgen.governance.publishing import publish
 from reportgen.governance.subject import describe
 from reportgen.inputs.bundle import Inputs
-from reportgen.record.provenance import identified, inputs_of
+from reportgen.record.provenance import inputs_of, now, pack_id
+from reportgen.record.sections import with_record
+from reportgen.render.exports import results_json
 from reportgen.results import Results
+from reportgen.spec.governance import Governance
+from reportgen.spec.limits import AcceptedRisk
 
 
 def analyse(
-    inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None], ties: Mapping[str, Any] = {}
+    inputs: Inputs,
+    only: Collection[str] | None,
+    progress: Callable[[str], None],
+    ties: Mapping[str, Any] = {},
+    rules: Rules | None = None,
+    created: datetime | None = None,
 ) -> Results:
     """`ties` are what the pack is tied to besides its tables and model, such as the spec's hash."""
-    spec, created, subject = inputs.spec, now(), describe(inputs)
+    spec, created, subject = inputs.spec, created or now(), describe(inputs)
     runs = list(run_checks(inputs, only, progress))
     progress("Judging the results")
+    if rules:
+        check_own_limits(runs, rules, spec.min_people)
     evidence = publish(runs, spec.min_people)
     used = {(key.check, key.metric) for key in (*evidence.measures, *evidence.findings)}
     results = Results(
@@ -30,7 +42,7 @@ def analyse(
         stage=spec.stage,
         created=created.isoformat(),
         subject=subject,
-        provenance={**inputs_of(subject), **ties},
+        provenance={**inputs_of(subject), **ties, "policy": rules and rules.terms.model_dump(mode="json")},
         report=spec.report.stored(inputs.folder),
         checks=tuple(run.record for run in runs),
         findings=evidence.findings,
@@ -43,13 +55,16 @@ def analyse(
         },
         sections=evidence.sections,
     )
-    return identified(conclude(results, spec.governance, spec.accepted, evidence.values))
+    return finish(results, spec.governance, spec.accepted, evidence.values)
 
 
-def now() -> datetime:
-    """The time of the build, which `SOURCE_DATE_EPOCH` fixes so that a build can be repeated byte for byte."""
-    epoch = os.environ.get("SOURCE_DATE_EPOCH")
-    try:
-        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
-    except (ValueError, OverflowError, OSError):
-        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, but it is {epoch!r}.") from None
+def finish(
+    evidence: Results, governance: Governance, accepted: Sequence[AcceptedRisk], values: Mapping[str, float | None]
+) -> Results:
+    """All that needs neither the data nor the model, and so is done again when a pack is amended."""
+    if terms := terms_of(evidence):
+        evidence = replace(evidence, findings=(*evidence.findings, *unmet(evidence, terms, governance)))
+    results = conclude(evidence, governance, accepted, values)
+    policy = [policy_section(results, terms)] if terms else []
+    results = replace(results, sections=(*policy, *with_record(results)))
+    return replace(results, provenance={"id": pack_id(results_json(results)), **results.provenance})

@@ -20,8 +20,17 @@ def parse_spec(data: object) -> Spec:
             "A spec is a YAML block with at least `title`, `release` and `data`. `reportgen init` writes one."
         )
     spec, problems = validate(Spec, dict(data))
-    given = data.get("checks")
+    checks, mistakes = parse_checks(data.get("checks"))
+    problems += mistakes
+    problems += [each for name, options in checks.items() for each in _unknown_attributes(name, options, spec)]
+    if spec is None or problems:
+        raise InputError(*problems)
+    return spec.model_copy(update={"checks": checks})
+
+
+def parse_checks(given: object) -> tuple[dict[str, CheckOptions | None], list[Problem]]:
     checks: dict[str, CheckOptions | None] = {}
+    problems = []
     for name, block in given.items() if isinstance(given, Mapping) else ():
         key = ("checks", str(name))
         if name not in NAMES:
@@ -33,10 +42,8 @@ def parse_spec(data: object) -> Spec:
             continue
         check = load_check(name)
         checks[name], mistakes = validate(check.options, {} if switch else block, key)
-        problems += [*mistakes, *_unknown_metrics(check, block), *_unknown_attributes(name, checks[name], spec)]
-    if spec is None or problems:
-        raise InputError(*problems)
-    return spec.model_copy(update={"checks": checks})
+        problems += [*mistakes, *_unknown_metrics(check, block)]
+    return checks, problems
 
 
 def _unknown_metrics(check: Check, block: object) -> Iterator[Problem]:

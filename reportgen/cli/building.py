@@ -1,4 +1,4 @@
-"""The commands that make and check a pack."""
+"""The commands that make a pack."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -21,6 +21,9 @@ class Gate(StrEnum):
     never = "never"
 
 
+GateOption = Annotated[Gate, typer.Option(help="The mildest verdict that makes the exit code non-zero.")]
+
+
 def exit_code(verdict: str, gate: Gate) -> int:
     if verdict == "fail" and gate is not Gate.never:
         return FAIL
@@ -37,8 +40,11 @@ def build(
         str | None, typer.Option(metavar="CHECK,...", help="Run only these checks; the pack is partial.")
     ] = None,
     trust: Trust = False,
-    gate: Annotated[Gate, typer.Option(help="The mildest verdict that makes the exit code non-zero.")] = Gate.review,
-    replace: Annotated[bool, typer.Option("--replace", help="Replace a pack that is already in the folder.")] = False,
+    gate: GateOption = Gate.review,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace an unsigned pack in the folder.")] = False,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Required checks and limits, which the spec can only tighten.")
+    ] = None,
 ) -> None:
     """Build the pack for a spec.
 
@@ -48,7 +54,14 @@ def build(
 
     with terminal.progress() as progress:
         pack = api.build(
-            spec, out=out or True, formats=formats, only=only, trust=trust, replace=replace, progress=progress
+            spec,
+            out=out or True,
+            formats=formats,
+            only=only,
+            trust=trust,
+            replace=replace,
+            policy=policy,
+            progress=progress,
         )
     terminal.report(pack)
     raise typer.Exit(exit_code(pack.verdict, gate))
@@ -68,14 +81,4 @@ def demo(
     typer.echo(f"Its problems were planted for it to find. To audit your own model, start from {spec}")
 
 
-def verify(folder: Annotated[Path, typer.Argument(metavar="DIR", help="The pack's folder.")]) -> None:
-    """Check that a pack is intact. Exits 0 if it is and 1 if not."""
-    from reportgen import api
-
-    if problems := api.verify(folder):
-        typer.echo("\n  ".join(("The pack is not intact:", *problems)))
-        raise typer.Exit(FAIL)
-    typer.echo("The pack is intact: every file matches the manifest.")
-
-
-COMMANDS = (demo, build, verify)
+COMMANDS = (demo, build)

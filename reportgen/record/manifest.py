@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,47 +10,56 @@ from typing import Any
 from reportgen.results import FORMAT, Results
 
 MANIFEST = "manifest.json"
+SIGNATURE_NAME = re.compile(r"signature-[0-9a-f]{16}\.json")
+"""Signatures lie beside the manifest and are not listed in it, since it is what they sign."""
 
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def canonical(value: Mapping[str, Any]) -> bytes:
+    """The one spelling that is hashed and signed."""
+    return (json.dumps(value, indent=2, sort_keys=True) + "\n").encode()
+
+
 def _sealed(body: Mapping[str, Any]) -> bytes:
-    def spell(value: Mapping[str, Any]) -> bytes:
-        return (json.dumps(value, indent=2, sort_keys=True) + "\n").encode()
-
-    return spell({**body, "digest": sha256(spell(body))})
+    return canonical({**body, "digest": sha256(canonical(body))})
 
 
-def make_manifest(results: Results, files: Mapping[str, bytes]) -> bytes:
+def make_manifest(results: Results, files: Mapping[str, bytes], **more: Any) -> bytes:
     about = {"format": FORMAT, "title": results.title, "release": results.release, "created": results.created}
     hashes = {name: sha256(content) for name, content in files.items()}
-    return _sealed({**about, "verdict": results.verdict, "inputs": results.provenance, "files": hashes})
+    return _sealed({**about, "verdict": results.verdict, "inputs": results.provenance, "files": hashes, **more})
 
 
-def listed_files(folder: Path) -> dict[str, str] | None:
-    """Each file's hash, or None if the folder has no manifest that is as it was written."""
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """None if the folder has no manifest that is as it was written."""
     try:
         content = (folder / MANIFEST).read_bytes()
-        body = {name: value for name, value in json.loads(content).items() if name != "digest"}
-        return dict(body["files"]) if _sealed(body) == content else None
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        manifest: dict[str, Any] = json.loads(content)
+        body = {name: value for name, value in manifest.items() if name != "digest"}
+        return manifest if _sealed(body) == content and "results.json" in body["files"].keys() else None  # noqa: SIM118
+    except (OSError, ValueError, KeyError, AttributeError, RecursionError):
         return None
 
 
-def differences(folder: Path) -> list[str]:
-    """How a pack differs from its manifest; nothing if it is intact."""
-    listed = listed_files(folder)
-    if listed is None:
+def signature_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if SIGNATURE_NAME.fullmatch(path.name))
+
+
+def differences(folder: Path, manifest: Mapping[str, Any] | None) -> list[str]:
+    """How a pack's files differ from its manifest; nothing if they are intact."""
+    if manifest is None:
         return [f"{MANIFEST} {'was changed' if (folder / MANIFEST).exists() else 'is missing'}"]
-    present = {path.name: path for path in folder.iterdir() if path.name != MANIFEST}
+    listed = manifest["files"]
+    present = {path.name for path in folder.iterdir() if not SIGNATURE_NAME.fullmatch(path.name)} - {MANIFEST}
     found = []
-    for name in sorted(listed.keys() | present.keys()):
+    for name in sorted(listed.keys() | present):
         if name not in present:
             found.append(f"{name} is missing")
         elif name not in listed:
             found.append(f"{name} was added")
-        elif not present[name].is_file() or sha256(present[name].read_bytes()) != listed[name]:
+        elif not (folder / name).is_file() or sha256((folder / name).read_bytes()) != listed[name]:
             found.append(f"{name} was changed")
     return found

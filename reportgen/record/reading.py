@@ -1,22 +1,46 @@
-"""Read a stored pack's results."""
+"""Read a stored pack. Only an intact one is read, so that nothing is built on figures that someone has edited."""
 
-import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from reportgen.errors import InputError
-from reportgen.record.manifest import differences
+from reportgen.record.manifest import MANIFEST, differences, read_manifest
 from reportgen.results import FORMAT, Results
 
 
-def read_results(folder: Path) -> Results:
-    """Only an intact pack is read, so that nothing is built on figures that someone has edited."""
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the folder that holds a pack.")
-    if problems := differences(folder):
+        raise InputError(f"{folder} is not a folder. Give the folder that holds the pack's {MANIFEST}.")
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from None
+
+
+def intact_manifest(folder: Path) -> dict[str, Any]:
+    with reading(folder):
+        manifest = read_manifest(folder)
+        problems = differences(folder, manifest)
+    if manifest is None or problems:
         raise InputError(f"{folder} is not an intact pack: {'; '.join(problems)}. Restore it from the original.")
-    stored = json.loads((folder / "results.json").read_bytes())
-    if stored["format"] > FORMAT:
-        raise InputError(f"{folder} was made by a newer reportgen (format {stored['format']}). Upgrade to open it.")
-    return TypeAdapter(Results).validate_python(stored)
+    return manifest
+
+
+def read_results(folder: Path) -> Results:
+    if (version := intact_manifest(folder)["format"]) > FORMAT:
+        raise InputError(f"{folder} was made by a newer reportgen (format {version}). Upgrade to open it.")
+    try:
+        return TypeAdapter(Results).validate_json((folder / "results.json").read_bytes())
+    except ValidationError:
+        raise InputError(f"{folder}/results.json was not written by reportgen. Restore the original pack.") from None
+
+
+def link_to(folder: Path) -> dict[str, str]:
+    """How one pack names another. It gives no path, since packs are moved and forwarded."""
+    manifest = intact_manifest(folder)
+    return {"id": manifest["inputs"]["id"], "release": manifest["release"], "digest": manifest["digest"]}

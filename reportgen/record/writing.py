@@ -1,15 +1,22 @@
 """Write a pack whole or not at all."""
 
+import ctypes
+import errno
 import itertools
+import os
 import re
 import secrets
 import shutil
+import sys
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
 from reportgen.errors import InputError, listing
-from reportgen.record.manifest import MANIFEST, listed_files
+from reportgen.record.manifest import MANIFEST, read_manifest, signature_files
+from reportgen.wording import count
+
+_AT_FDCWD, _EXCHANGE = -100, 2
 
 
 def default_folder(release: str, created: str) -> Path:
@@ -19,39 +26,92 @@ def default_folder(release: str, created: str) -> Path:
     return next(parent / name for name in names if not (parent / name).exists())
 
 
+def check_outside_packs(path: Path) -> None:
+    """Anything put inside a pack would break its seal, and be forwarded with it."""
+    if holder := next((parent for parent in path.resolve().parents if read_manifest(parent)), None):
+        raise InputError(f"{path} is inside the pack {holder}, which must stay as it is. Choose a place outside it.")
+
+
 def check_destination(folder: Path, *, replace: bool) -> None:
+    check_outside_packs(folder)
+    if refusal := _refusal(folder, replace):
+        raise InputError(f"{folder} {refusal}")
+
+
+def _refusal(folder: Path, replace: bool) -> str | None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
+        return None
     if not folder.is_dir():
-        raise InputError(f"{folder} is a file. Choose a folder for the pack.")
-    listed = listed_files(folder)
-    others = sorted(path.name for path in folder.iterdir() if listed is None or path.name not in (MANIFEST, *listed))
-    if others:
-        raise InputError(
-            f"{folder} holds something other than a pack ({listing(others, 3)}). Choose a new or empty folder."
+        return "is a file. Choose a folder for the pack."
+    if signatures := signature_files(folder):
+        return (
+            f"holds a pack with {count(len(signatures), 'signature')}, and a signed pack is never replaced. "
+            "Choose another folder, or move that pack away."
         )
-    if not replace:
-        raise InputError(f"{folder} already holds a pack. Choose another folder, or pass --replace.")
+    manifest = read_manifest(folder)
+    own = (MANIFEST, *manifest["files"]) if manifest else ()
+    if others := sorted(path.name for path in folder.iterdir() if path.name not in own or path.is_dir()):
+        return f"holds something other than a pack ({listing(others, 3)}). Choose a new or empty folder."
+    return None if replace else "already holds a pack. Choose another folder, or pass --replace."
+
+
+def write_new(path: Path, content: bytes, mode: int = 0o666) -> None:
+    """Never over another file, never left half written by an error, and on the disk before this returns."""
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
+    try:
+        with file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    except BaseException:
+        path.unlink()
+        raise
 
 
 def write_pack(folder: Path, files: Mapping[str, bytes], *, replace: bool) -> None:
+    """The pack is made beside its folder, and takes its place in one step."""
     target = folder.resolve()
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
-    earlier = draft.with_suffix(".replaced")
+    draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.partial"
     try:
         draft.mkdir(parents=True)
         for name, content in files.items():
-            (draft / name).write_bytes(content)
+            write_new(draft / name, content)
         check_destination(folder, replace=replace)
-        if target.exists():
-            target.rename(earlier)
-        draft.rename(target)
+        if replace and (target / MANIFEST).exists():
+            _exchange(draft, target)
+            # Someone may have signed the earlier pack since it was looked at.
+            if refusal := _refusal(draft, replace):
+                _exchange(draft, target)
+                raise InputError(f"{folder} {refusal}")
+        else:
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
     except OSError as error:
         raise InputError(
-            f"Cannot write the pack to {folder}: {error.strerror}. Free some space or choose another folder."
+            f"Cannot write the pack to {folder}: {error.strerror}. Choose a new folder, inside one that you can "
+            "write to and that has room."
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-        if earlier.exists() and not target.exists():
-            earlier.rename(target)
-        shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _exchange(one: Path, other: Path) -> None:
+    """Swap two folders in one system call. With two renames, a kill between them would leave no pack in place."""
+    first, second = os.fsencode(one), os.fsencode(other)
+    library = ctypes.CDLL(None, use_errno=True) if os.name == "posix" else None
+    if swap := getattr(library, "renamex_np" if sys.platform == "darwin" else "renameat2", None):
+        places = (first, second) if sys.platform == "darwin" else (_AT_FDCWD, first, _AT_FDCWD, second)
+        if swap(*places, _EXCHANGE) == 0:
+            return
+        if (code := ctypes.get_errno()) not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):
+            raise OSError(code, os.strerror(code))
+    # Windows and network drives have no such call. There a kill leaves the earlier pack whole under this name.
+    aside = other.with_name(f"{other.name}.earlier-{secrets.token_hex(4)}")
+    other.rename(aside)
+    try:
+        one.rename(other)
+    except BaseException:
+        aside.rename(other)
+        raise
+    aside.rename(one)

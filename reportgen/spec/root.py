@@ -3,13 +3,14 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.base import Column, OneOrMore, Options, Text
 from reportgen.spec.columns import ColumnOptions
 from reportgen.spec.explain import ExplainOptions
 from reportgen.spec.governance import Governance
+from reportgen.spec.ledger import LedgerOptions
 from reportgen.spec.limits import AcceptedRisk
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.report import ReportOptions
@@ -96,6 +97,18 @@ def _blank_as_defaults(value: object) -> object:
     return {} if value is None else value
 
 
+def _from_names(value: object) -> object:
+    is_names = isinstance(value, list) and all(isinstance(name, str) for name in value)
+    return dict.fromkeys(value) if is_names and isinstance(value, list) else value
+
+
+Protected = Annotated[
+    dict[Column, Annotated[ProtectedOptions, BeforeValidator(_blank_as_defaults)]],
+    Field(max_length=MOST_ATTRIBUTES),
+    BeforeValidator(_from_names),
+]
+
+
 class Spec(Options):
     """One model release to audit."""
 
@@ -109,9 +122,7 @@ class Spec(Options):
     """The tables, and what their columns mean."""
     model: ModelOptions | None = None
     """The model, or the columns that hold its output."""
-    protected: dict[Column, Annotated[ProtectedOptions, BeforeValidator(_blank_as_defaults)]] = Field(
-        default_factory=dict, max_length=MOST_ATTRIBUTES
-    )
+    protected: Protected = Field(default_factory=dict)
     """The columns by which groups are compared. They reach the model only if they are its inputs."""
     columns: dict[Column, ColumnOptions] = Field(default_factory=dict)
     """What is known about particular columns."""
@@ -121,6 +132,8 @@ class Spec(Options):
     """Findings accepted as risks."""
     previous: Text | None = None
     """The folder of the last release's pack, to show what changed."""
+    ledger: LedgerOptions | None = None
+    """A file, kept outside the pack, that records whose data trained each release."""
     governance: Governance = Field(default_factory=Governance)
     """What only people can declare."""
     report: ReportOptions = Field(default_factory=ReportOptions)
@@ -133,12 +146,6 @@ class Spec(Options):
     """Figures about fewer people than this are withheld, and so are the names of such groups."""
     seed: int = Field(0, ge=0)
     """Seeds all sampling."""
-
-    @field_validator("protected", mode="before")
-    @classmethod
-    def _from_names(cls, value: object) -> object:
-        is_names = isinstance(value, list) and all(isinstance(name, str) for name in value)
-        return dict.fromkeys(value) if is_names and isinstance(value, list) else value
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,1 @@
+"""A risk team's policy: reading it, holding a spec to it, and holding the results to it."""

@@ -1,0 +1,102 @@
+"""Measure a stored pack's release again, and compare. Nothing is written, not even to the ledger."""
+
+import math
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from reportgen.engine import analyse
+from reportgen.governance.conclusion import evidence_of
+from reportgen.governance.policy.reading import Rules
+from reportgen.governance.policy.tightening import check_accepted, tighten
+from reportgen.governance.verdict import verdict_of
+from reportgen.opening import Location, Progress, load, opened
+from reportgen.record.provenance import library_versions
+from reportgen.record.reading import read_results
+from reportgen.results import Measure, Results
+from reportgen.spec.declarations import with_declarations
+from reportgen.wording import count, series
+
+# Another processor adds up in another order, which moves the last digits.
+TOLERANCE = 1e-9
+_MOST_LISTED = 20
+
+
+def recompute(
+    folder: Path,
+    spec: Location | Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    rules: Rules | None,
+    trust: bool,
+    progress: Progress,
+) -> tuple[list[str], list[str]]:
+    """The differences, and remarks on what was compared."""
+    stored = read_results(folder)
+    created = datetime.fromisoformat(stored.created)
+    only = [check.name for check in stored.checks if check.state != "left_out"]
+    with opened(spec, overrides) as (document, parsed):
+        parsed = with_declarations(parsed, document.folder)
+        if rules:
+            parsed = tighten(parsed, rules, None)
+            check_accepted(parsed.accepted, rules.terms, created.date())
+        inputs = load(document, parsed.model_copy(update={"previous": None}), trust=trust, progress=progress)
+        fresh = analyse(inputs, only, progress, {"spec": document.sha256}, rules, created)
+    figures = list(_figures(stored, fresh))
+    if rest := len(figures[_MOST_LISTED:]):
+        figures[_MOST_LISTED:] = [f"{count(rest, 'further difference')} not listed"]
+    if not (problems := [*_inputs(stored, fresh), *figures, *_verdict(stored, fresh)]):
+        return [], [
+            f"Computed again from the same inputs, all {len(stored.measures):,} measures and their judgements agree "
+            "with results.json. `reportgen render` draws documents that you can be sure show the same."
+        ]
+    then = stored.provenance["libraries"]
+    moved = [
+        f"{name} {then.get(name)} (now {now})" for name, now in library_versions().items() if then.get(name) != now
+    ]
+    return problems, [f"The pack was built with {series(moved, most=20)}, which can move figures."] if moved else []
+
+
+def _inputs(stored: Results, fresh: Results) -> Iterator[str]:
+    if stored.provenance["spec"] not in (None, fresh.provenance["spec"]):
+        yield "The spec is not the one that built the pack"
+    then, now = ({(table.role, table.sha256) for table in each.subject.tables} for each in (stored, fresh))
+    yield from (f"The {role} table is not the one in the pack" for role in sorted({role for role, _ in then ^ now}))
+    models = [each.subject.model and each.subject.model.sha256 for each in (stored, fresh)]
+    if models[0] != models[1]:
+        yield "The model is not the one in the pack"
+
+
+def _agree(one: float | None, other: float | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return math.isclose(one, other, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+
+
+def _figures(stored: Results, fresh: Results) -> Iterator[str]:
+    def figure(measure: Measure | None, part: str) -> float | None:
+        return getattr(measure, part) if measure else None
+
+    for name in {**stored.measure_by_id, **fresh.measure_by_id}:
+        then, now = stored.measure_by_id.get(name), fresh.measure_by_id.get(name)
+        if then is None or now is None:
+            yield f"{name} is {'missing from' if then is None else 'only in'} the pack"
+        elif part := next(
+            (p for p in ("value", "low", "high", "n") if not _agree(figure(then, p), figure(now, p))), ""
+        ):
+            yield f"{name}: the {part} is {figure(then, part)} in the pack and {figure(now, part)} now"
+    checks = {check.name for check in fresh.checks}
+    before, after = (
+        {f.id: (f.status, f.min, f.max, f.holds_release) for f in evidence_of(each).findings if f.check in checks}
+        for each in (stored, fresh)
+    )
+    yield from (f"{name} is judged differently now" for name in before | after if before.get(name) != after.get(name))
+
+
+def _verdict(stored: Results, fresh: Results) -> Iterator[str]:
+    """An amendment, a change to shared declarations or a comparison can each move a verdict that the spec gave."""
+    ties = stored.provenance
+    is_comparable = not (ties.get("revises") or ties.get("previous")) and stored.declarations == fresh.declarations
+    expected = fresh.verdict if is_comparable else verdict_of(stored.findings)
+    if stored.verdict != expected:
+        yield f"The verdict is {stored.verdict} in the pack, and should be {expected}"
