@@ -20,12 +20,14 @@ from reportgen.record.provenance import git_commit, library_versions, now
 from reportgen.record.reading import link_to
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.formats import DEFAULT_FORMATS, FORMATS
+from reportgen.render.typesetter import Typesetter, typesetter_for
 from reportgen.results import Results
 from reportgen.spec.declarations import with_declarations
 from reportgen.spec.document import Document
 from reportgen.spec.root import Spec
 
-__all__ = ["Location", "Pack", "Progress", "build", "load", "opened"]
+__all__ = ["Location", "Pack", "Progress", "build", "choices", "load", "opened"]
+_choices = choices
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -97,12 +99,13 @@ def build(
         templates, ties = parsed.report.templates_in(document.folder), _ties(document, parsed, overrides)
         if ledger := ledger_of(parsed, document.folder):
             ledger.check(folder)
-        inputs = load(document, parsed, trust=trust, progress=progress)
-        entry = entry_for(inputs, ledger) if ledger else None
-        from reportgen.engine import analyse
+        with typesetter_for(formats if out else ()) as typesetter:
+            inputs = load(document, parsed, trust=trust, progress=progress)
+            entry = entry_for(inputs, ledger) if ledger else None
+            from reportgen.engine import analyse
 
-        results = analyse(inputs, only, progress, {**ties, "ledger": entry and entry.digest}, rules, created)
-    files = pack_files(results, formats, progress, templates) if out else None
+            results = analyse(inputs, only, progress, {**ties, "ledger": entry and entry.digest}, rules, created)
+            files = pack_files(results, formats, progress, templates, typesetter) if out else None
     # The ledger comes first, so that no pack ever names an entry that is not there.
     if ledger and entry:
         ledger.add(entry, results.created)
@@ -113,11 +116,16 @@ def build(
 
 
 def pack_files(
-    results: Results, formats: Collection[str], progress: Progress, templates: Path | None, **about: Any
+    results: Results,
+    formats: Collection[str],
+    progress: Progress,
+    templates: Path | None,
+    typesetter: Typesetter | None = None,
+    **about: Any,
 ) -> dict[str, bytes]:
     from reportgen.render.files import render_files
 
-    files = render_files(results, formats, progress, templates)
+    files = render_files(results, formats, progress, templates, typesetter)
     return {**files, MANIFEST: make_manifest(results, files, **about)}
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import SchemaValidator, core_schema
 
 from reportgen.errors import InputError
 from reportgen.record.manifest import MANIFEST, differences, read_manifest
@@ -35,9 +37,24 @@ def read_results(folder: Path) -> Results:
     if (version := intact_manifest(folder)["format"]) > FORMAT:
         raise InputError(f"{folder} was made by a newer reportgen (format {version}). Upgrade to open it.")
     try:
-        return TypeAdapter(Results).validate_json((folder / "results.json").read_bytes())
+        results: Results = _reader().validate_json((folder / "results.json").read_bytes())
     except ValidationError:
         raise InputError(f"{folder}/results.json was not written by reportgen. Restore the original pack.") from None
+    return results
+
+
+@cache
+def _reader() -> SchemaValidator:
+    """Reads 1 as 1 and not as 1.0, so that results are written and drawn again byte for byte."""
+
+    def faithful(schema: Any) -> Any:
+        if isinstance(schema, list):
+            return [faithful(each) for each in schema]
+        if isinstance(schema, dict) and schema.get("type") == "float":
+            return core_schema.union_schema([core_schema.int_schema(strict=True), core_schema.float_schema()])
+        return {name: faithful(each) for name, each in schema.items()} if isinstance(schema, dict) else schema
+
+    return SchemaValidator(faithful(TypeAdapter(Results).core_schema))
 
 
 def link_to(folder: Path) -> dict[str, str]:
