@@ -87,6 +87,12 @@ def test_one_bad_month_is_named_though_the_average_hides_it(live):
     assert "ran higher" in finding(pack, "drift", period="2026-05", feature="x").message
 
 
+def test_a_lasting_shift_is_found_though_each_period_is_too_small_to_prove_it():
+    pack = watch(people(8, 1, 120).eval("x = x + 0.6"), {"period": "month"})
+    assert alerts(pack) == {("drift", None, "x")}
+    assert "1 clearly drifted" in words(pack)
+
+
 def test_a_large_table_does_not_cry_wolf_at_a_real_but_trivial_shift():
     pack = watch(people(40_000, 1, 2).eval("x = x + 0.1"), {"period": "month"}, test=people(40_000, 0))
     assert measure(pack, "drift", feature="x", period="2026-01").low > 0

@@ -137,6 +137,7 @@ def _in_production(
     caveats = list(_caveats(options, timeline, arriving, evenness))
     _note_gaps(sheet, inputs, people, is_selective)
     sheet.sections.append(section.in_production(drift, caveats))
+    alerts.drop_echoes(sheet, inputs.min_people)
     judge_plan(sheet, options.plan, inputs.min_people)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ from reportgen.checks.monitoring.metrics import WATCHABLE
 from reportgen.checks.monitoring.options import picks
 from reportgen.results import Key
 from reportgen.spec.limits import Limit
+from reportgen.stats.estimates import z_for
 from reportgen.wording import limit_text
 
 if TYPE_CHECKING:
@@ -102,14 +104,13 @@ def _against_limit(bound: Bound, released: Reading | None) -> Screen:
 def screen(sheet: Sheet, standards: Standards, release: Sequence[Reading], settled: Collection[str | None]) -> None:
     """`settled` holds the periods whose known outcomes can stand for everyone's, and None if the whole table's can."""
     at_release = {reading.key: reading for reading in release}
-    has_periods = any(reading.key.period for reading in sheet.readings)
     for reading in (r for r in sheet.readings if r.value is not None and r.key.feature is None):
         key = reading.key
         if needs_outcomes(key.metric) and key.period not in settled:
             continue
         released = at_release.get(_at_release(key))
         screens = [_against_limit(bound, released)] if (bound := standards.bound(reading)) else []
-        is_headline = key.metric in SERIOUS and not reading.group and (key.period or not has_periods)
+        is_headline = key.metric in SERIOUS and not reading.group
         if is_headline and released and released.value is not None:
             advice = (
                 f"That is clearly {'different from' if key.metric == 'selection_rate' else 'worse than'} the test data."
@@ -117,6 +118,22 @@ def screen(sheet: Sheet, standards: Standards, release: Sequence[Reading], settl
             screens.append(Screen(reading, *serious_move(released, *released.estimate.interval()), advice))
         if screens:
             sheet.screens.append(max(screens, key=excess))
+
+
+def drop_echoes(sheet: Sheet, least: int) -> None:
+    """The whole table is screened for a lasting change that no period is large enough to prove, and for no other."""
+    by_metric = defaultdict(list)
+    for each in sheet.screens:
+        by_metric[each.reading.key.metric].append(each)
+    periods = (bound.reading.key for screens in by_metric.values() for bound in clearly_broken(screens, least))
+    shown = {replace(key, period=None) for key in periods if key.period}
+    sheet.screens[:] = [each for each in sheet.screens if each.reading.key not in shown]
+
+
+def clearly_broken(bounds: Sequence[Bound], least: int) -> list[Bound]:
+    """Those broken beyond doubt, allowing for how many were looked at."""
+    judged = [bound for bound in bounds if bound.reading.value is not None and bound.reading.estimate.n >= least]
+    return [bound for bound in judged if excess(bound, z_for(len(judged))) > 0]
 
 
 def excess(bound: Bound, z: float = 0.0) -> float:

@@ -157,7 +157,7 @@ class Drift:
             reading = self.sheet.add(
                 metric, share, dataset=self.timeline.dataset.name, period=period, feature=name, says=says
             )
-            self._screen(reading, usual + MORE_UNKNOWNS, advice)
+            self.sheet.screens.append(Screen(reading, max=usual + MORE_UNKNOWNS, advice=advice))
 
     def of_output(self, now: Tally) -> None:
         """Always against the test table, since a model is surer of the rows that it learnt from."""
@@ -206,9 +206,5 @@ class Drift:
             )
             self.rows.setdefault(row, []).append(reading)
             advice = "What was measured at release may not hold for these people."
-            self._screen(reading, self.alert_level, advice if self.inputs.production else "Check how they were split.")
-
-    def _screen(self, reading: Reading, most: float, advice: str) -> None:
-        """The whole table would only repeat what its periods show."""
-        if reading.key.period or not self.timeline.names:
-            self.sheet.screens.append(Screen(reading, max=most, advice=advice))
+            advice = advice if self.inputs.production else "Check how the tables were split."
+            self.sheet.screens.append(Screen(reading, max=self.alert_level, advice=advice))

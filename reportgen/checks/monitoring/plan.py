@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Bound, Gap, Reading, Sheet
-from reportgen.checks.monitoring.alerts import bound_of, excess
+from reportgen.checks.monitoring.alerts import bound_of, clearly_broken, excess
 from reportgen.checks.monitoring.metrics import METRICS
 from reportgen.checks.monitoring.options import PlanItem, picks
 from reportgen.results import Figure, Key, Row, Section, Sentence, Statement, Statements, Table
-from reportgen.stats.estimates import exact, z_for
+from reportgen.stats.estimates import exact
 from reportgen.wording import capital, count, in_sentence, limit_text, quoted
 
 if TYPE_CHECKING:
@@ -36,12 +36,6 @@ def _watched(sheet: Sheet, item: PlanItem) -> list[Reading]:
     return [reading for reading in found if reading.group is None] or found
 
 
-def _broken(bounds: Sequence[Bound], least: int) -> list[Bound]:
-    """Those broken beyond doubt, allowing for how many were looked at."""
-    judged = [bound for bound in bounds if bound.reading.value is not None and bound.reading.estimate.n >= least]
-    return [bound for bound in judged if excess(bound, z_for(len(judged))) > 0]
-
-
 def _bounds(sheet: Sheet, item: PlanItem) -> tuple[list[Bound], list[Bound]]:
     """On the whole table, and on its periods."""
     bounds = [bound_of(reading, [item]) for reading in _watched(sheet, item)]
@@ -61,7 +55,7 @@ def judge_plan(sheet: Sheet, plan: Sequence[PlanItem], least: int) -> None:
             )
             key = Key(check=sheet.check, metric=item.metric, dataset="production", **item.selectors)
             sheet.gaps.append(Gap(key, message))
-        broken = _broken(periods, least)
+        broken = clearly_broken(periods, least)
         # An average that hides a bad period must not be shown as a pass.
         failed = {replace(bound.reading.key, period=None) for bound in broken}
         for bound in (*broken, *(whole for whole in wholes if whole.reading.key not in failed)):
@@ -72,7 +66,7 @@ def judge_plan(sheet: Sheet, plan: Sequence[PlanItem], least: int) -> None:
 
 def _worst(bounds: Sequence[Bound], least: int) -> Reading | None:
     """The largest clear breach, or else the estimate nearest to one."""
-    among = _broken(bounds, least) or [bound for bound in bounds if bound.reading.estimate.n >= least] or bounds
+    among = clearly_broken(bounds, least) or [bound for bound in bounds if bound.reading.estimate.n >= least] or bounds
     return max(among, key=excess).reading if among else None
 
 

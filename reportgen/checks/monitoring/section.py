@@ -32,8 +32,7 @@ def _known(readings: Sequence[Reading], least: int) -> list[Reading]:
 
 def _drift_answer(drift: Drift) -> Iterator[Sentence]:
     timeline, level = drift.timeline, drift.alert_level
-    measured = [r for r in _find(drift.sheet, "drift") if r.key.period or not timeline.names]
-    if not (readings := _known(measured, drift.inputs.min_people)):
+    if not (readings := _known(_find(drift.sheet, "drift"), drift.inputs.min_people)):
         yield Sentence("No input could be compared.")
         return
     z, moved = z_for(len(readings)), dict[str, list[Reading]]()
@@ -45,13 +44,13 @@ def _drift_answer(drift: Drift) -> Iterator[Sentence]:
         top = max(readings, key=lambda reading: reading.value or 0)
         where = quoted(str(top.key.feature)) + (f" in {timeline.when(top.key.period)}" if top.key.period else "")
         text = f"Of {compared}, none has a drift (PSI) clearly above {level}; the largest is {top.text}, for {where}."
-        yield sentence(text, top)
+        yield sentence(text + " That figure is too uncertain to rely on." * ((top.value or 0) > level), top)
         return
     yield Sentence(f"Of {compared}, {len(moved):,} clearly drifted: {series(moved, most=4)}.")
     name, worst = next(iter(moved.items()))
-    if timeline.names:
-        first = min((str(reading.key.period) for reading in worst), key=timeline.names.index)
-        span = f"{len(worst)} of the {count(len(timeline.names), timeline.unit)}"
+    if periods := [reading.key.period for reading in worst if reading.key.period]:
+        first = min(periods, key=timeline.names.index)
+        span = f"{len(periods)} of the {count(len(timeline.names), timeline.unit)}"
         yield Sentence(f"{'It' if len(moved) == 1 else name} did so in {span}, first in {timeline.when(first)}.")
 
 
@@ -140,7 +139,8 @@ def _group_answer(sheet: Sheet, least: int) -> Iterator[Sentence]:
     ratios = _known([r for r in _find(sheet, "impact_ratio", by_group=True) if not r.key.period], least)
     if compared := [reading for reading in ratios if reading.estimate.bounds]:
         lowest = min(compared, key=lambda reading: reading.estimate.interval()[1])
-        yield sentence(f"{lowest.says.removesuffix(' in the production data')}.", lowest)
+        doubt = ", which may be chance" * (lowest.estimate.interval(z_for(len(compared)))[1] >= 1)
+        yield sentence(f"{lowest.says.removesuffix(' in the production data')}{doubt}.", lowest)
     trends = [each for each in sheet.screens if each.reading.key.metric == "gap_widening"]
     clearest = max((each.reading for each in trends), key=lambda trend: trend.estimate.interval()[0], default=None)
     if clearest and clearest.estimate.interval()[0] > 0:
