@@ -131,7 +131,8 @@ def rankings(people: Tally, task: Task) -> Iterator[tuple[str | None, ranking.Ra
     if people.label is not None and known.score is not None and task.kind != "regression":
         for label, code in classes_of(task):
             scores = known.score if label is None else known.score[:, code]
-            yield label, ranking.Ranking.of(scores, np.asarray(known.label == code), known.mass)
+            order = ranking.Ranking.of(scores, np.asarray(known.label == code), known.mass)
+            yield label, replace(order, is_binned=known.binned is not None)
 
 
 def calibration_bands(order: ranking.Ranking, min_people: int, most: int = CALIBRATION_BANDS) -> ranking.Ranking:

@@ -1,6 +1,6 @@
 """Everything that a check is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +9,12 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.binning import MIDDLE
 from reportgen.inputs.coding import BLANK, encode
 from reportgen.inputs.dataset import DECISION, SCORE, W2, Dataset, N, W
 from reportgen.inputs.groups import Attribute
 from reportgen.inputs.predictor import Predictor
+from reportgen.inputs.reducing import Reducer
 from reportgen.inputs.tally import Tally
 from reportgen.inputs.task import Task
 from reportgen.results import Results, TableRecord
@@ -21,6 +23,7 @@ from reportgen.stats.mass import Floats, Ints, Mass
 
 # The refused count as unlabelled when they have outcomes less than this often, relative to the approved.
 _NEXT_TO_NONE = 0.1
+RANKED_ROWS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +96,16 @@ class Inputs:
         is_plain = by is None and scores
         if is_plain and dataset is self.datasets.get(dataset.name) and dataset.name in self._tallies:
             return self._tallies[dataset.name]
-        keys = {name: dataset.column(name) for name in self._coded_columns(dataset, scores)}
-        keys |= by or {}
-        frame = dataset.sums(keys or {N + "_all": nw.col(dataset.columns[0]).is_null()})
+        frame = self.reducer.sums(dataset, by or {}, scores=scores)
         tally = self._code(frame, Mass(*(frame[name].to_numpy(float) for name in (N, W, W2))))
         if is_plain and dataset is self.datasets.get(dataset.name):
             self._tallies[dataset.name] = tally
         return tally
+
+    def ranked(self, dataset: Dataset) -> Tally:
+        """The tally or, where it could not keep several classes' scores, a large sample that has them."""
+        tally = self.tally(dataset)
+        return self.sample(dataset, RANKED_ROWS) if tally.score is None and dataset.has(f"{SCORE}0") else tally
 
     def sample(self, dataset: Dataset, rows: int) -> Tally:
         """At most `rows` people in seeded random order, one per cell, with all their columns in `Tally.frame`."""
@@ -109,16 +115,9 @@ class Inputs:
         weights = frame[weight].to_numpy(float) if weight else np.ones(len(frame))
         return self._code(frame, Mass.of_rows(weights))
 
-    def _decision_column(self, columns: Sequence[str]) -> str | None:
-        given = self.spec.model.decision if self.spec.model else None
-        return next((name for name in (given, DECISION) if name in columns), None)
-
-    def _coded_columns(self, dataset: Dataset, scores: bool) -> list[str]:
-        decision = self._decision_column(list(dataset.schema))
-        wanted = [*self.spec.protected, self.spec.data.target, decision]
-        if scores or decision is None:
-            wanted += [name for name in dataset.schema if name.startswith(SCORE)]
-        return [name for name in wanted if name and dataset.has(name)]
+    @cached_property
+    def reducer(self) -> Reducer:
+        return Reducer(self.spec, self.task, list(self.datasets.values()))
 
     def _code(self, frame: pd.DataFrame, mass: Mass) -> Tally:
         task, target = self.task, self.spec.data.target
@@ -135,12 +134,14 @@ class Inputs:
             score = frame[[f"{SCORE}{code}" for code in range(len(task.classes))]].to_numpy(float)
         groups = {a.name: a.encode(frame[a.name]) for a in self.attributes if a.name in frame}
         oriented = None if score is None else task.orient(score)
-        tally = Tally(mass, label, self._decisions(frame, score), oriented, groups, frame, np.arange(len(frame)))
+        binned = frame[MIDDLE].to_numpy() if MIDDLE in frame else None
+        decision = self._decisions(frame, score if binned is None else binned)
+        tally = Tally(mass, label, decision, oriented, groups, frame, np.arange(len(frame)), binned)
         # People of no weight are in no figure, so they must not pad a denominator.
         return tally if mass.w.all() else tally[mass.w > 0]
 
     def _decisions(self, frame: pd.DataFrame, score: Floats | None) -> Ints | None:
-        column = self._decision_column(list(frame))
+        column = self.reducer.decision_column(list(frame))
         if column == DECISION:
             return np.asarray(frame[DECISION].to_numpy(np.int64))
         if column:

@@ -1,7 +1,9 @@
 """One table, reached only through grouped sums and bounded samples, whatever engine holds it."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -9,25 +11,35 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from reportgen.inputs.engines import OWN, ROW, Frame, Lazy, engine_of, together
 from reportgen.results import TableRecord
 
-# Columns that the build adds start with this, so they cannot be mistaken for the user's.
-OWN = "__rg_"
+__all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
+
 SCORE, DECISION = f"{OWN}score", f"{OWN}decision"
 N, W, W2 = f"{OWN}n", f"{OWN}w", f"{OWN}w2"
+
+GLIMPSE = 50_000
+_PRIME = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
-    frame: nw.DataFrame[Any] | nw.LazyFrame[Any]
+    frame: Frame
     record: TableRecord
     weight: str | None = None
     _distinct: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
+    _samples: dict[int, tuple[int, pd.DataFrame]] = field(default_factory=dict, init=False)
 
     @property
     def rows(self) -> int:
         return self.record.rows
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether an engine other than pandas holds it, because it is large."""
+        return isinstance(self.frame, nw.LazyFrame)
 
     @cached_property
     def schema(self) -> nw.Schema:
@@ -45,19 +57,37 @@ class Dataset:
         return self.schema[column].is_numeric()
 
     def column(self, name: str) -> nw.Expr:
-        """A column in which NaN is null, as it is in pandas and in no other engine."""
-        is_lazy_float = isinstance(self.frame, nw.LazyFrame) and self.schema[name].is_float()
-        return nw.col(name).fill_nan(None) if is_lazy_float else nw.col(name)
+        return nw.col(name)
 
-    def sums(self, by: Sequence[str] | Mapping[str, nw.Expr]) -> pd.DataFrame:
-        """A row per distinct combination, blanks included, with its rows (N), weight (W) and squared weight (W2)."""
-        keys = by if isinstance(by, Mapping) else {name: self.column(name) for name in by}
-        if self.weight is None:
-            counts = _to_pandas(self.frame.select(**keys).group_by(*keys).agg(nw.len().alias(N)))
-            return counts.assign(**{W: counts[N].astype(float), W2: counts[N].astype(float)})
-        weight = nw.col(self.weight).cast(nw.Float64)
-        weighted = self.frame.select(**keys, **{W: weight, W2: weight * weight})
-        return _to_pandas(weighted.group_by(*keys).agg(nw.len().alias(N), nw.col(W, W2).sum()))
+    def sums(self, by: Sequence[str] | Mapping[str, nw.Expr], of: Mapping[str, nw.Expr] | None = None) -> pd.DataFrame:
+        """A row per distinct combination, blanks included, with its rows (N), weight (W) and squared weight (W2).
+
+        Each expression in `of` is summed too, times the weight.
+        """
+        keys = by if isinstance(by, Mapping) else {name: nw.col(name) for name in by}
+        terms = dict(of or {})
+        if self.weight:
+            weight = nw.col(self.weight).cast(nw.Float64)
+            terms = {W: weight, W2: weight * weight, **{name: weight * term for name, term in terms.items()}}
+        units = self._units(terms)
+        # Rounding up keeps a small weight from vanishing.
+        summed = {name: (term / units[name]).ceil().cast(nw.Int64) if units else term for name, term in terms.items()}
+        totals = (nw.col(name).sum().cast(nw.Int64) if units else nw.col(name).sum() for name in terms)
+        found = _to_pandas(self.frame.select(**keys, **summed).group_by(*keys).agg(nw.len().alias(N), *totals))
+        if self.is_lazy:
+            found = found.assign(**{name: found[name].fillna(0) * unit for name, unit in units.items()})
+            found = found.sort_values(list(keys), ignore_index=True)
+        return found if self.weight else found.assign(**{W: found[N].astype(float), W2: found[N].astype(float)})
+
+    def _units(self, terms: Mapping[str, nw.Expr]) -> dict[str, float]:
+        """Lazy engines add in no fixed order. Adding whole numbers of a unit gives the same total every time."""
+        if not self.is_lazy or not terms:
+            return {}
+        largest = self.totals(**{name: term.abs().max() for name, term in terms.items()})
+        return {
+            name: 2.0 ** (math.frexp(self.rows * float(np.nan_to_num(top or 0)))[1] - 61)
+            for name, top in largest.items()
+        }
 
     def distinct(self, column: str) -> pd.DataFrame:
         """`sums` by one column, kept for the next caller."""
@@ -65,28 +95,38 @@ class Dataset:
             self._distinct[column] = self.sums([column])
         return self._distinct[column]
 
+    def some_values(self, column: str) -> pd.Series:
+        """A column's distinct values, where it may have very many: for a large table, those in a sample."""
+        values = self.sample(GLIMPSE, 0)[column].drop_duplicates() if self.is_lazy else self.distinct(column)[column]
+        return values.dropna()
+
     def totals(self, **aggregates: nw.Expr) -> dict[str, Any]:
         """Whole-table aggregates, in one pass."""
-        return {name: values.iloc[0] for name, values in _to_pandas(self.frame.select(**aggregates)).items()}
+        found = {name: values.iloc[0] for name, values in _to_pandas(self.frame.select(**aggregates)).items()}
+        # DuckDB's sums of whole numbers are too wide for any integer type, and arrive as decimals.
+        return {name: int(value) if isinstance(value, Decimal) else value for name, value in found.items()}
 
     def count_distinct(self, columns: Sequence[str]) -> int:
-        return int(_to_pandas(self.frame.select(*columns).unique().select(nw.len())).iloc[0, 0])
+        frame = self.frame
+        keys = (
+            engine_of(frame).fingerprints(frame, columns) if isinstance(frame, nw.LazyFrame) else frame.select(*columns)
+        )
+        return int(_to_pandas(keys.unique().select(nw.len())).iloc[0, 0])
 
     def count_shared(self, other: "Dataset", columns: Sequence[str]) -> tuple[int, int]:
         """How many of these rows equal one of `other`'s in `columns`, and how many of its rows equal another of its."""
+        kinds = {
+            name: nw.Float64 if self.is_numeric(name) and other.is_numeric(name) else nw.String for name in columns
+        }
 
-        def side(dataset: Dataset, is_other: int) -> nw.LazyFrame[Any]:
-            both_numeric = [name for name in columns if self.is_numeric(name) and other.is_numeric(name)]
-            keys = {
-                name: dataset.column(name).cast(nw.Float64 if name in both_numeric else nw.String) for name in columns
-            }
-            return (
-                dataset.frame.lazy()
-                .select(**keys)
-                .with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
-            )
+        def side(frame: Lazy, is_other: int) -> Lazy:
+            keys = frame.select(nw.col(name).cast(kind) for name, kind in kinds.items())
+            keys = engine_of(keys).fingerprints(keys, columns) if self.is_lazy or other.is_lazy else keys
+            return keys.with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
 
-        counts = nw.concat([side(self, 0), side(other, 1)]).group_by(*columns).agg(nw.col(N, W).sum())
+        first, second = together(self.frame.select(*columns), other.frame.select(*columns))
+        both = nw.concat([side(first, 0), side(second, 1)])
+        counts = both.group_by(*both.collect_schema().names()[:-2]).agg(nw.col(N, W).sum())
         theirs, ours = nw.col(N), nw.col(W)
         found = counts.select((ours * (theirs > 0).cast(nw.Int64)).sum(), (theirs * (theirs > 1).cast(nw.Int64)).sum())
         shared, repeated = _to_pandas(found).iloc[0]
@@ -99,12 +139,22 @@ class Dataset:
 
     def sample(self, rows: int, seed: int) -> pd.DataFrame:
         """At most `rows` rows in random order. A smaller sample with the same seed is the start of a larger one."""
-        frame = _to_pandas(self.frame)
-        return frame.take(np.random.default_rng(seed).permutation(len(frame))[:rows]).reset_index(drop=True)
+        if not self.is_lazy:
+            frame = _to_pandas(self.frame)
+            return frame.take(np.random.default_rng(seed).permutation(len(frame))[:rows]).reset_index(drop=True)
+        if self._samples.get(seed, (-1,))[0] < rows:
+            self._samples[seed] = max(rows, GLIMPSE), self._lowest_hashes(max(rows, GLIMPSE), seed)
+        return self._samples[seed][1].iloc[:rows].copy()
 
-    def with_columns(self, columns: Mapping[str, Any]) -> "Dataset":
-        return replace(self, frame=nw.from_native(_to_pandas(self.frame).assign(**columns), eager_only=True))
+    def _lowest_hashes(self, rows: int, seed: int) -> pd.DataFrame:
+        """Hashing the row's number, not its values, keeps identical rows from being drawn together."""
+        a, b, c = (int(number) for number in np.random.default_rng(seed).integers(2**30, _PRIME, 3))
+        first = ((nw.col(ROW) % _PRIME) * a + (nw.col(ROW) // 2**32) * b) % _PRIME
+        hashed = self.frame.with_columns(((first * ((first + c) % _PRIME) + b) % _PRIME).alias(N))
+        cut = int(_PRIME * min((rows + 8 * math.sqrt(rows)) / self.rows, 1))
+        found = _to_pandas(hashed.filter(nw.col(N) <= cut)).sort_values([N, ROW], ignore_index=True)
+        return found.iloc[:rows].drop(columns=[N, ROW])
 
 
-def _to_pandas(frame: nw.DataFrame[Any] | nw.LazyFrame[Any]) -> pd.DataFrame:
+def _to_pandas(frame: Frame) -> pd.DataFrame:
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()

@@ -6,10 +6,12 @@ from dataclasses import replace
 import narwhals as nw
 
 from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
+from reportgen.inputs.binning import Bins, binned_sums
 from reportgen.inputs.coding import spellings, values_of
 from reportgen.inputs.dataset import SCORE, Dataset, W
 from reportgen.inputs.labels import keys, label_column
 from reportgen.inputs.models import Model
+from reportgen.inputs.reducing import has_many_values
 from reportgen.inputs.task import Cut, Rule, Task
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.root import Spec, TaskKind
@@ -182,6 +184,14 @@ def _bands(spec: Spec, options: ModelOptions, task: Task, datasets: Sequence[Dat
     return replace(task, cuts=tuple(sorted(cuts, key=lambda cut: cut.variant is not None)))
 
 
+def _median(test: Dataset) -> float:
+    if has_many_values(test, SCORE):
+        scores = binned_sums(test, {}, Bins.fit(test.some_values(SCORE).to_numpy(), [], 32, 4096))
+    else:
+        scores = test.distinct(SCORE)
+    return weighted_median(scores[SCORE].to_numpy(float), scores[W].to_numpy(float))
+
+
 def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
     """A prediction on the good side of the threshold, or of the test table's median, counts as selected."""
     options, typed, test = spec.model, spec.data.favourable, datasets[0]
@@ -191,14 +201,13 @@ def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
         message = "For regression, name the column of predictions as `score`, with a `threshold` if there is one."
         raise InputError(Problem(message, ("model", "decision")))
     wants_low = typed is not None and keys(typed) == {"low"}
+    median = _median(test) if test.has(SCORE) else None
     rule, text, names = None, _NO_RULE, ("low", "high")
     if options and options.threshold is not None:
         edge = as_text(options.threshold)
         rule, names = Rule((options.threshold,), (0, 1)), (f"under {edge}", f"at {edge} or more")
         text = f"Predictions are divided at {edge}"
-    elif test.has(SCORE):
-        scores = test.distinct(SCORE)
-        median = weighted_median(scores[SCORE].to_numpy(float), scores[W].to_numpy(float))
+    elif median is not None:
         rule = Rule((median,), (0, 1), "up" if wants_low else "down")
         names = (
             ("below the median", "at or above the median") if wants_low else ("up to the median", "above the median")
@@ -216,4 +225,5 @@ def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
         rule=rule,
         rule_text=text,
         is_probability=False,
+        median=median,
     )

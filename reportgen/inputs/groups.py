@@ -10,7 +10,8 @@ import pandas as pd
 
 from reportgen.errors import InputError, Problem, listing, suggest
 from reportgen.inputs.coding import encode, in_order, spellings, usual
-from reportgen.inputs.dataset import Dataset, N
+from reportgen.inputs.dataset import GLIMPSE, Dataset, N
+from reportgen.inputs.reducing import band_key
 from reportgen.spec.root import ProtectedOptions
 from reportgen.stats.mass import Ints
 from reportgen.values import as_text, match_key
@@ -107,7 +108,7 @@ def _bands(values: pd.Series, edges: Sequence[float]) -> Ints:
 
 
 def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str, Counter[str]]:
-    counts = dataset.distinct(name)
+    counts = dataset.sums({name: band_key(dataset, name, edges)})
     values = counts[name]
     words = [v for v in values[values.notna() & _numbers(values).isna()] if match_key(v) not in ("", UNKNOWN)]
     if words:
@@ -124,7 +125,7 @@ def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str
 
 def _too_many(name: str, distinct: int, dataset: Dataset) -> InputError:
     advice = "Cut it into bands with `bins: [...]`" if dataset.is_numeric(name) else "Merge values with `recode`"
-    if distinct > 0.9 * dataset.rows:
+    if distinct > 0.9 * (min(dataset.rows, GLIMPSE) if dataset.is_lazy else dataset.rows):
         advice = f"It looks like an identifier, which belongs in `data.id`. If it is not one: {advice.lower()}"
     message = f"{name!r} has {distinct:,} different values, and the limit is {MOST_GROUPS} groups. {advice}."
     return InputError(Problem(message, ("protected", name)))
@@ -135,7 +136,7 @@ def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Data
     holders = [dataset for dataset in datasets if dataset.has(name)]
     if options.bins:
         tables = [_band_sizes(name, options.bins, dataset) for dataset in holders]
-    elif (distinct := max(len(dataset.distinct(name)) for dataset in holders)) > _MOST_SPELLINGS:
+    elif (distinct := max(len(dataset.some_values(name)) for dataset in holders)) > _MOST_SPELLINGS:
         raise _too_many(name, distinct, holders[0])
     else:
         tables = [spellings([dataset], name) for dataset in holders]

@@ -1,39 +1,61 @@
 """Add the columns of a table that has one row per person. No row is lost or doubled."""
 
-import pandas as pd
+import narwhals as nw
 
-from reportgen.errors import InputError, Problem, SpecKey, listing
-from reportgen.inputs.dataset import Dataset
+from reportgen.errors import InputError, Problem, SpecKey
+from reportgen.inputs.dataset import OWN, Dataset, N
+from reportgen.inputs.engines import Frame, Lazy, is_lazy, together
+
+_THEIRS = f"{OWN}joined_"
 
 
-def _kind(values: pd.Series) -> str:
-    return "a number" if pd.api.types.is_numeric_dtype(values) else "text"
+def _count(frame: Frame) -> int:
+    return int(frame.lazy().select(nw.len()).collect().item())
 
 
-def check_keys(extra: pd.DataFrame, on: str, key: SpecKey) -> None:
-    ids = extra[on]
-    if repeats := int(ids.dropna().duplicated().sum()):
+def _kind(frame: Frame, column: str) -> str:
+    return "a number" if frame.collect_schema()[column].is_numeric() else "text"
+
+
+def check_keys(extra: Frame, on: str, key: SpecKey) -> None:
+    ids = extra.select(on).drop_nulls()
+    if repeats := _count(ids) - _count(ids.unique()):
         message = f"{on!r} repeats in {repeats:,} rows of this table, which would double people. Keep one row for each."
         raise InputError(Problem(message, key))
 
 
-def join(frame: pd.DataFrame, role: str, extra: pd.DataFrame, on: str, index: int) -> pd.DataFrame:
+def join(frame: Frame, role: str, extra: Frame, on: str, index: int) -> Frame:
     """A column that both tables have is filled in where it is blank."""
-    key = ("data", "join", index)
-    if _kind(frame[on]) != _kind(extra[on]):
+    key, matched = ("data", "join", index), Dataset.match_column(index)
+    if _kind(frame, on) != _kind(extra, on):
         message = (
-            f"{on!r} is {_kind(frame[on])} in the {role} table but {_kind(extra[on])} in this one, so no "
-            "rows would match. "
-            f"Give both tables `types: {{{on}: text}}`."
+            f"{on!r} is {_kind(frame, on)} in the {role} table but {_kind(extra, on)} in this one, so no rows would "
+            f"match. Give both tables `types: {{{on}: text}}`."
         )
         raise InputError(Problem(message, key))
-    known = extra.dropna(subset=[on]).set_index(on)
-    added = known.reindex(frame[on]).set_axis(frame.index)
-    shared = [name for name in added if name in frame]
+    theirs = [name for name in extra.collect_schema() if not name.startswith(OWN)]
+    known: Frame = extra.select(*theirs).drop_nulls(on)
+    if is_lazy(extra) and not is_lazy(frame):
+        # A small table stays in memory, and takes only its own people from the large one.
+        ids, large = together(frame.select(on), known)
+        known = nw.from_native(large.join(ids, on, "semi").collect().to_pandas())
+    ours, others = together(frame, known)
+    shared = [name for name in theirs if name != on and name in frame.collect_schema()]
+    others = others.rename({name: _THEIRS + name for name in shared}).with_columns(nw.lit(1).alias(N))
+    joined = ours.join(others, on, "left").with_columns((~nw.col(N).is_null()).alias(matched)).drop(N)
     for name in shared:
-        both = frame[name].notna() & added[name].notna()
-        if (frame[name][both].astype(object) != added[name][both].astype(object)).any():
-            message = f"This table and the {role} table disagree on {listing([name])}. `rename` one of the two columns."
-            raise InputError(Problem(message, key))
-        added[name] = frame[name].astype(object).where(frame[name].notna(), added[name].astype(object)).infer_objects()
-    return frame.assign(**added, **{Dataset.match_column(index): frame[on].isin(known.index)})
+        joined = _filled(joined, name, role, key)
+    return joined if is_lazy(frame) else joined.collect()
+
+
+def _filled(joined: Lazy, name: str, role: str, key: SpecKey) -> Lazy:
+    ours, theirs = nw.col(name), nw.col(_THEIRS + name)
+    if not _count(joined.filter(~ours.is_null())):
+        return joined.with_columns(theirs.alias(name)).drop(_THEIRS + name)
+    kind = nw.Float64 if _kind(joined, name) == _kind(joined, _THEIRS + name) == "a number" else nw.String
+    if _count(joined.filter(~ours.is_null() & ~theirs.is_null() & (ours.cast(kind) != theirs.cast(kind)))):
+        message = f"This table and the {role} table disagree on {name!r}. `rename` one of the two columns."
+        raise InputError(Problem(message, key))
+    if not _count(joined.filter(ours.is_null() & ~theirs.is_null())):
+        return joined.drop(_THEIRS + name)
+    return joined.with_columns(nw.coalesce(ours.cast(kind), theirs.cast(kind)).alias(name)).drop(_THEIRS + name)

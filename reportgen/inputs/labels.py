@@ -39,7 +39,7 @@ def settle_kind(spec: Spec, datasets: Sequence[Dataset], model: Model | None) ->
         return "regression" if names_a_direction else "binary"
     holders = [dataset for dataset in datasets if dataset.has(column)]
     if all(dataset.is_numeric(column) for dataset in holders):
-        values = holders[0].distinct(column)[column].dropna()
+        values = holders[0].some_values(column)
         if len(values) > 2 and (names_a_direction or (values % 1 != 0).any()):
             return "regression"
         if len(values) > 2 and data.target:
@@ -68,7 +68,7 @@ def _check_tables_agree(datasets: Sequence[Dataset], column: str, kind: TaskKind
 def settle_classes(spec: Spec, datasets: Sequence[Dataset], model: Model | None, kind: TaskKind) -> list[str]:
     """For a binary task, the negative label and then the positive."""
     column, options = label_column(spec), spec.model
-    if column and (distinct := max(len(d.distinct(column)) for d in datasets if d.has(column))) > 20 * MOST_CLASSES:
+    if column and (distinct := max(len(d.some_values(column)) for d in datasets if d.has(column))) > 20 * MOST_CLASSES:
         message = f"{column!r} has {distinct:,} different values, too many for classes. Is this `task: regression`?"
         raise InputError(Problem(message, ("data", "target")))
     if column:

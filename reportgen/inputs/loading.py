@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import narwhals as nw
-import pandas as pd
 
 from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.dataset import OWN, Dataset
+from reportgen.inputs.dataset import GLIMPSE, OWN, Dataset
 from reportgen.inputs.decisions import settle_task
+from reportgen.inputs.engines import ROW, Frame
 from reportgen.inputs.groups import make_attribute
 from reportgen.inputs.joining import check_keys, join
 from reportgen.inputs.labels import settle_classes, settle_kind
 from reportgen.inputs.models import Model, load_model
 from reportgen.inputs.outputs import check_numbers, with_output
 from reportgen.inputs.predictor import Predictor, RawOutput
-from reportgen.inputs.tables import LoadedTable, read_table
+from reportgen.inputs.tables import LoadedTable, open_table
+from reportgen.inputs.tables.names import name_key
 from reportgen.inputs.task import Task
 from reportgen.results import TableRecord
 from reportgen.spec.base import named_columns
@@ -57,16 +58,27 @@ def apply_model(
     return people, task, Predictor(raw, task) if raw else None
 
 
-def table_record(role: str, options: TableOptions, table: LoadedTable) -> TableRecord:
+def table_record(role: str, options: TableOptions, table: LoadedTable, min_people: int = 1) -> TableRecord:
+    frame = nw.from_native(table.frame).lazy()
     return TableRecord(
         role=role,
         name=table.name,
         sha256=table.sha256,
-        rows=len(table.frame),
-        columns=table.frame.shape[1],
+        rows=int(frame.select(nw.len()).collect().item()),
+        columns=len(_names(frame)),
         source=options.source,
-        steps=tuple((step.action, step.rows_removed) for step in table.steps),
+        steps=tuple(
+            (
+                step.discreetly if step.fewest is not None and step.fewest < min_people else step.action,
+                step.rows_removed,
+            )
+            for step in table.steps
+        ),
     )
+
+
+def _names(frame: Frame) -> list[str]:
+    return [name for name in frame.collect_schema() if not name.startswith(OWN)]
 
 
 def _columns_in(spec: Spec) -> Iterator[tuple[str, SpecKey]]:
@@ -78,59 +90,56 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
     data = spec.data
     expected = [name for name, _ in _columns_in(spec)] + [extra.on for extra in data.join if extra.on]
 
-    def read(options: TableOptions, key: SpecKey) -> LoadedTable:
-        table = read_table(options, folder, key, expected=expected, dates=[data.time] if data.time else [])
-        if table.frame.empty:
+    def read(role: str, options: TableOptions, key: SpecKey) -> tuple[Frame, TableRecord]:
+        table = open_table(options, folder, key, expected=expected, dates=[data.time] if data.time else [])
+        frame, record = nw.from_native(table.frame), table_record(role, options, table, spec.min_people)
+        if not record.rows or not record.columns:
             raise InputError(Problem("This table has no rows. Check the file and any row filter.", key))
-        if reserved := [name for name in table.frame if name.startswith(OWN)]:
+        if reserved := [name for name in frame.collect_schema() if name.startswith(OWN) and name != ROW]:
             raise InputError(Problem(f"Names that start with {OWN} are reserved. Rename {listing(reserved)}.", key))
-        spelt = {name.casefold() for name in expected}
-        expected.extend(name for name in table.frame if name.casefold() not in spelt)
-        return table
+        spelt = {name_key(name) for name in expected}
+        expected.extend(name for name in _names(frame) if name_key(name) not in spelt)
+        return frame, record
 
     frames, records = {}, {}
     for role in ROLES:
         if options := getattr(data, role):
-            table = read(options, ("data", role))
-            frames[role], records[role] = table.frame, table_record(role, options, table)
+            frames[role], records[role] = read(role, options, ("data", role))
     joined = []
     for index, extra in enumerate(data.join):
-        table = read(extra, ("data", "join", index))
-        frames |= _joined(frames, table.frame, extra.on or data.id, index)
-        joined.append(table_record("joined", extra, table))
-    _check_columns(spec, frames)
+        frame, record = read("joined", extra, ("data", "join", index))
+        frames |= _joined(frames, frame, extra.on or data.id, index)
+        joined.append(record)
+    _check_columns(spec, {role: _names(frame) for role, frame in frames.items()})
     datasets = {
-        role: Dataset(role, nw.from_native(frame), records[role], data.weight if data.weight in frame else None)
+        role: Dataset(role, frame, records[role], data.weight if data.weight in _names(frame) else None)
         for role, frame in frames.items()
     }
     return datasets, tuple(joined)
 
 
-def _joined(
-    frames: dict[str, pd.DataFrame], extra: pd.DataFrame, on: str | None, index: int
-) -> dict[str, pd.DataFrame]:
+def _joined(frames: dict[str, Frame], extra: Frame, on: str | None, index: int) -> dict[str, Frame]:
     key = ("data", "join", index)
     if on is None:
         raise InputError(Problem("A join needs a column to match on. Set `data.id`, or `on` here.", key))
-    if on not in extra:
-        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, extra)}", key))
-    holders = {role: frame for role, frame in frames.items() if on in frame and role != "shared"}
+    if on not in _names(extra):
+        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, _names(extra))}", key))
+    holders = {role: frame for role, frame in frames.items() if on in _names(frame) and role != "shared"}
     if not holders:
-        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, frames['test'])}", key))
+        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, _names(frames['test']))}", key))
     check_keys(extra, on, key)
-    return {role: join(frame, role, extra, on, index) for role, frame in holders.items()}
+    return {role: join(frame, role, extra, str(on), index) for role, frame in holders.items()}
 
 
-def _check_columns(spec: Spec, frames: dict[str, pd.DataFrame]) -> None:
-    anywhere = [name for frame in frames.values() for name in frame if not name.startswith(OWN)]
+def _check_columns(spec: Spec, frames: dict[str, list[str]]) -> None:
+    anywhere = [name for names in frames.values() for name in names]
     problems = []
     for name, key in _columns_in(spec):
         may_be_elsewhere = key[0] not in ("data", "model", "protected") or key[1:] in (("id",), ("time",))
         if may_be_elsewhere and name not in anywhere:
             problems.append(Problem(f"No table has a column {name!r}. {suggest(name, anywhere)}", key))
         elif not may_be_elsewhere and name not in frames["test"]:
-            known = [column for column in anywhere if column in frames["test"]]
-            problems.append(Problem(f"The test table has no column {name!r}. {suggest(name, known)}", key))
+            problems.append(Problem(f"The test table has no column {name!r}. {suggest(name, frames['test'])}", key))
     model, target = spec.model, spec.data.target
     if model and target and target in (model.score, model.decision):
         problems.append(
@@ -155,7 +164,7 @@ def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bo
         return None
     data, test = spec.data, datasets[0]
     roles = [data.target, data.id, data.time, data.weight, spec.model.decision, *spec.protected]
-    table = test.frame.to_native()[test.columns]
+    table = (test.sample(GLIMPSE, 0) if test.is_lazy else test.frame.to_native())[test.columns]
     model = load_model(spec.model, folder, table, trust=trust, not_inputs=[name for name in roles if name])
     for dataset in datasets[1:]:
         lacking = [name for name in model.features if not dataset.has(name)]

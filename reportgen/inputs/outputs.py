@@ -1,13 +1,17 @@
 """Put the model's output beside each table's rows, once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import narwhals as nw
+import pandas as pd
+import pyarrow as pa
 
 from reportgen.errors import InputError, Problem, SpecKey, listing
-from reportgen.inputs.dataset import DECISION, SCORE, Dataset, N
+from reportgen.inputs.dataset import DECISION, GLIMPSE, SCORE, Dataset, N
+from reportgen.inputs.engines import Batches, engine_of
 from reportgen.inputs.predictor import RawOutput
 from reportgen.spec.model import ModelOptions
 from reportgen.values import match_key
@@ -24,7 +28,7 @@ def _refuse_blanks(dataset: Dataset, column: str, blanks: int, key: SpecKey) -> 
 
 def check_numbers(dataset: Dataset, column: str, key: SpecKey, *, blanks: bool = False) -> None:
     if not (dataset.is_numeric(column) or dataset.schema[column] == nw.Boolean):
-        values = dataset.distinct(column)[column].dropna()
+        values = dataset.some_values(column)
         words = [value for value in values[:200] if not str(value).lstrip("-").replace(".", "", 1).isdigit()]
         message = (
             f"{column!r} in the {dataset.name} table must hold numbers, but it holds text such as "
@@ -62,10 +66,26 @@ def _scored(dataset: Dataset, options: ModelOptions, raw: RawOutput) -> Dataset:
     has_rule = options.threshold is not None or bool(options.decisions)
     if has_rule and not raw.model.score:
         raise InputError(Problem("This model gives labels and no score, so it cannot take a cut-off.", ("model",)))
-    scores, own = raw(dataset.frame.to_native(), decide=not has_rule and options.positive_decisions is None)
+    add = partial(_output_columns, raw, not has_rule and options.positive_decisions is None)
+    frame = dataset.frame
+    if isinstance(frame, nw.DataFrame):
+        return replace(dataset, frame=nw.from_native(frame.to_native().assign(**add(frame.to_native()))))
+    added = pa.record_batch(add(dataset.sample(GLIMPSE, 0)[:100])).schema
+    return replace(dataset, frame=engine_of(frame).extend(frame, partial(_extended, add), added))
+
+
+def _output_columns(raw: RawOutput, decide: bool, rows: pd.DataFrame) -> dict[str, Any]:
+    scores, own = raw(rows, decide=decide)
     columns: dict[str, Any] = {} if own is None else {DECISION: own}
     if scores is not None and scores.ndim == 2:
         columns |= {f"{SCORE}{code}": column for code, column in enumerate(scores.T)}
     elif scores is not None:
         columns[SCORE] = scores
-    return dataset.with_columns(columns)
+    return columns
+
+
+def _extended(add: Callable[[pd.DataFrame], dict[str, Any]], batches: Batches) -> Batches:
+    """On Spark, this runs on the executors."""
+    for batch in (batch for batch in batches if batch.num_rows):
+        columns = add(batch.to_pandas())
+        yield pa.record_batch([*batch.columns, *map(pa.array, columns.values())], [*batch.schema.names, *columns])

@@ -26,6 +26,8 @@ class Tally:
     """Codes into `Attribute.groups`."""
     source: pd.DataFrame
     positions: Ints
+    binned: Floats | None = None
+    """Where a large table's scores were binned, the middle of each cell's bin, on its side of every cut-off."""
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -41,7 +43,7 @@ class Tally:
 
         groups = {name: codes[index] for name, codes in self.groups.items()}
         parts = part(self.label), part(self.decision), part(self.score)
-        return Tally(self.mass[index], *parts, groups, self.source, self.positions[index])
+        return Tally(self.mass[index], *parts, groups, self.source, self.positions[index], part(self.binned))
 
     @property
     def labelled(self) -> "Tally":

@@ -63,6 +63,8 @@ class Task:
     is_probability: bool
     is_reversed: bool = False
     """Whether the score, as given, is higher for the negative class."""
+    median: float | None = None
+    """Regression: the test table's median prediction."""
     outcome_words: tuple[str, str] = ("", "")
     """Binary: completes "people ..." for the negative label and for the positive."""
 

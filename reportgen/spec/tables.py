@@ -88,6 +88,8 @@ class TableOptions(Options):
     """The file, or a folder of Parquet files, from the spec's folder."""
     url: Text | None = Field(None, repr=False)
     """An http or https address to download once and cache, in place of `path`. Needs `sha256`."""
+    table: Text | None = None
+    """The name of a Spark table, in place of `path`."""
     sha256: Text | None = None
     """The SHA-256 that the file must have, as downloaded or stored."""
     member: Text | None = None
@@ -201,8 +203,8 @@ class TableOptions(Options):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(place is not None for place in (self.path, self.url, self.frame)) != 1:
-            raise ValueError("give exactly one of `path` and `url`")
+        if sum(place is not None for place in (self.path, self.url, self.table, self.frame)) != 1:
+            raise ValueError("give exactly one of `path`, `url` and `table`")
         if self.url and not self.sha256:
             raise ValueError("`url` needs `sha256`, so that every build reads the same file")
         if self.decimal and self.decimal == self.thousands:

@@ -49,6 +49,15 @@ class Estimate:
 
         return replace(self, value=increasing(self.value), bounds=bounds if self.bounds else None)
 
+    def widened(self, error: float) -> "Estimate":
+        """Allow for an error of approximation in a figure that lies between 0 and 1."""
+
+        def bounds(z: float) -> Bounds:
+            low, high = self.interval(z)
+            return max(low - error, 0.0), min(high + error, 1.0)
+
+        return replace(self, bounds=bounds) if error else self
+
     def scaled(self, factor: float) -> "Estimate":
         return self.map(lambda value: value * factor)
 

@@ -19,6 +19,8 @@ class Ranking:
     scores: Floats
     positives: Mass
     negatives: Mass
+    is_binned: bool = False
+    """Whether each score stands for a bin, within which the order is not known."""
 
     @classmethod
     def of(cls, scores: Floats, actual: Bools, mass: Mass) -> "Ranking":
@@ -66,6 +68,18 @@ class Ranking:
         return wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
 
 
+def binning_error(ranking: Ranking) -> float:
+    """The most that bins can move the AUC: pairs within a bin count half, and could be all right or all wrong."""
+    if not ranking.is_binned or not ranking.rarer:
+        return 0.0
+    return float(ranking.positives.w @ ranking.negatives.w) / ranking.positives.weight / ranking.negatives.weight / 2
+
+
+def _largest_bin(ranking: Ranking) -> float:
+    """The most of either class that one bin holds, which bounds what binning does to a figure read at a cut-off."""
+    return max(float(side.w.max()) / side.weight for side in (ranking.positives, ranking.negatives)) * ranking.is_binned
+
+
 def roc_auc(ranking: Ranking) -> Estimate:
     """Ties count half. DeLong's variance sets the size of a Wilson interval, which keeps it within 0 to 1."""
     if not ranking.rarer:
@@ -82,7 +96,7 @@ def roc_auc(ranking: Ranking) -> Estimate:
     size = value * (1 - value) / variance if variance > 1e-18 else fewest
     # In a small class the variance is itself uncertain; this is Student's correction to first order.
     size = max(size * fewest / (fewest + 2.5), min(fewest, size))
-    return replace(wilson(value, size, ranking.people), fewest=ranking.rarer)
+    return replace(wilson(value, size, ranking.people), fewest=ranking.rarer).widened(binning_error(ranking))
 
 
 def ks(ranking: Ranking) -> Estimate:
@@ -99,7 +113,7 @@ def ks(ranking: Ranking) -> Estimate:
 
     def bounds(z: float) -> Bounds:
         critical = math.sqrt(-math.log(NormalDist().cdf(-z)) / 2)
-        return max(value - critical * scale, 0), min(at_best.interval(z)[1], 1)
+        return max(value - critical * scale, 0), min(at_best.interval(z)[1] + _largest_bin(ranking), 1)
 
     return Estimate(value, ranking.people, bounds, fewest=ranking.rarer)
 
@@ -110,7 +124,9 @@ def average_precision(ranking: Ranking) -> Estimate:
         return undefined(ONE_CLASS, ranking.people)
     found, flagged = ranking.positives.w[::-1], np.cumsum(ranking.everyone.w[::-1])
     value = float((found * np.cumsum(found) / flagged).sum()) / ranking.positives.weight
-    return replace(wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer)
+    return replace(wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer).widened(
+        _largest_bin(ranking)
+    )
 
 
 def brier(ranking: Ranking) -> Estimate:

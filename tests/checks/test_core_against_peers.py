@@ -119,7 +119,7 @@ def test_sums_agree_on_pandas_and_duckdb():
     table.loc[::7, "race"], table.loc[::11, "score"] = None, np.nan
     record = TableRecord(role="test", name="", sha256="", rows=len(table), columns=5)
     found = []
-    for native in (table, duckdb.connect().from_df(table)):
+    for native in (table, duckdb.from_df(table)):
         dataset = Dataset("test", nw.from_native(native), record, "w")
         sums = dataset.sums({"race": nw.col("race"), "y": nw.col("y"), "blank": dataset.column("score").is_null()})
         found.append(sums.fillna({"race": "-"}).sort_values(["race", "y", "blank"])[[N, W, W2]].to_numpy(float))

@@ -26,12 +26,14 @@ def overview(sheet: Sheet, inputs: Inputs) -> Table:
     rows: list[tuple[str | Figure, ...]] = []
     for name, dataset in inputs.datasets.items():
         size = sheet.add("rows", exact(dataset.rows, dataset.rows), dataset=name, aside=name != "test")
-        repeats = proportion(dataset.rows - dataset.count_distinct(dataset.columns), dataset.rows)
+        ids = dataset.count_distinct([identifier]) if identifier and dataset.has(identifier) else 0
+        different = ids if ids == dataset.rows else dataset.count_distinct(dataset.columns)
+        repeats = proportion(dataset.rows - different, dataset.rows)
         row: list[str | Figure] = [capital(name), size.bare, f"{len(dataset.columns):,}"]
         row.append(sheet.add("duplicate_share", repeats, dataset=name).bare)
         if identifier and dataset.has(identifier):
             blanks = int(dataset.totals(rows=dataset.column(identifier).null_count())["rows"])
-            share = proportion(dataset.rows - dataset.count_distinct([identifier]) - max(blanks - 1, 0), dataset.rows)
+            share = proportion(dataset.rows - ids - max(blanks - 1, 0), dataset.rows)
             says = f"{percent(share.value or 0)} of the {name} rows repeat an id"
             reading = sheet.add("repeated_id_share", share, dataset=name, says=says)
             if name == "test":

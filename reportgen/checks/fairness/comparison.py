@@ -15,7 +15,6 @@ from reportgen.checks.fairness import phrases
 from reportgen.checks.fairness.metrics import METRICS, SUMMARISED, WITH_GAP, WITH_RATIO
 from reportgen.stats import disparity
 from reportgen.stats.estimates import Estimate, exact, gap, moments, rate, ratio, undefined
-from reportgen.stats.regression import weighted_median
 from reportgen.wording import count, figure
 
 if TYPE_CHECKING:
@@ -101,9 +100,8 @@ class Comparer:
     def __init__(self, sheet: Sheet, inputs: Inputs, rule: Benchmarking) -> None:
         self.sheet, self.inputs, self.rule = sheet, inputs, rule
         self.everyone = people = inputs.tally(inputs.test)
-        self.median, self.spreads = None, {}
+        self.spreads = {}
         if inputs.task.kind == "regression" and people.score is not None:
-            self.median = weighted_median(people.score, people.mass.w)
             self.spreads["mean_prediction"] = "standardised_mean_difference", moments(people.score, people.mass)[1]
             known = people.labelled
             if known.label is not None and len(known):
@@ -129,8 +127,9 @@ class Comparer:
             figures.append(
                 ("selected", None, exact(people.mass[cut.is_favourable(people.decision)].people, group.rows))
             )
-        if self.median is not None and people.score is not None:
-            figures.append(("scoring_rate", None, rate(people.score > self.median, people.mass)))
+        if inputs.task.median is not None and people.score is not None:
+            scores = people.score if people.binned is None else people.binned
+            figures.append(("scoring_rate", None, rate(scores > inputs.task.median, people.mass)))
         for metric, label, estimate in figures:
             if inputs.labels_are_selective and metric not in ("people", "selected", "scoring_rate", "mean_prediction"):
                 estimate = estimate if metric in outcomes.DECISION_METRICS else undefined(outcomes.SELECTIVE)

@@ -49,7 +49,7 @@ def run(inputs: Inputs, options: PerformanceOptions) -> Sheet:
     slices, searched = worst_slices(sheet, inputs, options.slice_rows)
     evidence = [*confusion_table(sheet, inputs, test), *score_bands(sheet, inputs), *slices]
     sheet.sections.append(performance_section(inputs, test, train, evidence))
-    sheet.method = _method(inputs) + searched
+    sheet.method = _method(inputs) + _approximations(inputs) + searched
     return sheet
 
 
@@ -61,7 +61,7 @@ def _measure(sheet: Sheet, inputs: Inputs, dataset: Dataset) -> Readings:
     for cut in task.cuts:
         figures = [*outcomes.decision_figures(people, task, cut), *outcomes.error_figures(people, inputs, cut)]
         if cut.variant is None:
-            figures += [*_ranking_figures(people, inputs), *_overall_figures(people.labelled, inputs)]
+            figures += [*_ranking_figures(inputs.ranked(dataset), inputs), *_overall_figures(people.labelled, inputs)]
         for name, label, estimate in figures:
             metric = "recall" if name == "tpr" else name
             aside = dataset.name != "test" or cut.variant is not None
@@ -141,6 +141,26 @@ def _screen(sheet: Sheet, inputs: Inputs, test: Readings, train: Readings) -> No
             advice = "The model may have memorised its training rows, or the two tables may differ."
             sheet.screens.append(Screen(reading, max=SHARP_FALL, advice=advice))
             break
+
+
+def _approximations(inputs: Inputs) -> str:
+    people, ranked = inputs.tally(inputs.test), inputs.ranked(inputs.test)
+    if ranked is not people:
+        return f"Counts use every row; figures that rank the classes’ scores use a sample of {len(ranked):,}. "
+    if people.binned is None:
+        return ""
+    if inputs.task.kind == "regression":
+        return (
+            "Predictions were summed in quantile bins with exact means, variances and covariances, so RMSE, "
+            "bias and R² are "
+            "exact, and mean absolute error is within 0.1% of the median error. The median is from finer bins, and the shares on each side of it are exact. "
+        )
+    error = max(ranking.binning_error(order) for _, order in outcomes.rankings(people, inputs.task))
+    return (
+        "Scores were summed in quantile bins that break at each cut-off, so counts are exact. Binning moves "
+        "ROC AUC by at "
+        f"most {error:.1g}; the intervals of ranking figures are widened by their bounds. "
+    )
 
 
 def _method(inputs: Inputs) -> str:

@@ -27,7 +27,7 @@ def score_bands(sheet: Sheet, inputs: Inputs) -> Iterator[Block]:
         yield from _regression(sheet, inputs)
         return
     roc, precision, calibration, tables = [], [], [], []
-    for label, order in outcomes.rankings(inputs.tally(inputs.test), inputs.task):
+    for label, order in outcomes.rankings(inputs.ranked(inputs.test), inputs.task):
         if order.rarer < inputs.min_people:
             continue
         # The table's bands are made of the curves' steps, so that no difference between the two singles anyone out.

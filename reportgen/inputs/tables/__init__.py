@@ -1,6 +1,7 @@
 """Read a table that a spec names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,15 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.errors import InputError, Problem, SpecKey
-from reportgen.inputs.tables import memory, sources, transforms
+from reportgen.inputs.tables import large, memory, sources, transforms
 from reportgen.inputs.tables.base import LoadedTable, Step, TextTable, refusal
 from reportgen.inputs.tables.column_types import type_columns
 from reportgen.inputs.tables.dates import parse_dates
 from reportgen.inputs.tables.formats import read_file, refuse_idle_options
-from reportgen.inputs.tables.names import distinct_names, spellings
+from reportgen.inputs.tables.names import distinct_names
 from reportgen.spec.tables import TableOptions
 
-__all__ = ["LoadedTable", "Step", "read_table"]
+__all__ = ["LoadedTable", "Step", "open_table", "read_table"]
 
 Typed = tuple[pd.DataFrame, list[Step]]
 
@@ -30,15 +31,36 @@ def read_table(
     `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
     that spelling. Columns in `dates` are parsed as dates.
     """
+    if options.table:
+        raise InputError(Problem("A Spark table cannot be used here. Give a file.", (*key, "table")))
+    with _blaming(options, key) as name:
+        frame, sha256, steps = _read(options, folder, {*expected, *dates}, dates)
+    return LoadedTable(frame, name, sha256, tuple(steps))
+
+
+def open_table(
+    options: TableOptions, folder: Path, key: SpecKey, *, expected: Collection[str] = (), dates: Collection[str] = ()
+) -> LoadedTable:
+    """As `read_table`, except that a large table is left to the engine that can hold it."""
+    with _blaming(options, key) as name:
+        scanned = large.scan(options, folder, {*expected, *dates}, dates)
+    if scanned is None:
+        return read_table(options, folder, key, expected=expected, dates=dates)
+    frame, sha256, steps = scanned
+    return LoadedTable(frame.to_native(), name, sha256, tuple(steps))
+
+
+@contextmanager
+def _blaming(options: TableOptions, key: SpecKey) -> Iterator[str]:
+    """Gives the table's name, and puts it and the table's place in front of any problem."""
     name = sources.public_name(options)
     try:
-        frame, sha256, steps = _read(options, folder, {*expected, *dates}, dates)
+        yield name
     except InputError as error:
         label = ".".join(map(str, key)) if options.frame else name
         raise InputError(*(Problem(f"{label}: {p.message}", (*key, *p.key)) for p in error.problems)) from None
     except OSError as error:
         raise InputError(Problem(f"{name}: it cannot be read ({error.strerror}).", (*key, "path"))) from None
-    return LoadedTable(frame, name, sha256, tuple(steps))
 
 
 def _read(
@@ -61,7 +83,7 @@ def _read(
     categories = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
     frame = _apply(frame, options, steps, transforms.blank_markers, transforms.cast)
     types = transforms.types_by_column(list(frame), options)
-    for name in _date_columns(list(frame), options, dates):
+    for name in transforms.date_columns(list(frame), options, dates):
         frame[name], remarks = parse_dates(frame[name], options.date_format)
         steps += remarks
     frame = _apply(frame, options, steps, transforms.recode, transforms.add_bands)
@@ -74,9 +96,7 @@ def _read(
     if isinstance(table, TextTable):
         frame = _with_nan_for_none(frame)
 
-    respelt = {column: name for name, column in spellings(list(frame), expected).items() if column != name}
-    steps += [Step(f"Matched the header {column!r} to {name!r}") for column, name in respelt.items()]
-    frame.columns = [respelt.get(column, column) for column in frame]
+    frame = _apply(frame, options, steps, lambda lazy, _: transforms.respell(lazy, expected))
     frame.index = pd.RangeIndex(len(frame))
     return frame, sha256, steps
 
@@ -98,15 +118,10 @@ def _apply(frame: pd.DataFrame, options: TableOptions, steps: list[Step], *stage
     return lazy.to_native()
 
 
-def _date_columns(names: list[str], options: TableOptions, dates: Collection[str]) -> list[str]:
-    stated = [name for name, kind in transforms.types_by_column(names, options).items() if kind == "date"]
-    return list(dict.fromkeys([*stated, *spellings(names, dates).values()]))
-
-
 def _typed(table: TextTable, names: list[str], options: TableOptions, dates: Collection[str]) -> Typed:
     """Type some or all of the columns in `names`."""
     types = transforms.types_by_column(names, options)
-    types.update(dict.fromkeys(_date_columns(names, options, dates), "date"))
+    types.update(dict.fromkeys(transforms.date_columns(names, options, dates), "date"))
     return type_columns(table, types, transforms.markers_by_column(names, options), options)
 
 

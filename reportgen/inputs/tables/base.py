@@ -1,6 +1,6 @@
 """What the table readers share: their results, their limits and their error."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
@@ -17,11 +17,16 @@ class Step:
 
     action: str
     rows_removed: int = 0
+    fewest: int | None = None
+    """Where it quotes a column's values from the spec: the rows that have the rarest of them."""
+    discreetly: str = ""
+    """The action without those values."""
 
 
 @dataclass(frozen=True)
 class LoadedTable:
     frame: pd.DataFrame
+    """From `open_table`, it may be a DuckDB or Spark frame instead."""
     name: str
     """The file's name without its folder."""
     sha256: str
@@ -38,6 +43,12 @@ class TextTable:
     """Whether 1.234 is a fraction unless something says otherwise. Not so between semicolons."""
     stored_numbers: frozenset[int] = frozenset()
     """The positions of columns that the file stored as numbers, to which no decimal mark applies."""
+    delimiter: str = ""
+    lines_above: int = 0
+    """For delimited text, the lines before the first record."""
+
+    def renamed(self, names: list[str]) -> "TextTable":
+        return replace(self, cells=self.cells.rename_columns(names))
 
 
 def refusal(message: str, *key: str | int) -> InputError:

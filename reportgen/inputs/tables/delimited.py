@@ -50,7 +50,9 @@ def read_delimited(content: bytes, suffix: str, options: TableOptions, expected:
     if comments + body.comments:
         steps.append(Step(f"Skipped lines that start with {options.comment!r}", comments + body.comments))
     cells, removals = layout.tidy(cells, heading.names, options)
-    return TextTable(cells, (*steps, *heading.steps, *removals), point_is_usual=delimiter in ", ")
+    return TextTable(
+        cells, (*steps, *heading.steps, *removals), delimiter in ", ", delimiter=delimiter, lines_above=last_line
+    )
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -40,14 +40,19 @@ def refuse_idle_options(options: TableOptions, kind: str) -> None:
             raise refusal(f"`{option}` does not apply to {_DESCRIPTIONS[kind]}. Remove it.", option)
 
 
+def format_of(path: Path, options: TableOptions) -> str | None:
+    """None for an archive, whose member decides."""
+    suffix = sources.suffix_of(path.name)
+    return "parquet" if path.is_dir() else None if suffix == ".zip" else options.format or _FORMATS.get(suffix, "csv")
+
+
 def read_file(
     options: TableOptions, folder: Path, expected: Collection[str]
 ) -> tuple[TextTable | pd.DataFrame, list[str], str]:
     """The table, the columns of a typed table that are still text, and the file's SHA-256."""
     if options.path is not None and not options.member:
         path = sources.locate(options, folder)
-        suffix = sources.suffix_of(path.name)
-        if path.is_dir() or (suffix != ".zip" and (options.format or _FORMATS.get(suffix)) == "parquet"):
+        if format_of(path, options) == "parquet":
             from reportgen.inputs.tables.parquet import content_hash
 
             sha256 = sources.check_pin(content_hash(path), options)

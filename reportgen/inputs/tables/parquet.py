@@ -27,6 +27,18 @@ def read_parquet(source: Path | bytes) -> tuple[pa.Table, list[str]]:
         raise refusal(f"it cannot be read as Parquet ({error}).", "format") from None
 
 
+def survey(path: Path) -> tuple[list[Path], int, int]:
+    """The files, with their rows and columns, from their footers. Any fault is left for `read_parquet` to word."""
+    files = _parts(path) if path.is_dir() else [path]
+    try:
+        footers = [pq.read_metadata(file) for file in files]
+    except (pa.ArrowException, OSError):
+        return files, 0, 0
+    if any(set(footer.schema.names) != set(footers[0].schema.names) for footer in footers):
+        return files, 0, 0
+    return files, sum(footer.num_rows for footer in footers), footers[0].num_columns
+
+
 def content_hash(path: Path) -> str:
     """For a folder, the hash of its `sha256sum` listing, so that a changed partition name changes it too."""
     if path.is_dir():

@@ -39,6 +39,8 @@ def public_name(options: TableOptions) -> str:
     """A name fit for the pack: no folder, host, login or query."""
     if options.frame:
         return "a data frame"
+    if options.table:
+        return options.table
     place = unquote(urlsplit(options.url).path.partition(";")[0]) if options.url else str(options.path)
     name = PurePosixPath(place.replace("\\", "/")).name or "table"
     return f"{PurePosixPath(options.member).name} in {name}" if options.member else name

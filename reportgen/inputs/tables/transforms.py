@@ -6,7 +6,8 @@ Only counts and a column's distinct values are ever collected.
 import operator
 import re
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,7 +16,7 @@ import narwhals as nw
 
 from reportgen.errors import listing
 from reportgen.inputs.tables.base import Step, refusal
-from reportgen.inputs.tables.names import find_column
+from reportgen.inputs.tables.names import find_column, spellings
 from reportgen.spec.tables import EVERY_COLUMN, Bands, ColumnType, Condition, TableOptions
 from reportgen.values import as_text, match_key
 
@@ -44,6 +45,18 @@ def rename(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
     names = frame.collect_schema().names()
     changes = {old: new for old, new in zip(names, new_names(names, options), strict=True) if old != new}
     return frame.rename(changes), [Step(f"Renamed {old!r} to {new!r}") for old, new in options.rename.items()]
+
+
+def respell(frame: Frame, expected: Collection[str]) -> tuple[Frame, list[Step]]:
+    """Give headers the spelling that the spec uses."""
+    found = spellings(frame.collect_schema().names(), expected)
+    changes = {column: str(name) for name, column in found.items() if column != name}
+    return frame.rename(changes), [Step(f"Matched the header {old!r} to {new!r}") for old, new in changes.items()]
+
+
+def date_columns(names: Sequence[str], options: TableOptions, dates: Collection[str]) -> list[str]:
+    stated = [name for name, kind in types_by_column(names, options).items() if kind == "date"]
+    return list(dict.fromkeys([*stated, *spellings(names, dates).values()]))
 
 
 def markers_by_column(names: Sequence[str], options: TableOptions) -> dict[str, list[str]]:
@@ -109,12 +122,14 @@ def recode(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
         pairs = ", ".join(f"{old!r} to {new!r}" if new else f"{old!r} to blank" for old, new in changes.items())
         # Training and test data may share one recoding that only one of them needs.
         if "" not in by_key and not any(match_key(value) in by_key for value in values):
-            steps.append(Step(f"Found nothing to recode in {typed!r}: {pairs}"))
+            steps.append(Step(f"Found nothing to recode in {typed!r}"))
             continue
         texts = [by_key.get(match_key(value), value if isinstance(value, str) else as_text(value)) for value in values]
         *results, for_blanks = _typed_alike([*texts, by_key.get("")])
+        steps.append(
+            Step(f"Recoded {typed!r}: {pairs}", 0, _fewest(frame, name, changes), f"Recoded values of {typed!r}")
+        )
         frame = _replace(frame, name, dict(zip(values, results, strict=True)), for_blanks)
-        steps.append(Step(f"Recoded {typed!r}: {pairs}"))
     return frame, steps
 
 
@@ -154,7 +169,11 @@ def filter_rows(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]
             if not left:
                 raise refusal(f"`{option}` leaves no rows, with {typed!r} {wording}.", option, typed)
             verb = "Kept only" if option == "keep" else "Removed"
-            steps.append(Step(f"{verb} the rows where {typed!r} is {wording}", rows - left))
+            fewest, discreetly = (
+                _fewest(whole, name, condition.values or ()),
+                f"{verb} the rows with certain values of {typed!r}",
+            )
+            steps.append(Step(f"{verb} the rows where {typed!r} is {wording}", rows - left, fewest, discreetly))
             rows = left
     return frame, steps
 
@@ -248,6 +267,17 @@ def _count(frame: Frame) -> int:
 
 def _distinct(frame: Frame, name: str) -> list[Any]:
     return list(frame.select(nw.col(name)).filter(~_is_blank(frame, name)).unique().collect()[name].to_list())
+
+
+def _fewest(frame: Frame, name: str, typed: Collection[str]) -> int | None:
+    """The rows that have the rarest of the values that the spec names."""
+    keys = Counter(dict.fromkeys(filter(None, map(match_key, typed)), 0))
+    if found := _spelt(frame, name, list(keys)) if keys else []:
+        for value, rows in (
+            frame.filter(_is_in(name, found)).group_by(name).agg(nw.len().alias(f"{name} rows")).collect().rows()
+        ):
+            keys[_key(value)] += rows
+    return min(keys.values(), default=None)
 
 
 def _key(value: object) -> str:
