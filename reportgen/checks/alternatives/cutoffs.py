@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.checks.alternatives.comparing import Comparer, Way
-from reportgen.checks.performance.bands import _CURVE_STEPS, _steps
+from reportgen.checks.performance.bands import CURVE_STEPS, curve_steps
 from reportgen.stats.ranking import Ranking
 from reportgen.wording import figure
 
@@ -45,7 +45,7 @@ def _edges(inputs: Inputs, people: Tally) -> Floats:
     """The steps of the performance curves. Any other edge would single out the few people between it and one."""
     known = people.labelled if len(people.labelled) else people
     order = Ranking.of(_scores(known, inputs.task), np.zeros(len(known), bool), known.mass)
-    return order.scores[np.flatnonzero(np.diff(_steps(order, inputs, _CURVE_STEPS))) + 1]
+    return order.scores[np.flatnonzero(np.diff(curve_steps(order, inputs, CURVE_STEPS))) + 1]
 
 
 def sweep(comparer: Comparer) -> dict[CutOff, Way]:

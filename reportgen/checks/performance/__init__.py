@@ -153,7 +153,8 @@ def _approximations(inputs: Inputs) -> str:
         return (
             "Predictions were summed in quantile bins with exact means, variances and covariances, so RMSE, "
             "bias and R² are "
-            "exact, and mean absolute error is within 0.1% of the median error. The median is from finer bins, and the shares on each side of it are exact. "
+            "exact, and mean absolute error is within 0.1% of the median error. The median is from finer bins, "
+            "and the shares on each side of it are exact. "
         )
     error = max(ranking.binning_error(order) for _, order in outcomes.rankings(people, inputs.task))
     return (

@@ -18,7 +18,7 @@ from reportgen.wording import quoted
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
-_CURVE_STEPS = 40
+CURVE_STEPS = 40
 _MOST_CURVES = 6
 
 
@@ -31,7 +31,7 @@ def score_bands(sheet: Sheet, inputs: Inputs) -> Iterator[Block]:
         if order.rarer < inputs.min_people:
             continue
         # The table's bands are made of the curves' steps, so that no difference between the two singles anyone out.
-        steps = order.merged(_steps(order, inputs, _CURVE_STEPS))
+        steps = order.merged(curve_steps(order, inputs, CURVE_STEPS))
         roc.append(Series(label or "", tuple(_roc(steps))))
         precision.append(Series(label or "", tuple(_precision_recall(steps))))
         table, points = _band_table(sheet, inputs, outcomes.calibration_bands(steps, inputs.min_people), label)
@@ -54,7 +54,7 @@ def score_bands(sheet: Sheet, inputs: Inputs) -> Iterator[Block]:
     yield from tables
 
 
-def _steps(order: Ranking, inputs: Inputs, most: int) -> Ints:
+def curve_steps(order: Ranking, inputs: Inputs, most: int) -> Ints:
     """Bands that break at the headline cut-off, where the confusion table does."""
     known = inputs.tally(inputs.test).labelled
     split_at = None
