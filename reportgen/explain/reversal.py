@@ -123,7 +123,7 @@ class Search:
         if feature.is_number:
             numbers = values.to_numpy(float, na_value=np.nan)
             costs = np.nan_to_num(np.abs(numbers - numbers[0]) / feature.spread, nan=_PER_CATEGORY)
-        return np.r_[0, costs[1:] + _PER_INPUT]
+        return np.append(0, costs[1:] + _PER_INPUT)
 
     def _tightened(self, found: dict[str, Any], feature: Feature, own: float) -> dict[str, Any]:
         """Bring one number back towards the person's own, as far as still works."""
@@ -167,7 +167,7 @@ def _extended(beam: Ints, moves: Ints) -> Ints:
     state, move = np.nonzero(beam[:, moves[:, 0]] == 0)
     states = beam[state]
     states[np.arange(len(states)), moves[move, 0]] = moves[move, 1]
-    return states[~pd.DataFrame(states).duplicated().to_numpy()]
+    return np.asarray(states[~pd.DataFrame(states).duplicated().to_numpy()])
 
 
 def _ruled_out(first: Ints, second: Ints, firsts: Ints, seconds: Ints) -> Bools:

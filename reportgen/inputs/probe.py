@@ -1,10 +1,13 @@
 """Ask the model about rows put together from the values of a pool of rows."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reportgen.inputs.gathering import on_picks
 from reportgen.inputs.predictor import Prediction, Predictor
@@ -29,10 +32,18 @@ class Probe:
         return np.repeat(rows[:, None], len(self.features), axis=1)
 
     def frame(self, picks: Ints) -> pd.DataFrame:
-        columns = {
-            name: self.pool[name].take(picks[:, j]).reset_index(drop=True) for j, name in enumerate(self.features)
+        parts = [
+            pd.DataFrame(np.take_along_axis(block, picks.T[places], axis=1).T, columns=names, copy=False)
+            for places, names, block in self._numbers
+        ]
+        taken = {name for part in parts for name in part.columns.tolist()}
+        others = {
+            name: self.pool[name].take(picks[:, j]).reset_index(drop=True)
+            for j, name in enumerate(self.features)
+            if name not in taken
         }
-        return pd.DataFrame(columns, copy=False)
+        parts += [pd.DataFrame(others, copy=False)] if others else []
+        return parts[0] if len(parts) == 1 else pd.concat(parts, axis=1)[self.pool.columns]
 
     def predict(self, picks: Ints, *, decide: bool = True) -> Prediction:
         if self._shortcut is None:
@@ -42,8 +53,17 @@ class Probe:
     def benefit(self, picks: Ints) -> Floats:
         return self.predictor.benefit_of(self.predict(picks, decide=False))
 
+    @cached_property
+    def _numbers(self) -> list[tuple[list[int], pd.Index, NDArray[Any]]]:
+        """The plain columns of each type as one block, since pandas spends longer on a column than on its values."""
+        places = defaultdict(list)
+        for place, dtype in enumerate(self.pool.dtypes):
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+                places[dtype].append(place)
+        return [(at, self.pool.columns[at], self.pool.iloc[:, at].to_numpy().T.copy()) for at in places.values()]
+
     def _numbered(self, picks: Ints) -> pd.DataFrame:
-        return pd.DataFrame(picks, columns=list(self.features), copy=False)
+        return pd.DataFrame(picks, columns=self.pool.columns, copy=False)
 
     @cached_property
     def _shortcut(self) -> Predictor | None:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from explaining import FEATURES, applicants, encoded, inputs_of
 from sklearn.decomposition import PCA
@@ -69,3 +70,12 @@ def test_a_shortcut_that_disagrees_with_the_model_is_not_taken():
     table = applicants(300)
     model = encoded(logistic(), StandardScaler()).fit(table[FEATURES], table.y)
     assert_same_as_frames(table, model.decision_function, "y", is_quick=False)
+
+
+def test_a_frame_keeps_each_columns_place_and_type():
+    table = applicants(50).astype({"job": "category", "noise": "Float32"}).assign(flag=True, more=1.5)
+    names = ["income", "job", "debts", "flag", "noise", "more"]
+    probe = Probe(inputs_of(table, {"fitted": lambda rows: rows.income / 999, "features": names}).predictor, table)
+    picks = np.random.default_rng(0).integers(50, size=(80, len(names)))
+    expected = pd.DataFrame({name: table[name].array.take(picks[:, j]) for j, name in enumerate(names)})
+    pd.testing.assert_frame_equal(probe.frame(picks), expected)

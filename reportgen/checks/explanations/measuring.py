@@ -77,7 +77,7 @@ def measure(sheet: Sheet, inputs: Inputs, options: ExplanationsOptions) -> Measu
         ("stability", "seed"): reseeded,
         ("stability", "surrogate"): after_nudge(surrogate),
         ("stability", "surrogate seed"): _share(refitted, mass),
-        ("faithfulness", None): _share(1.0 * _is_borne_out(study, values[own], random), mass),
+        ("faithfulness", None): _share(_is_borne_out(study, values[own], random).astype(float), mass),
         ("fidelity", None): mean(fits.fidelity[:, own].mean(axis=0), mass).map(lambda r: min(max(r, 0.0), 1.0)),
         ("agreement", None): _share(kept(values[own], surrogate[own], reasons), mass),
     }

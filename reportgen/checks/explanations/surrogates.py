@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reportgen.inputs.study import Study
 from reportgen.stats.mass import Floats
@@ -40,12 +41,14 @@ def fit_surrogates(
     for seed in range(seeds):
         picks = study.draw((samples, width), random)
         outputs = study.outputs_at(study.probe, picks)
-        outputs = outputs - outputs.mean()
+        scale = float(outputs.std()) or 1.0
         drawn = np.ascontiguousarray(np.take_along_axis(bands, picks.T, axis=1))
-        table = np.vstack([np.empty((width, samples)), outputs, np.ones(samples)])
+        table = np.ones((width + 2, samples), np.float32)
+        table[width] = (outputs - outputs.mean()) / scale
         for case, wanted in enumerate(distinct):
             table[:width] = shared = drawn == wanted[:, None]
             weights[seed, case], fidelity[seed, case] = _ridge(table, kernel[shared.sum(axis=0)])
+        weights[seed] *= scale
     mass = study.people.mass
     # The extra, empty band at the end is the one that an unseen value's -1 reaches.
     shares = [
@@ -55,9 +58,10 @@ def fit_surrogates(
     return Surrogates(weights[:, which.ravel()], fidelity[:, which.ravel()], 1 - np.column_stack(shares) / mass.weight)
 
 
-def _ridge(table: Floats, nearness: Floats) -> tuple[Floats, float]:
+def _ridge(table: NDArray[np.float32], nearness: Floats) -> tuple[Floats, float]:
     """`table` has a row for each feature, then the outputs, then ones."""
-    sums = (table * nearness) @ table.T
+    weighted = table * np.sqrt(nearness).astype(np.float32)
+    sums = (weighted @ weighted.T).astype(float)
     centred = sums[:-1, :-1] - np.outer(sums[-1, :-1], sums[-1, :-1]) / sums[-1, -1]
     gram, link, variation = centred[:-1, :-1], centred[-1, :-1], centred[-1, -1]
     slopes = np.linalg.solve(gram + _RIDGE * np.eye(len(gram)), link)

@@ -62,7 +62,7 @@ def _answer(found: Measured) -> Iterator[Sentence]:
             yield sentence("Shuffling the input that seems most needed does not clearly cost any accuracy.", loss)
     for curves, swing in found.swings[:1]:
         averages, unit = curves.average(), _unit(found.study)
-        low, high = (f"{figure(averages[end].value or 0, unit)} at {_shown(curves, end)}" for end in curves.ends())
+        low, high = (f"{figure(averages[end].value or 0, unit)} (at {_shown(curves, end)})" for end in curves.ends())
         if swing.value:
             yield sentence(
                 f"If only {quoted(curves.feature.name)} is changed, {found.study.output_name} runs on average from "
