@@ -180,7 +180,7 @@ def _answer(inputs: Inputs, consistency: Reading, chance: Reading, flips: Sequen
     names = [(quoted(str(each.overall.key.attribute)), each.overall) for each in flips if each.overall not in tried]
     if unused := [name for name, reading in names if reading.value is not None]:
         verb = "does not receive" if inputs.predictor else "is declared not to receive"
-        yield Sentence(f"The model {verb} {series(unused, 'or')}, so that alone cannot change a decision.")
+        yield Sentence(f"The model {verb} {series(unused, 'or')}, so changing only that flips no decision.")
     if untried := [(name, reading) for name, reading in names if reading.value is None]:
         why = series(dict.fromkeys(str(reading.estimate.why) for _, reading in untried))
         yield Sentence(f"Changing only {series((name for name, _ in untried), 'or')} was not tried: {why}.")

@@ -18,7 +18,7 @@ from reportgen.stats.confusion import average
 from reportgen.stats.estimates import Estimate, undefined, z_for
 from reportgen.stats.ranking import Ranking, roc_auc
 from reportgen.stats.recovery import FOLDS, Recovery
-from reportgen.wording import count, figure, quoted, series
+from reportgen.wording import capital, count, figure, quoted, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -153,18 +153,20 @@ def _beats_chance(reading: Reading, comparisons: int = 1) -> bool:
 
 def _answer(found: Sequence[_Recovered], noun: str) -> Iterator[Sentence]:
     measured = sorted((each for each in found if each.overall.value is not None), key=lambda e: -(e.overall.value or 0))
-    hidden = []
+    hidden, subject = [], f"The other {noun}"
     for each in measured:
         overall, easiest, name = each.overall, each.easiest, quoted(str(each.overall.key.attribute))
         if _beats_chance(overall, len(measured)):
             degree = next(words for floor, words in _DEGREES if (overall.value or 0) >= floor)
-            led = f", above all {quoted(str(each.proxies[0].key.feature))}" if each.proxies else ""
-            yield sentence(f"The other {noun} {degree} {name}{led}.", overall)
+            led = f", chiefly through {quoted(str(each.proxies[0].key.feature))}" if each.proxies else ""
+            yield Sentence(f"{subject} {degree} {name}{led}.")
+            subject = "They"
         elif not easiest:
             hidden.append(name)
         stands_out = easiest and (easiest.value or 0) >= (overall.value or 0) + 0.1
         if easiest and easiest.group and (stands_out or not _beats_chance(overall, len(measured))):
-            yield sentence(f"They are best at picking out {easiest.group.who} ({easiest.text}).", easiest)
+            yield sentence(f"{capital(easiest.group.who)} stand out most ({easiest.text}).", easiest)
+            subject = f"The other {noun}"
     if hidden:
         yield Sentence(f"The other {noun} were not shown to reveal {series(hidden, 'or')} better than chance.")
     if unmeasured := [quoted(str(each.overall.key.attribute)) for each in found if each.overall.value is None]:
@@ -175,18 +177,18 @@ def _section(found: Sequence[_Recovered], noun: str) -> Section:
     rows = tuple(
         row(
             str(each.overall.key.attribute),
-            each.overall.cell,
-            each.proxies[0].bare if each.proxies else "",
             ", ".join(str(proxy.key.feature) for proxy in each.proxies) or "none found",
+            each.proxies[0].bare if each.proxies else "",
+            each.overall.cell,
         )
         for each in found
     )
     table = Table(
         f"How well the other {noun} reveal each attribute",
-        ("Attribute", "All together", "Strongest alone", "Proxies, strongest first"),
+        ("Attribute", "Proxies, strongest first", "Strongest alone", "All together"),
         rows,
         "How often a member of a group is told from someone outside it: 0.5 is a coin toss, and 1 is always.",
-        (1.3, 2.3, 1.4, 3.6),
+        (1.3, 3.6, 1.4, 2.3),
     )
     return Section(
         id="proxies",

@@ -46,11 +46,11 @@ class Coded:
         sizes = np.bincount(self.codes)
         return np.asarray((sizes > len(self.codes) / 2)[self.codes])
 
-    @property
+    @cached_property
     def is_continuous(self) -> bool:
         return self._has_many_numbers and not self._usual.any()
 
-    @property
+    @cached_property
     def known(self) -> Bools:
         assert self.ranks is not None
         return ~np.isnan(self.ranks)

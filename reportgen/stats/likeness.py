@@ -35,7 +35,7 @@ def nearest(columns: Sequence[Coded], rows: int, neighbours: int) -> Ints:
 def _scale(column: Coded) -> Ints:
     """Places on a line, on which any gap over 100 counts as 100."""
     if column.ranks is None or column.codes.max() < 2:
-        places = column.codes * _STEPS
+        places = column.codes * float(_STEPS)
     else:
         places = np.nan_to_num(column.ranks * _STEPS, nan=2 * _STEPS).round()
     return np.asarray(places, np.int16 if places.max() < 2**15 else np.int32)

@@ -24,7 +24,7 @@ _CLEAR_PAIR = 60.0
 class Recovery:
     def __init__(self, columns: Sequence[Coded], weights: Floats) -> None:
         self.weights = weights / weights.mean()
-        bins = int(np.clip(len(weights) // 100, 4, 20))
+        bins = max(round(0.7 * len(weights) ** (1 / 3)), 4)
         levels = np.column_stack([column.levels(bins, 2, len(weights)) for column in columns])
         widths = levels.max(axis=0) + 1
         self._cells, self._size = levels + np.cumsum(widths) - widths, int(widths.sum())
@@ -56,8 +56,8 @@ class Recovery:
         cells, weights = self._cells[fit], self.weights[fit]
         own = weights * target
         sums, sizes = (np.bincount(cells.ravel(), np.repeat(v, cells.shape[1]), self._size) for v in (own, weights))
-        sizes = sizes + _PRIOR_ROWS
-        return (sums[cells] - own[:, None]) / (sizes[cells] - weights[:, None]), (sums / sizes)[self._cells[held]]
+        padded = sizes + _PRIOR_ROWS
+        return (sums[cells] - own[:, None]) / (padded[cells] - weights[:, None]), (sums / padded)[self._cells[held]]
 
     def _from_pairs(self, coarse: Ints, fit: Ints, held: Ints, left: Floats) -> Floats:
         weights, width = self.weights[fit], coarse.shape[1]

@@ -90,7 +90,7 @@ class Traces:
 
     def unseen(self, basis: Ints) -> float:
         """About the largest share of an input's variance that the basis could explain and still go unlinked."""
-        freedom = max(np.count_nonzero(np.bincount(basis)) - 1, 1) * (self.bins - 1)
+        freedom = max(int(np.count_nonzero(np.bincount(basis))) - 1, 1) * (self.bins - 1)
         critical = scipy.special.chdtri(freedom, FALSE_LINK / len(self.columns))
         return float(critical - freedom) / self.mass.effective
 
@@ -101,17 +101,19 @@ class Traces:
             return self._reassign(self._levels[index], lineup, basis, rows)
         known = column.known
         donors = rows if known.all() else self._reassign((~known).astype(np.int64), lineup, basis, rows)
-        return np.where(known[rows] & known[donors], self._match_quantiles(column, lineup, basis)[rows], donors)
+        matched = lineup.at(self._pooled_places(column, lineup, basis)[rows])
+        return np.where(known[rows] & known[donors], matched, donors)
 
-    def _match_quantiles(self, column: Coded, lineup: _Lineup, basis: Ints) -> Ints:
+    def _pooled_places(self, column: Coded, lineup: _Lineup, basis: Ints) -> Floats:
+        """Each row's quantile within its bin, as a running weight in the whole lineup."""
         in_order = lineup.rows[: column.known.sum()]
         rows = in_order[np.argsort(basis[in_order].astype(np.int16), kind="stable")]
         weights, bins = self.mass.w[rows], basis[rows]
         sizes = np.bincount(bins, weights)
         quantiles = (np.cumsum(weights) - weights / 2 - (np.cumsum(sizes) - sizes)[bins]) / sizes[bins]
-        donors = np.arange(len(basis))
-        donors[rows] = lineup.at(quantiles * sizes.sum())
-        return donors
+        places = np.zeros(len(basis))
+        places[rows] = quantiles * sizes.sum()
+        return places
 
     def _reassign(self, levels: Ints, lineup: _Lineup, basis: Ints, rows: Ints) -> Ints:
         """Move as few rows as possible: only a level's surplus in a bin, and only to the levels that the bin lacks."""

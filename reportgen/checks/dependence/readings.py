@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,7 +66,8 @@ class Reader:
                 continue
             direct = exact(0, column.mass.people)
             if column.index is not None:
-                direct = _measure(column.direct, column, yardstick, bool(suffix))
+                # No trace is fitted here, so the output's variance adds nothing to the interval.
+                direct = _measure(column.direct, column, replace(yardstick, variance=0), bool(suffix))
             found["direct" + suffix] = direct
             if column.total and column.placebo:
                 placebo = found["placebo" + suffix] = _measure(column.placebo, column, yardstick, bool(suffix))

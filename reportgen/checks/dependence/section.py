@@ -34,6 +34,7 @@ def _score_unit(inputs: Inputs) -> Unit:
 
 def _route(found: Dependence) -> str:
     through = f"through {series(map(quoted, _carriers(found)))}" if found.carriers else ""
+    through += ", among others" * (len(found.carriers) > _MOST_CARRIERS)
     if not found.is_input:
         return f"The model never receives {quoted(found.name)}, yet depends on it {through or 'through other inputs'}."
     ways = ["as an input"] * bool(found.readings["direct"].value) + [through] * bool(through)
@@ -41,29 +42,30 @@ def _route(found: Dependence) -> str:
 
 
 def _who_loses(found: Dependence, inputs: Inputs) -> Iterator[Sentence]:
-    for metric in ("selection_shift", "total_shift"):
-        shifts = [group[metric] for group in found.groups if metric in group]
-        if clear := [each for each in shifts if is_clear(each, len(shifts))]:
-            worst = min(clear, key=lambda reading: reading.value or 0)
-            assert worst.group and worst.value
-            unit = "points" if metric == "selection_shift" else _score_unit(inputs)
-            size, cut = (
-                figure(abs(worst.value), unit).lstrip("+").replace(" points", " percentage points"),
-                inputs.task.cut,
-            )
-            if metric == "selection_shift":
-                effect = f"be {cut.selected} {size} {'more' if worst.value < 0 else 'less'} often"
-            else:
-                directions = ("better", "worse") if cut.favourable else ("higher", "lower")
-                effect = f"score {size} {directions[worst.value > 0]} on average"
-            yield sentence(f"Without it, {worst.group.who} would {effect}.", worst)
-            return
+    """The clearest loss, in decisions if it shows there. Failing that, the clearest gain."""
+    shifts = [
+        group[metric] for metric in ("selection_shift", "total_shift") for group in found.groups if metric in group
+    ]
+    clear = [each for each in shifts if is_clear(each, len(found.groups))]
+    if not clear:
+        return
+    told = min(clear, key=lambda r: ((r.value or 0) > 0, r.key.metric == "total_shift", -abs(r.value or 0)))
+    assert told.group and told.value
+    cut, is_selection = inputs.task.cut, told.key.metric == "selection_shift"
+    size = figure(abs(told.value), "points" if is_selection else _score_unit(inputs))
+    size = size.lstrip("+").replace(" points", " percentage points")
+    if is_selection:
+        effect = f"are {cut.selected} {size} {'less' if told.value < 0 else 'more'} often than they otherwise would be"
+    else:
+        directions = ("worse", "better") if cut.favourable else ("lower", "higher")
+        effect = f"score {size} {directions[told.value > 0]} on average than they otherwise would"
+    yield sentence(f"As a result, {told.group.who} {effect}.", told)
 
 
 def _answer(protected: Sequence[Dependence], others: Sequence[Dependence], inputs: Inputs) -> Iterator[Sentence]:
     found = sorted((each for each in protected if each.is_found), key=lambda each: -_size(each))
     for each in found[:_MOST_TOLD]:
-        yield sentence(_route(each), each.readings["total"])
+        yield Sentence(_route(each))
         yield from _who_loses(each, inputs)
     rest = {
         "It also depends on {}.": found[_MOST_TOLD:],
@@ -114,12 +116,12 @@ def _table(protected: Sequence[Dependence]) -> Table:
     rows = tuple(
         row(
             found.name,
+            ", ".join(_carriers(found)) or "none found",
             found.readings["direct"].cell if found.is_input else "not an input",
             *(
                 found.readings[metric].bare if metric == "placebo" else found.readings[metric].cell
                 for metric in metrics
             ),
-            ", ".join(_carriers(found)) or "none found",
         )
         for found in protected
     )
@@ -128,8 +130,8 @@ def _table(protected: Sequence[Dependence]) -> Table:
         "At 100%, neutralising the attribute moves a score as far as swapping it for a stranger’s would. "
         "The placebo is what chance alone gives."
     )
-    widths = (1.1, *[1.0 if title == "Placebo" else 1.3 for title in titles], 2.4)
-    return Table("Dependence on protected attributes", ("Attribute", *titles, "Carried by"), rows, note, widths)
+    widths = (1.0, 2.5, *[0.8 if title == "Placebo" else 1.4 for title in titles])
+    return Table("Dependence on protected attributes", ("Attribute", "Carried by", *titles), rows, note, widths)
 
 
 def _input_chart(columns: Sequence[Dependence], in_annex: bool) -> Chart:

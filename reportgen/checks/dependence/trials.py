@@ -102,7 +102,7 @@ class Bench:
         answers = self._ask(np.concatenate(picks)) if ends[-1] else self._before[:0]
         for trial, where, after in zip(trials, places, np.split(answers, ends[:-1]), strict=True):
             rows = trial.subjects.rows
-            moved = np.zeros((len(rows), answers.shape[1]))
-            moved[where] = self._before[rows[where]] - after
-            moved = moved.reshape(trial.subjects.runs, -1, answers.shape[1])
+            flat = np.zeros((len(rows), answers.shape[1]))
+            flat[where] = self._before[rows[where]] - after
+            moved = flat.reshape(trial.subjects.runs, -1, answers.shape[1])
             yield Outcome(moved[..., :-3], moved[..., -3], 1.0 * (moved[..., -2] != 0), moved[..., -1])
