@@ -14,7 +14,7 @@ from reportgen.explain.reversal import Search, freedom
 from reportgen.explain.similar import most_similar
 from reportgen.explain.words import Words
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.coding import encode
+from reportgen.inputs.coding import BLANK, encode
 from reportgen.inputs.shapley import shapley
 from reportgen.inputs.study import Study
 from reportgen.results import Unit
@@ -78,10 +78,12 @@ class _Case:
 
     @cached_property
     def recorded(self) -> int | None:
-        column = self.inputs.spec.model.decision if self.inputs.spec.model else None
-        if column not in self.person.row:
-            return None
-        return int(encode(self.person.row[column], self.inputs.task.decision_codes)[0])
+        """The decision in the data: the one after human review, where there was one."""
+        spec, row = self.inputs.spec, self.person.row
+        reviewed = getattr(spec.checks.get("oversight"), "final_decision", None)
+        columns = [name for name in (reviewed, spec.model.decision if spec.model else None) if name in row]
+        codes = (int(encode(row[name], self.inputs.task.decision_codes)[0]) for name in columns)
+        return next((code for code in codes if code != BLANK), None)
 
     @property
     def explained(self) -> int | None:

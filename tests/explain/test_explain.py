@@ -116,9 +116,12 @@ def test_it_is_the_same_when_asked_twice_or_in_another_order(exact):
     assert pages[0].html() == pages[1].html() == pages[2].html()
 
 
-def test_an_overridden_decision_is_not_passed_off_as_the_models():
+@pytest.mark.parametrize(
+    ("model", "checks"), [({"decision": "given"}, {}), ({}, {"oversight": {"final_decision": "given"}})]
+)
+def test_an_overridden_decision_is_not_passed_off_as_the_models(model, checks):
     table = people().assign(given=lambda t: (rule(t) >= 0.5).astype(int).mask(t.id == "A-7", 1))
-    page = ask(table, model={"fitted": rule, "features": FEATURES, "threshold": 0.5, "decision": "given"})
+    page = ask(table, model={"fitted": rule, "features": FEATURES, "threshold": 0.5, **model}, checks=checks)
     assert page.headline == "You were approved"
     assert "By the model alone, you would not have been approved" in page.summary
     assert any("recorded decision" in warning for warning in page.warnings)
