@@ -326,6 +326,13 @@ def test_proposed_thresholds_follow_the_periods_size_and_are_no_plan(live):
     assert np.mean(crossed) < 0.01
 
 
+def test_no_threshold_is_proposed_under_an_existing_gap():
+    test = people(4000, 0)
+    assert value(watch(None, test=test), "proposed_impact_ratio", variant="min") <= 0.8
+    test.loc[test["sex"] == "F", "score"] *= 0.7
+    assert not [m for m in watch(None, test=test).measures if m.metric == "proposed_impact_ratio"]
+
+
 def test_without_production_data_train_is_compared_with_test():
     pack = watch(None, train=people(3000, 2).eval("x = x - 1"))
     assert alerts(pack) == {("drift", None, "x")}

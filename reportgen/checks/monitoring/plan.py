@@ -88,7 +88,8 @@ def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) 
         Statement(
             _subject(item),
             "declared",
-            f"{capital(_threshold(item))}, checked every {item.every or unit}. Otherwise, {item.owner}: {item.action}",
+            f"{capital(_threshold(item))}, checked every {item.every or unit}. Who acts: {item.owner}. "
+            f"Action: {item.action}",
             is_plain=True,
         )
         for item in plan

@@ -16,7 +16,7 @@ from reportgen.checks.monitoring.plan import plan_section
 from reportgen.results import Figure, Row, Section, Table
 from reportgen.stats.drift import BINS, psi_by_chance
 from reportgen.stats.estimates import Estimate, exact, z_for
-from reportgen.wording import count
+from reportgen.wording import count, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -52,7 +52,7 @@ def proposed(sheet: Sheet, inputs: Inputs, release: Sequence[Reading], rows: int
         return (title, f"`{metric}`", *cells)
 
     tested = inputs.tally(inputs.test).mass
-    lines = []
+    lines, unequal = [], []
     for metric, title, things in (
         ("drift", "Drift of each input", len(inputs.features)),
         ("score_drift", "Drift of the model’s output", int(inputs.spec.model is not None)),
@@ -66,17 +66,23 @@ def proposed(sheet: Sheet, inputs: Inputs, release: Sequence[Reading], rows: int
     for name in (attribute.name for attribute in inputs.attributes):
         ratios = [r for r in known if r.key.metric == "impact_ratio" and r.key.attribute == name]
         steady = [r for r in ratios if r.group and r.group.share >= _STEADY_SHARE and r.group.rows >= _STEADY_ROWS]
-        if len(steady) > 1:
+        # A threshold set under an existing gap would read as approval of it.
+        if any((reading.value or 0) < FOUR_FIFTHS for reading in steady):
+            unequal.append(name)
+        elif len(steady) > 1:
             lowest = min(steady, key=lambda reading: _ends(reading, rows)[0] or 0)
             lines.append(line(f"Impact ratio by {name}", "impact_ratio", _ends(lowest, rows), lowest.estimate, name))
     answer = (
         "The spec sets out no plan that can be judged. These thresholds are a proposal, which nobody has adopted: a "
         f"period of {count(rows)} like those tested would seldom cross them by chance."
     )
+    note = (
+        f"Impact ratios by {series(unequal)} are already under four-fifths: deal with that, and watch `gap_widening`."
+    )
     columns = ("Watch", "Metric", "Act below", "Act above")
     return plan_section(
         answer,
-        [Table("Proposed thresholds", columns, tuple(lines), widths=(2, 1.4, 1, 1))] if lines else [],
+        [Table("Proposed thresholds", columns, tuple(lines), note * bool(unequal), (2, 1.4, 1, 1))] if lines else [],
         "What is tolerable. The thresholds mark a change from the test data, not an acceptable level.",
         "Choose thresholds, and declare each with who acts and what they do in `checks.monitoring.plan`.",
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, Sheet, sentence
 from reportgen.checks.fairness.definitions import FOUR_FIFTHS
-from reportgen.checks.monitoring.drift import Drift
+from reportgen.checks.monitoring.drift import SOME_DRIFT, Drift
 from reportgen.checks.monitoring.periods import UNDATED, Timeline
 from reportgen.results import Block, Chart, Guide, Panel, Point, Section, Sentence, Series, Table
 from reportgen.stats.estimates import z_for
@@ -70,7 +70,9 @@ def _drift_chart(drift: Drift) -> Iterator[Chart]:
     elif names:
         points = tuple(drift.rows[name][0].point(name) for name in names)
         title = f"Drift from the {drift.reference.name} data to the {timeline.dataset.name} data"
-        yield Chart(title, caption, (Panel("dots", (Series("", points),), value_label="PSI"),))
+        yield Chart(
+            title, caption, (Panel("dots", (Series("", points),), value_label="PSI", guides=(Guide(SOME_DRIFT),)),)
+        )
 
 
 def before_release(drift: Drift) -> Section:

@@ -21,11 +21,10 @@ _FEWEST_PEOPLE = 20
 def _variances(rates: list[Reading]) -> Floats:
     """From the rate over all periods, so that a period whose rate is 0 by chance does not look exact."""
     sizes = np.array([rate.estimate.n for rate in rates])
-    values: Floats = np.array([rate.value for rate in rates], float)
+    values = np.array([rate.value for rate in rates], float)
     usual = (sizes @ values + 1) / (sizes.sum() + 2)
     # Wilson's interval gives back the effective size, which is under the headcount where there are weights.
-    lows, highs = np.array([rate.estimate.interval() for rate in rates]).T
-    ends: Floats = np.where(values < 0.5, highs, lows)
+    ends = np.array([rate.estimate.interval()[int(value < 0.5)] for rate, value in zip(rates, values, strict=True)])
     effective = z_for() ** 2 * ends * (1 - ends) / (ends - values) ** 2
     return np.asarray(usual * (1 - usual) / effective)
 
