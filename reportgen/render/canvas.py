@@ -22,7 +22,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from reportgen.render.measuring import SIZE, advances
+from reportgen.render.measuring import SIZE, advances, text_width
 from reportgen.render.text import printable
 from reportgen.render.theme import FONT, INK, font_file
 
@@ -75,6 +75,9 @@ class Canvas:
     ) -> None:
         """`y` is the middle of the line."""
         if shown := " ".join(printable(text).split()):
+            if align == "center":
+                # A long label on the last tick moves in, sooner than be cut.
+                x = min(x, self.width - text_width(shown) / 2)
             self.labels.append(Label(x, y + SIZE * 0.33, shown, align, colour, 600 if bold else 400))
 
     def lines(

@@ -47,11 +47,13 @@ class Column:
     is_numeric: bool
     is_split: bool
     """Whether it is wide enough to set intervals beside their figures instead of beneath."""
+    follows_numbers: bool
+    """Text that is set left would run into figures that are set right."""
 
 
 def columns(table: Table) -> list[Column]:
     widths = table.widths or (1.7, *[1.0] * (len(table.columns) - 1))
-    found = []
+    found: list[Column] = []
     for index, (name, width) in enumerate(zip(table.columns, widths, strict=True)):
         contents = [row[index] for row in table.rows]
         figures = [content for content in contents if isinstance(content, Figure)]
@@ -59,7 +61,9 @@ def columns(table: Table) -> list[Column]:
         has_number = bool(figures) or any(re.fullmatch(r"[−+]?[\d,.]+%?", text) for text in texts)
         is_numeric = index > 0 and has_number and all(len(text) < 16 for text in texts)
         share = round(100 * width / sum(widths), 2)
-        found.append(Column(name, share, is_numeric, is_numeric and share >= 26 and any(f.interval for f in figures)))
+        is_split = is_numeric and share >= 26 and any(each.interval for each in figures)
+        follows_numbers = not is_numeric and index > 0 and found[-1].is_numeric and not found[-1].is_split
+        found.append(Column(name, share, is_numeric, is_split, follows_numbers))
     return found
 
 

@@ -223,6 +223,8 @@ class _Writer:
             for column, place in zip(columns, places, strict=True):
                 if column.is_numeric:
                     place.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.RIGHT
+                elif column.follows_numbers:
+                    place.paragraphs[0].paragraph_format.left_indent = Pt(8)
                 if places is not grid[-1] and cells.is_short(table):
                     place.paragraphs[0].paragraph_format.keep_with_next = True
         self.note(cells.table_note(table, self.results))

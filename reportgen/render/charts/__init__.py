@@ -11,7 +11,7 @@ from reportgen.render.charts.rows import rows
 from reportgen.results import Chart, Panel, Results
 
 # What draws each style, and the most panels that share a picture.
-_STYLES = {"dots": (rows, 4), "bars": (rows, 4), "stacked": (rows, 4), "lines": (lines, 9), "heatmap": (heatmaps, 1)}
+_STYLES = {"dots": (rows, 4), "bars": (rows, 4), "stacked": (rows, 4), "lines": (lines, 6), "heatmap": (heatmaps, 1)}
 
 
 def draw(chart: Chart, results: Results) -> Iterator[Canvas]:

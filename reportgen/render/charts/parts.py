@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 WIDTH, LINE = 482.0, 9.5
 LIMIT_DASHES = (5.0, 1.5)
-_MOST_HEIGHT = 430.0
+_MOST_HEIGHT = 340.0
 _SHAPES = "os^Dv<>p"
 _DASHES = ((), (5.0, 1.5), (1.5, 1.2), (5.0, 1.5, 1.5, 1.5))
 # Marker, colour and whether hollow.
