@@ -22,7 +22,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
-from reportgen.render.measuring import SIZE, advances, text_width
+from reportgen.render.measuring import SIZE, advances
 from reportgen.render.text import printable
 from reportgen.render.theme import FONT, INK, font_file
 
@@ -75,9 +75,6 @@ class Canvas:
     ) -> None:
         """`y` is the middle of the line."""
         if shown := " ".join(printable(text).split()):
-            if align == "center":
-                # A long label on the last tick moves in, sooner than be cut.
-                x = min(x, self.width - text_width(shown) / 2)
             self.labels.append(Label(x, y + SIZE * 0.33, shown, align, colour, 600 if bold else 400))
 
     def lines(
@@ -131,7 +128,7 @@ def _artist(mark: Box | Strokes | Markers) -> PathPatch | Line2D:
         return PathPatch(corners, facecolor=mark.colour, linewidth=0)
     if isinstance(mark, Strokes):
         xs, ys = zip(*(spot for line in mark.lines for spot in (*line, _GAP)), strict=True)
-        dashes = (0, mark.dashes) if mark.dashes else "-"
+        dashes: Any = (0, mark.dashes) if mark.dashes else "-"
         return Line2D(xs, ys, color=mark.colour, linewidth=mark.width, linestyle=dashes, solid_capstyle="butt")
     xs, ys = zip(*mark.spots, strict=True)
     style: dict[str, Any] = {"markersize": mark.size, "markerfacecolor": mark.face, "markeredgewidth": MARKER_EDGE}

@@ -15,7 +15,18 @@ OVERVIEW_NOTE = "Measured means that no limit was set on the check, so it neithe
 # These follow the style sheets, in points.
 _REM, _LEADING, _STATUS_WIDTH = 9.5, 1.38, 76.0
 # The text's scale and the most characters in a line, from roomiest to tightest.
-_FITS = ((1.0, 700), (0.93, 700), (0.86, 700), (0.86, 330), (0.8, 330), (0.8, 220), (0.8, 110))
+_FITS = (
+    (1.0, 700),
+    (0.93, 700),
+    (0.86, 700),
+    (0.86, 330),
+    (0.8, 330),
+    (0.8, 220),
+    (0.8, 150),
+    (0.8, 110),
+    (0.75, 110),
+    (0.75, 75),
+)
 _WORST_FIRST = ("fail", "concern", "inconclusive", "not_assessed")
 
 
@@ -66,7 +77,7 @@ def _rows_height(lines: Sequence[Line], width: float, scale: float) -> float:
 def first_page(results: Results, look: Look) -> Page:
     """Smaller type comes first, then shorter lines, and only then fewer of them."""
     summary, (width, room) = results.summary, look.text_area
-    room -= 250 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
+    room -= 222 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
     room -= _height(shortened(results.title, MOST_TITLE), width, 2.9, 1.1)
     room -= max(
         _height(text or "", width * (0.42 if name == "Owner" else 0.17), 1.1)
@@ -92,7 +103,7 @@ def second_page(results: Results, look: Look) -> Page:
     (width, room), every = look.text_area, list(overview(results))
     for scale, most in _FITS:
         lines = tuple(line.cut(most) for line in every)
-        if _rows_height(lines, width, scale) <= room - 95 - sum(
+        if _rows_height(lines, width, scale) <= room - 85 - sum(
             _height(text, width - 90, 1) + 6 for text in about(results).values()
         ):
             break

@@ -8,6 +8,8 @@ from matplotlib.ticker import MaxNLocator
 from reportgen.render.measuring import text_width
 from reportgen.results import Unit
 
+_OVERHANG = 10.0
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -38,8 +40,11 @@ class Scale:
         """A scale across the page, with as many ticks as leave room between their labels."""
         for ticks in (7, 4, 3, 2) if end - start >= 200 else (4, 3, 2):
             scale = cls.covering(values, start, end, unit, ticks)
-            room = scale(scale.ticks[1]) - scale(scale.ticks[0]) if len(scale.ticks) > 1 else end - start
-            if max(text_width(scale.label(tick)) for tick in scale.ticks) + 5 <= room:
+            widest = max(text_width(scale.label(tick)) for tick in scale.ticks)
+            # A long label at either end would reach the next panel.
+            inset = max(0.0, widest / 2 - _OVERHANG)
+            scale = replace(scale, start=start + inset, end=end - inset)
+            if len(scale.ticks) == 1 or widest + 5 <= scale(scale.ticks[1]) - scale(scale.ticks[0]):
                 return scale
         return replace(scale, ticks=scale.ticks[::2])
 

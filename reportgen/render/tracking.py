@@ -50,7 +50,7 @@ def log_pack(
         client.log_artifacts(target, str(folder), place)
         client.log_batch(target, [Metric(name, value, time, 0) for name, value in headline_metrics(results).items()])
         # The verdict goes last, so that a run that has one also has its evidence.
-        client.log_batch(target, tags=[RunTag(f"reportgen.{name}", text) for name, text in tags.items()])  # type: ignore[no-untyped-call]
+        client.log_batch(target, tags=[RunTag(f"reportgen.{name}", text) for name, text in tags.items()])
         if not run_id:
             client.set_terminated(target)
     except (MlflowException, OSError) as error:

@@ -109,7 +109,8 @@ def _typeset() -> dict[str, bytes]:
     patch_libraries()
     press.pdf(warm_up())
     results, templates, documents, results_json = pickle.load(sys.stdin.buffer)
-    pages, pdfs = Pages(results, templates), {}
+    pages = Pages(results, templates)
+    pdfs: dict[str, bytes] = {}
     for document in documents:
         if pdfs:
             gc.collect()

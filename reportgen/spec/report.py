@@ -57,6 +57,11 @@ class ReportOptions(Options):
             raise InputError(Problem(message, ("report", "templates")))
         return folder / self.templates
 
+    def check_logo(self, folder: Path) -> None:
+        """So that a mistake is reported before the checks run, and not after."""
+        if self.logo:
+            _logo(folder, self.logo)
+
     def stored(self, folder: Path) -> dict[str, Any]:
         """What results.json keeps, so that the documents can be redrawn from it alone."""
         settings = self.model_dump(mode="json", exclude={"templates", "logo"}, exclude_none=True)

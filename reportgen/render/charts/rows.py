@@ -10,7 +10,7 @@ from reportgen.render.scales import Scale
 from reportgen.render.theme import MUTED, RED, RULE
 from reportgen.results import Panel, Point
 
-_GUTTER, _ABREAST = 18.0, 7.0
+_GUTTER, _ABREAST = 21.0, 7.0
 
 
 def _abreast(panel: Panel) -> int:
