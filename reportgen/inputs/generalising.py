@@ -112,7 +112,7 @@ class Level:
             return f"{name} in bands of {way.width:,.12g}" if way.width else f"{name} by {way.period}"
         if way.prefix:
             return f"{name} cut to {count(way.prefix, 'character')}"
-        return f"{name} pooled where under {way.rare * 100:g}%" if way.rare else f"{name} grouped"
+        return f"{name} values under {way.rare * 100:g}% pooled" if way.rare else f"{name} grouped"
 
     def labels(self) -> list[str]:
         """What a release shows for each group."""

@@ -12,6 +12,7 @@ from reportgen.values import match_key
 
 Period = Literal["month", "quarter", "year", "decade"]
 MOST_COUNTS = 100_000
+MOST_QUASI_IDENTIFIERS = 30
 
 
 class Coarser(Options):
@@ -87,7 +88,7 @@ class AnonymiseOptions(Options):
     """The fewest people who may share a combination of the quasi-identifiers."""
     l: int | None = Field(None, ge=2)  # noqa: E741
     """The fewest different values of each sensitive column that those people may have, not counting blanks."""
-    quasi_identifiers: OneOrMore[Column] | None = None
+    quasi_identifiers: OneOrMore[Column] | None = Field(None, max_length=MOST_QUASI_IDENTIFIERS)
     """The columns that an outsider could know. The default is those of the `reidentification` check."""
     sensitive: OneOrMore[Column] | None = None
     """The columns to protect, which are released unchanged. The default is those of the `reidentification` check."""

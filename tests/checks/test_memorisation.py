@@ -40,7 +40,7 @@ def test_planted_rows_are_counted_through_a_file(tmp_path):
     pd.concat([train[:100], blurred, records(850, 2)]).to_csv(tmp_path / "made.csv", index=False)
     pack = check(records, tmp_path / "made.csv")
     assert shares(pack) == (0.1, 0.15) and value(pack, "near_share", variant="held out") == 0
-    assert concerns(pack) == {"exact_excess", "near_excess"} and str(tmp_path) not in repr(pack.results)
+    assert concerns(pack) == {"exact_excess"} and str(tmp_path) not in repr(pack.results)
 
 
 def test_planted_texts_are_counted():
@@ -50,8 +50,12 @@ def test_planted_texts_are_counted():
     edited = train[70:120].map(lambda words: " ".join("xx" if n % 10 == 9 else w for n, w in enumerate(words)))
     outputs = pd.concat([whole, quoted, edited, notes(880, 2)["note"]]).to_frame("completion")
     pack = check(notes, outputs, text="note")
-    assert shares(pack) == (0.07, 0.12) and concerns(pack) == {"exact_excess", "near_excess"}
+    assert shares(pack) == (0.07, 0.12) and concerns(pack) == {"exact_excess"}
     assert notes(1, 0)["note"][0] not in repr(pack.results)
+
+
+def test_blurred_copies_alone_are_a_concern():
+    assert concerns(check(records, records(1500, 0)[:200].assign(b=lambda t: t["b"] + 0.01))) == {"near_excess"}
 
 
 @pytest.mark.parametrize("make", [records, notes])

@@ -122,6 +122,12 @@ def test_refitting_finds_that_one_of_two_copies_can_go():
     )
 
 
+@pytest.mark.parametrize("rule", [{}, {"threshold": 0}])
+def test_without_outcomes_the_models_own_answers_are_the_yardstick(rule):
+    model = {"fitted": lambda rows: rows["signal"], "features": X, **rule}
+    assert going(run("minimisation", people()[X], model, data={"task": "binary"})) == {"noise", "static"}
+
+
 def test_a_few_rows_do_not_show_that_an_input_can_go():
     table = people(150)
     pack = run("minimisation", table, LogisticRegression().fit(table[X], table["y"]), data=TARGET)

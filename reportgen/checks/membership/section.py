@@ -43,14 +43,14 @@ def _shift(leak: Leak) -> Iterator[Sentence]:
             "training and test rows."
         )
         return
-    meaning = "so the rest comes from what the model remembers"
+    meaning = "so a difference between the tables does not explain its success"
     if not excess.is_leak:
         meaning = (
             "so the two tables differ" if excess.is_shift else "which leaves open whether the tables merely differ"
         )
     theirs = figure(auc.value - excess.estimate.value, "number")
     yield sentence(
-        f"Against a stand-in model that saw none of these people the attack’s AUC is {theirs}, {meaning}.",
+        f"On a stand-in model that saw none of these people, the attack’s AUC is {theirs}, {meaning}.",
         auc,
         leak.headline["excess_auc"],
     )
@@ -68,6 +68,10 @@ def _groups(leak: Leak) -> Iterator[Sentence]:
         yield Sentence("It did not clearly beat chance in any protected group.")
 
 
+def _helped(gains: Sequence[Reading]) -> list[Reading]:
+    return [gain for gain in gains if gain.estimate.interval(z_for(len(gains)))[0] > 0]
+
+
 def _answer(leak: Leak, gains: Sequence[Reading]) -> Iterator[Sentence]:
     auc, tail = leak.headline["attack_auc"], leak.headline["tpr_at_1pct_fpr"]
     opening = "For some people, yes." if leak.concerns and auc not in leak.concerns else _opening(leak)
@@ -77,7 +81,7 @@ def _answer(leak: Leak, gains: Sequence[Reading]) -> Iterator[Sentence]:
     if leak.concerns and tail.value is not None:
         yield sentence(f"{capital(tail.says)}.", tail)
     yield from _groups(leak)
-    if helped := [gain for gain in gains if gain.estimate.interval(z_for(len(gains)))[0] > 0]:
+    if helped := _helped(gains):
         names = series(quoted(gain.key.feature or "") for gain in helped)
         yield sentence(f"The model helps an attacker who knows the rest of a record to guess {names}.", *helped)
     elif gains:
@@ -100,7 +104,8 @@ def section(leak: Leak, inferences: Sequence[tuple[Reading, Row]], refits: Seque
     if inferences:
         columns = ("Hidden input", "Right without the model", "Right with it", "Gain")
         note = "Rare values are pooled, and numbers are guessed to within a band."
-        blocks.append(Table("Attempts to guess a hidden input", columns, tuple(line for _, line in inferences), note))
+        gains, guesses = zip(*inferences, strict=True)
+        blocks.append(Table("Attempts to guess a hidden input", columns, guesses, note, in_annex=not _helped(gains)))
     return Section(
         id="membership",
         chapter="privacy",

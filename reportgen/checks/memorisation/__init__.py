@@ -14,12 +14,13 @@ from reportgen.results import Metric, Section, Sentence, Table, row
 from reportgen.stats.estimates import gap, proportion
 from reportgen.stats.mass import Bools, Mass
 from reportgen.stats.paired import rate_difference
-from reportgen.wording import count, percent
+from reportgen.wording import count, figure, percent
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
 SERIOUS_EXCESS = 0.005
+_SETTLED = 0.05
 _KINDS = {"exact": "word for word", "near": "word for word or nearly"}
 METRICS = {
     name: metric
@@ -68,13 +69,15 @@ def _compare(sheet: Sheet, sources: Sources, options: MemorisationOptions) -> It
 
     for (kind, how), hits, ours, theirs in zip(_KINDS.items(), found, seen, unseen, strict=True):
         made, real = (proportion(int(part.sum()), len(part)) for part in np.split(hits, [len(outputs)]))
+        difference = gap(made, real)
         says = (
             f"{percent(made.value or 0)} of the outputs repeat a training record {how}, against "
-            f"{percent(real.value or 0)} of real records that the model never saw"
+            f"{percent(real.value or 0)} of real records that the model never saw: a difference of "
+            f"{figure(difference.value or 0, 'points')}"
         )
         share = sheet.add(f"{kind}_share", made, dataset=None)
         held_out = sheet.add(f"{kind}_share", real, variant="held out", aside=True)
-        excess = sheet.add(f"{kind}_excess", gap(made, real), dataset=None, says=says, needs=[share, held_out])
+        excess = sheet.add(f"{kind}_excess", difference, dataset=None, says=says, needs=[share, held_out])
         yield _Result(share, held_out, excess, favours_train(ours, theirs))
 
 
@@ -85,15 +88,11 @@ def _answer(exact: _Result, near: _Result) -> Iterator[Sentence]:
     elif low > 0 or exact.excess.estimate.interval()[0] > 0:
         opening = "Its outputs match records that it never saw as well, so they may just be commonplace."
     else:
-        opening = "Not clearly more than chance" + ("." if high < 0.05 else ", but the rows are too few to be sure.")
-    telling = exact if exact.is_copying and not near.is_copying else near
-    yield sentence(
-        f"{opening} {telling.excess.says}.",
-        telling.excess,
-        exact.excess,
-        near.excess,
-        otherwise="Too few rows were given for figures to be shown.",
-    )
+        opening = "Not clearly more than chance" + (
+            "." if high < _SETTLED else ", but the rows are too few to be sure."
+        )
+    yield Sentence(opening)
+    yield from (sentence(f"{each.excess.says}.", each.excess) for each in (exact, near))
 
 
 def _definition(sources: Sources, options: MemorisationOptions) -> str:
@@ -117,7 +116,10 @@ def run(inputs: Inputs, options: MemorisationOptions) -> Sheet:
     sheet, sources = Sheet("memorisation", METRICS), read(inputs, options)
     results = exact, near = list(_compare(sheet, sources, options))
     advice = "Treat the model and its outputs as holding personal data."
-    sheet.screens += [Screen(each.excess, max=SERIOUS_EXCESS, advice=advice) for each in results if each.favours_train]
+    # Near repeats include the exact ones, so one concern is enough.
+    is_blatant = exact.favours_train and exact.excess.estimate.interval()[0] > SERIOUS_EXCESS
+    if (telling := exact if is_blatant else near).favours_train:
+        sheet.screens.append(Screen(telling.excess, max=SERIOUS_EXCESS, advice=advice))
     if inputs.train and inputs.train.rows > options.train_rows:
         message = (
             f"Only {options.train_rows:,} of the {inputs.train.rows:,} training records were searched for repeats, so "

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
 _REFIT_ROWS = 20_000
-_MOST_REFIT_INPUTS = 60
+_MOST_INPUTS, _MOST_REFIT_INPUTS = 500, 60
 
 
 class MinimisationOptions(CheckOptions):
@@ -41,6 +41,8 @@ def _removable(sheet: Sheet, inputs: Inputs, options: MinimisationOptions) -> tu
     size = len(inputs.features)
     if inputs.predictor is None:
         return None, Sentence("Only the tables were examined: finding inputs that could go needs the model itself.")
+    if size > _MOST_INPUTS:
+        return None, Sentence(f"Inputs that could go were not sought: the search is limited to {_MOST_INPUTS} inputs.")
     people = removal.sample(inputs, options.rows)
     if len(people) < removal.FEWEST:
         return None, Sentence(f"Inputs that could go were not sought: that takes {removal.FEWEST} sampled test rows.")

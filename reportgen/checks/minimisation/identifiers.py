@@ -68,6 +68,7 @@ def recognise(cells: pd.Series) -> Identifier | None:
         return None
     # A value that many people share, such as a branch's address, identifies none of them.
     is_personal = len(distinct) > 0.5 * len(known)
+    is_unique = len(distinct) > max(0.95 * len(known), 50)
     is_text = cells.dtype.kind in "OU"
     is_long_number = cells.dtype.kind in "iu" and distinct.min() > 10**14
     texts = [as_text(value)[:2_000] for value in distinct.iloc[:_MOST_VALUES]] if is_text or is_long_number else []
@@ -77,11 +78,11 @@ def recognise(cells: pd.Series) -> Identifier | None:
             return Identifier(holds, is_personal)
     holds_name = next((holds for holds, name in _NAMED.items() if re.fullmatch(name, _words(str(cells.name)))), None)
     if holds_name and (is_personal or (holds_name == "names" and len(distinct) > 50)):
-        return Identifier(holds_name, is_personal and holds_name != "dates of birth" and len(distinct) > 50)
+        return Identifier(holds_name, is_unique and holds_name != "dates of birth")
     if any("@" in text and _EMAIL.search(text) for text in texts):
         return Identifier("text with email addresses", False)
     if is_text and is_personal and sum(len(text.split()) for text in texts) >= _FREE_TEXT_WORDS * len(texts):
         return Identifier("free text", False)
-    if is_text and len(distinct) > max(0.98 * len(known), 50):
+    if is_text and is_unique:
         return Identifier("a different value for nearly everyone", False)
     return None

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reportgen.stats.estimates import Estimate, mean, moments, normal, rate, weighted_sum, z_for
+from reportgen.stats.mass import Ints
 from reportgen.stats.paired import auc_difference, rate_difference
 
 if TYPE_CHECKING:
@@ -47,20 +48,27 @@ def _allowing_for_one(cost: Estimate) -> Estimate:
     return replace(weighted_sum([(1, cost), (1, unseen)], cost.n), fewest=cost.fewest)
 
 
+def _decided(found: Prediction) -> Ints | None:
+    if found.decision is None and found.score is not None and found.score.ndim == 2:
+        return np.asarray(found.score.argmax(axis=1))
+    return found.decision
+
+
 def _cost(people: Tally, before: Prediction, after: Prediction, task: Task) -> tuple[str, Estimate]:
     """Where there are no outcomes, the model's own answers take their place."""
-    label, mass = people.label, people.mass
+    label, mass, was, now = people.label, people.mass, _decided(before), _decided(after)
     if before.score is not None and after.score is not None:
-        if task.kind == "regression":
-            truth = before.score if label is None else label
-            worse = (after.score - truth) ** 2 - (before.score - truth) ** 2
-            return "R²", _allowing_for_one(mean(worse / (moments(truth, mass)[1] or 1), mass))
         if task.kind == "binary" and label is not None:
             return "ROC AUC", _allowing_for_one(auc_difference(before.score, after.score, np.asarray(label == 1), mass))
-    if label is None or before.decision is None or after.decision is None:
-        return "agreement with its present decisions", rate(np.asarray(before.decision != after.decision), mass)
-    was, now = (task.cut.is_positive(d) if task.kind == "binary" else d for d in (before.decision, after.decision))
-    return "accuracy", rate_difference(was == label, now == label, mass)
+        if task.kind == "regression" or was is None:
+            truth, scale = (before.score, "R² against its present scores") if label is None else (label, "R²")
+            worse = (after.score - truth) ** 2 - (before.score - truth) ** 2
+            return scale, _allowing_for_one(mean(worse / (moments(truth, mass)[1] or 1), mass))
+    assert was is not None and now is not None
+    if label is None:
+        return "agreement with its present decisions", rate(was != now, mass)
+    was_right, is_right = ((task.cut.is_positive(d) if task.kind == "binary" else d) == label for d in (was, now))
+    return "accuracy", rate_difference(was_right, is_right, mass)
 
 
 def by_shuffling(predictor: Predictor, pool: Tally) -> Without:

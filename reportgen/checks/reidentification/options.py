@@ -4,11 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from reportgen.spec.anonymise import Coarsening
+from reportgen.spec.anonymise import MOST_QUASI_IDENTIFIERS, Coarsening
 from reportgen.spec.base import Column, OneOrMore
 from reportgen.spec.limits import CheckOptions
-
-MOST_QUASI_IDENTIFIERS = 30
 
 
 class ReidentificationOptions(CheckOptions):

@@ -36,7 +36,7 @@ def _answer(audit: Audit) -> Iterator[Sentence]:
         if top:
             yield sentence(
                 f"The least varied set of {audit.min_people} or more look-alikes has {count(top.estimate.n)}, of "
-                f"whom {top.text} share one value of {quoted(each.name)}.",
+                f"whom {'all' if top.value == 1 else top.text} share one value of {quoted(each.name)}.",
                 top,
             )
 
@@ -66,7 +66,7 @@ def _climb(audit: Audit) -> Iterator[Block]:
         points = tuple(share.point(f"+ {name}" if index else name) for index, (name, share) in enumerate(steps))
         panel = Panel("bars", (Series("Unique", points),), unit="share", value_label="People with no look-alike")
         caption = f"The share of people in the {audit.table} table who stand alone as an outsider learns each column."
-        yield Chart("How uniqueness climbs", caption, (panel,), in_annex=len(steps) > 8)
+        yield Chart("How uniqueness climbs", caption, (panel,), in_annex=True)
 
 
 def _ladder(audit: Audit, rungs: Sequence[Rung]) -> Table:
