@@ -13,7 +13,7 @@ from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.stats.anonymity import combine
 from reportgen.stats.mass import Ints
 from reportgen.values import match_key
-from reportgen.wording import count, percent, series
+from reportgen.wording import count, percent, quoted, series
 
 
 def _refuse(message: str, option: str) -> InputError:
@@ -81,7 +81,11 @@ def k_anonymous(dataset: Dataset, options: AnonymiseOptions, id_column: str | No
             "that any combination of the allowed steps loses." if is_proven else "found; there are too many to try all."
         ),
         "This does not make the table anonymous"
-        + (f": someone who knows a person's {series(unchanged, 'or')} may still find them." if unchanged else "."),
+        + (
+            f": someone who knows a person's value of {series(map(quoted, unchanged), 'or')} may find them."
+            if unchanged
+            else "."
+        ),
     ]
     if cells.person is not None:
         notes.append("Some people have several rows. k counts people, but their rows together may still mark them out.")
