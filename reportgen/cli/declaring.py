@@ -20,7 +20,7 @@ def questions(
 ) -> None:
     """Write the open questions to a file that a lawyer can fill in. Answers already there are kept."""
     from reportgen.errors import listing
-    from reportgen.governance.questionnaire import questions as write_questions
+    from reportgen.questioning import questions as write_questions
     from reportgen.wording import count
 
     done = write_questions(spec, out=out, pack=pack)

@@ -59,7 +59,9 @@ dpia:
   nature: >
     The application form gives income, job and address; the web form detects the phone brand; a credit bureau gives
     debts and payment history. The data are scored in the loan system, and copied under a pseudonym for training.
-  scope: Adult applicants in one Member State, about 18,000 a year. Identity, financial and employment data, and ethnicity.
+  scope: >
+    Adult applicants in one Member State, about 18,000 a year. Identity, financial and employment data, phone brand,
+    sex, age and ethnicity.
   context: >
     Applicants expect a credit check, but not that their phone or neighbourhood counts. Some are in financial
     difficulty. No children apply.
@@ -77,6 +79,7 @@ dpia:
   purpose_limitation: >
     Training serves the purpose for which the data were collected, and the notice names it. Marketing and collections
     have no access to the scores.
+  special_category_data: yes
   article_9: explicit_consent
   article_9_detail: >
     Ethnicity is a separate, optional question, used only to test for bias. Underwriters never see it, and declining or
@@ -130,11 +133,12 @@ dpia:
       likelihood: probable
       severity: significant
       overall: high
-      measures: Review monthly, and recalibrate within 30 days of a broken limit.
+      measures: Review monthly, and recalibrate for the rise in debts since September.
       effect: reduced
       residual: medium
-      status: implemented
+      status: partly_implemented
       owner: Model risk
+      due: 2027-01-31
     oversight:
       harm: Some applicants get no real human review.
       likelihood: probable
@@ -142,10 +146,31 @@ dpia:
       overall: high
       measures: Retrain the desk concerned, and check a sample of its decisions each month.
       effect: reduced
-      residual: low
+      residual: medium
       status: planned
       owner: Head of underwriting
       due: 2027-02-28
+    minimisation:
+      harm: Applicants are judged on data that say little about repayment and that they do not expect to count.
+      likelihood: probable
+      severity: minimal
+      overall: medium
+      measures: Remove job sector and phone brand, and stop collecting them.
+      effect: eliminated
+      residual: low
+      status: planned
+      owner: Head of credit risk
+      due: 2027-03-31
+    reidentification:
+      harm: Someone with a training table recognises an applicant and learns of their debts.
+      likelihood: possible
+      severity: significant
+      overall: medium
+      measures: The tables are treated as personal data, kept in a closed environment and never released.
+      effect: reduced
+      residual: low
+      status: implemented
+      owner: Head of information security
     breach:
       title: Breach of applicants’ data
       harm: Stolen or misused financial data lead to fraud and distress.
@@ -172,7 +197,7 @@ dpia:
   dpo_advice: >
     On 11 December 2026: processing may continue only with the senior review of refusals. Remove the three inputs that
     are not needed, and consult the authority if the gap by ethnicity then remains.
-  dpo_response: Followed in full.
+  dpo_response: Accepted. Senior review began on 14 December 2026, and removing the inputs is a condition below.
   completed: 2025-11-28
   sign_off:
     decision: approved_with_conditions
@@ -180,7 +205,7 @@ dpia:
     date: 2026-12-18
     conditions: Remove postcode area, job sector and phone brand by 31 March 2027, or stop using the model.
   review_by: 2027-06-30
-  review_when: The data protection officer reviews it at each release, and on any new input, purpose or broken limit.
+  review_when: The model’s owner reviews it with the DPO at each release, and on any new input, purpose or broken limit.
 
 ai_act:
   role: [provider, deployer]
@@ -212,5 +237,5 @@ ai_act:
   risk_management: The model risk policy, and the DPIA’s register.
   changes: The model registry.
   standards: No harmonised standard is applied yet; the model risk policy is followed instead.
-  # Left open on purpose: no declaration of conformity exists before the duty applies, and the index shows the gap.
+  # Blank until the document exists. Text such as "not yet" would count as declared, and hide the gap in the index.
   conformity:

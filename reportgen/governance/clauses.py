@@ -51,12 +51,19 @@ DERIVATIONS: dict[Computed, Derivation] = {
 @dataclass(frozen=True)
 class Clause:
     item: Item
-    statements: tuple[Statement, ...]
+    evidence: tuple[tuple[Need, Statement], ...]
 
     @property
     def lacks(self) -> list[str]:
         """The spec keys that would supply what is missing."""
-        return list(dict.fromkeys(str(each.spec_key) for each in self.statements if each.basis == "missing"))
+        keys = (s.spec_key or need.key_to_add for need, s in self.evidence if s.basis == "missing")
+        return list(dict.fromkeys(keys))
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Only the first repeats the clause's label."""
+        first, *rest = (statement for _, statement in self.evidence)
+        return [first, *(replace(each, label="") if each.label == first.label else each for each in rest)]
 
 
 def own_question(framework: Framework, key: str) -> Question | None:
@@ -79,8 +86,8 @@ def parts_of(case: Case, framework: Framework, section: FrameworkSection) -> Ite
         clauses = []
         for item in applying(part.items, case.facts):
             label = f"{item.text} ({item.clause})" if item.clause else item.text
-            found = [s for need in applying(item.needs, case.facts) for s in _statements(case, framework, need, label)]
-            found[1:] = [replace(each, label="") if each.label == label else each for each in found[1:]]
+            needs = applying(item.needs, case.facts)
+            found = [(need, each) for need in needs for each in _statements(case, framework, need, label)]
             clauses += [Clause(item, tuple(found))] if found else []
         yield part, clauses
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from reportgen.governance.evidence import Case
-from reportgen.governance.register import entries, numbers
+from reportgen.governance.register import entries, numbers, register_summary
 from reportgen.governance.screening import screen, screening_table
 from reportgen.results import Block, Sentence, Statement
 from reportgen.spec.answers import NONE, long_date
-from reportgen.wording import count, series
+from reportgen.wording import count, in_sentence, quoted, series
 
 DPIA = "dpia"
 _KEY = "governance.dpia"
@@ -34,9 +34,11 @@ def opening(case: Case) -> tuple[list[Sentence], list[Block]]:
     dpia = case.governance.dpia
     texts = [screen(dpia).text]
     if is_signed(case) or dpia.sign_off.decision == "rejected":
-        texts.append(f"It was {_decided(case)}.")
+        texts.append(f"This one was {_decided(case)}.")
     elif "no_dpia_needed" not in case.facts:
         texts.append("This one is not signed off.")
+    if "no_dpia_needed" not in case.facts and (found := entries(case)):
+        texts.append(register_summary(found))
     table = screening_table(dpia)
     return [Sentence(text) for text in texts], [table] if table else []
 
@@ -84,7 +86,9 @@ def data_held(case: Case, label: str) -> Iterator[Statement]:
 def decision_rule(case: Case, label: str) -> Iterator[Statement]:
     subject = case.results.subject
     if subject.model:
-        yield Statement(label, "declared", f"{subject.predicts}. {subject.rule}.", is_plain=True)
+        text = f"It predicts {in_sentence(subject.predicts)}. {subject.rule}."
+        text += f" The favourable decision is {in_sentence(subject.favourable)}." if subject.favourable else ""
+        yield Statement(label, "declared", text, is_plain=True)
     else:
         yield Statement(label, "missing", "No model was given.", "model")
 
@@ -100,8 +104,11 @@ def special_categories(case: Case, label: str) -> Iterator[Statement]:
     columns, features = dpia.special_category_columns, subject.model.features if subject.model else None
     if columns:
         received = _special_inputs(case)
-        use = f"The model receives {series(received)}." if received else "The model does not receive them."
-        text = f"Held in {series(columns, most=12)}. {use if features else 'The model’s inputs are not known.'}"
+        use = f"The model receives {series(received)}." if received else "The model receives none."
+        text = (
+            f"Columns that hold them: {series(map(quoted, columns), most=12)}. "
+            f"{use if features else 'The model’s inputs are not known.'}"
+        )
         yield Statement(label, "declared", text, is_plain=True)
     elif "special_data" in case.facts:
         yield Statement(label, "declared", "Special-category data are processed.")
@@ -205,14 +212,17 @@ def sign_off(case: Case, label: str) -> Iterator[Statement]:
         text = "The sign-off is dated after this pack." if is_ahead else "What was decided, by whom and on what date?"
         yield Statement(label, "missing", text, f"{_KEY}.sign_off")
         return
-    yield Statement(label, "declared", f"The DPIA was {_decided(case)}.", is_plain=True)
+    text = f"The DPIA was {_decided(case)}."
+    if given.date and given.date < case.today and any(entry.findings for entry in entries(case)):
+        text += f" The measurements in its register were made later, on {long_date(case.today)}."
+    yield Statement(label, "declared", text, is_plain=True)
     if given.conditions:
-        yield Statement("", "declared", given.conditions)
+        yield Statement("Conditions", "declared", given.conditions)
     elif given.decision == "approved_with_conditions":
-        yield Statement("", "missing", "What are the conditions?", f"{_KEY}.sign_off.conditions")
+        yield Statement("Conditions", "missing", "What are the conditions?", f"{_KEY}.sign_off.conditions")
     if unrated := [entry for entry in entries(case) if entry.lacks]:
         text = f"The sign-off cannot cover what is not rated: {numbers(unrated)}."
-        yield Statement("", "missing", text, f"{_KEY}.risks")
+        yield Statement("Not covered", "missing", text, f"{_KEY}.risks")
 
 
 def review(case: Case, label: str) -> Iterator[Statement]:

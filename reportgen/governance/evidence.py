@@ -66,8 +66,8 @@ def measurement(case: Case, label: str, need: Need) -> Statement:
     wanted, results = need.measured, case.results
     assert wanted is not None
     if not case.has(wanted):
-        text = f"Nothing shows this yet: {need.shows[:1].lower()}{need.shows[1:]}."
-        return Statement(label, "missing", text, need.spec_key or (wanted.check and f"checks.{wanted.check}"))
+        reason = next((check.reason for check in results.checks if check.name == wanted.check), "")
+        return Statement(label, "missing", f"Not measured. {reason}".strip(), None if reason else need.key_to_add)
     section = wanted.check or ("sources" if wanted.table else "model-card")
     answers = (each.answer for each in results.sections if need.quote and each.check == wanted.check)
     quoted = [sentence.text for sentence in next(answers, ())[:_QUOTED_SENTENCES]]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reportgen.governance.evidence import Case
-from reportgen.governance.verdict import fold, worst_first
+from reportgen.governance.verdict import worst_first
 from reportgen.results import Block, Finding, Results, Sentence, Statement, Statements, Table
 from reportgen.spec.answers import long_date
 from reportgen.spec.dpia import Risk
 from reportgen.wording import capital, count, in_sentence, series
 
-_LINES_PER_RISK = 2
+_FINDINGS_PER_RISK = 2
 _RATINGS = ("likelihood", "severity", "overall", "measures", "residual")
 # What a check's findings could mean for people, which is what a DPIA rates.
 _TITLES = {
@@ -32,6 +32,8 @@ _TITLES = {
     "oversight": "Ineffective human review",
     "robustness": "Decisions upset by small errors",
     "feedback": "Gaps that feed on themselves",
+    "baseline": "Worse decisions than another model’s",
+    "changes": "Worse than the last release",
 }
 
 
@@ -127,7 +129,10 @@ def _statements(entry: Entry, case: Case) -> Iterator[Statement]:
         *([_due(risk, case)] if risk.due and risk.status != "implemented" else []),
         *([f"owner: {risk.owner.strip().rstrip('.')}"] if risk.owner else []),
     ]
-    parts = [risk.harm, risk.measures and f"**Measures.** {risk.measures}", progress and f"*{'; '.join(progress)}.*"]
+    # Measures of several lines may be a list, which must start a paragraph.
+    gap = "\n\n" if "\n" in (risk.measures or "").strip() else " "
+    measures = risk.measures and f"**Measures.**{gap}{risk.measures}"
+    parts = [risk.harm, measures, progress and f"*{capital('; '.join(progress))}.*"]
     if given := [str(part).strip() for part in parts if part]:
         yield Statement(label, "declared", ("\n\n" if any("\n" in part for part in given) else " ").join(given))
         label = ""
@@ -142,10 +147,13 @@ def _due(risk: Risk, case: Case) -> str:
 
 
 def _evidence(entry: Entry) -> str:
-    lines = fold(entry.findings, brief=True)
+    """The worst finding on each of the first few metrics."""
+    worst: dict[str, Finding] = {}
+    for finding in entry.findings:
+        worst.setdefault(finding.metric, finding)
     shown = [
-        line.text + (f" Accepted by {line.accepted.by}." if line.accepted and not line.accepted.lapsed else "")
-        for line in lines[:_LINES_PER_RISK]
+        f.brief + (f" Accepted by {f.accepted.by}." if f.accepted and f.is_excused else "")
+        for f in list(worst.values())[:_FINDINGS_PER_RISK]
     ]
-    rest = len(lines) - len(shown)
-    return " ".join(shown) + (f" The check has {count(rest, 'further kind')} of finding." if rest else "")
+    rest = len(entry.findings) - len(shown)
+    return " ".join(shown) + (f" The check has {count(rest, 'further finding')}." if rest else "")

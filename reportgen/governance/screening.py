@@ -30,7 +30,7 @@ def screen(dpia: Dpia) -> Screening:
     triggers = [_CLAUSES[name] for name, is_met in dpia.triggers if is_met]
     met = sum(bool(is_met) for _, is_met in dpia.criteria)
     unanswered = sum(is_met is None for _, is_met in (*dpia.triggers, *dpia.criteria))
-    criteria = f"{met} of the nine criteria {'is' if met == 1 else 'are'} met"
+    criteria = f"{met} of the 9 criteria {'is' if met == 1 else 'are'} met"
     if triggers:
         text = f"A DPIA is required under {series(triggers)}" + (f", and {criteria}." if met else ".")
         return Screening("required", text, unanswered)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
-from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler, model_validator
+from pydantic import AfterValidator, GetCoreSchemaHandler, GetJsonSchemaHandler, model_validator
 from pydantic_core import CoreSchema, core_schema
 
 from reportgen.errors import suggest
@@ -16,11 +16,12 @@ from reportgen.spec.base import Options, Text
 NONE = "none"
 _PLACEHOLDER = re.compile(r"\W*(?:(?:todo|tbd|tbc|fixme|x{3,})\W*)?", re.IGNORECASE)
 
-Answer = Text | None
-
 
 def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value)))
+
+
+Answer = Annotated[Text | None, AfterValidator(lambda text: None if is_blank(text) else text)]
 
 
 def long_date(day: date) -> str:

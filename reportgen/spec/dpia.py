@@ -3,7 +3,7 @@
 import datetime
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from reportgen.spec.answers import NONE, Answer, Answers, Choices
 from reportgen.spec.base import OneOrMore, Text
@@ -121,6 +121,14 @@ class SignOff(Answers):
     """On what conditions, if any?"""
 
 
+def _without_dots(name: str) -> str:
+    if "." in name:
+        raise ValueError(
+            "A risk's name cannot have a full stop in it. Use a short name, and put the wording in `title`"
+        )
+    return name
+
+
 class Dpia(Answers):
     """The DPIA's answers. Plain text in place of this block is read as `elsewhere`."""
 
@@ -192,7 +200,9 @@ class Dpia(Answers):
     """Why does that exception apply?"""
     human_review: Answer = None
     """Who reviews decisions, with what information, time and authority to change them?"""
-    risks: dict[Text, Annotated[Risk, BeforeValidator(lambda risk: risk or {})]] = Field(default_factory=dict)
+    risks: dict[
+        Annotated[Text, AfterValidator(_without_dots)], Annotated[Risk, BeforeValidator(lambda risk: risk or {})]
+    ] = Field(default_factory=dict)
     """The risk register. A check's name, such as `fairness`, rates its findings; any other name adds a risk."""
     dpo_advice: Answer = None
     """What did the data protection officer advise, and when?"""

@@ -102,6 +102,14 @@ class Need(Conditional):
     computed: Computed | None = None
     """A statement that reportgen derives from several answers."""
 
+    @property
+    def key_to_add(self) -> str:
+        """What would bring the measurement."""
+        wanted = self.measured or Measured(model=True)
+        return self.spec_key or (
+            f"checks.{wanted.check}" if wanted.check else f"data.{wanted.table}" if wanted.table else "model"
+        )
+
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         if not (self.measured or self.declared or self.computed):

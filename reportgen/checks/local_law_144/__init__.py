@@ -54,14 +54,14 @@ def _declared(options: LocalLaw144Options) -> list[Statement]:
     key = f"checks.{NAME}"
     statements = [
         Statement("Data", "missing", "Where do they come from? Test data must be explained.", f"{key}.data")
-        if is_blank(options.data)
-        else Statement("Data", "declared", str(options.data)),
+        if options.data is None
+        else Statement("Data", "declared", options.data),
         Statement("Distribution date", "declared", f"{long_date(options.first_used)}.")
         if options.first_used
         else Statement("Distribution date", "missing", "When was the tool first used?", f"{key}.first_used"),
     ]
-    if not is_blank(options.exclude_small):
-        statements.append(Statement("Categories under 2%", "declared", str(options.exclude_small)))
+    if options.exclude_small is not None:
+        statements.append(Statement("Categories under 2%", "declared", options.exclude_small))
     return statements
 
 
@@ -77,7 +77,7 @@ def run(inputs: Inputs, options: LocalLaw144Options) -> Sheet:
         raise NotAssessed("It needs the model’s decisions or scores, and `data.favourable`.")
     for rates in sorted(set(options.rates or ()) - {basis.kind for basis in wanted}):
         sheet.cannot_assess(f"{rates}_rate", f"Local Law 144’s {rates} rates cannot be made from this model’s output.")
-    excludes = not is_blank(options.exclude_small)
+    excludes = options.exclude_small is not None
     pair = tuple(attribute for attribute in inputs.attributes if attribute in (sex, race))
     tables: list[Ratios] = [
         table

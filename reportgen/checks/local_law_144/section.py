@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.checks.base import sentence
 from reportgen.checks.local_law_144.rates import Ratios
-from reportgen.results import Section, Sentence, Statement, Statements, Table, row
+from reportgen.results import Row, Section, Sentence, Statement, Statements, Table, row
 from reportgen.wording import count, quoted
 
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 def write(tables: Sequence[Ratios], declared: Sequence[Statement], inputs: Inputs) -> Section:
     headline = [table for table in tables if table.basis is tables[0].basis]
-    is_short = any(c.group.rows < inputs.min_people for table in tables for c in table.categories)
+    sizes = (size for table in tables for size in (table.unknown, *(c.group.rows for c in table.categories)))
+    is_short = any(0 < size < inputs.min_people for size in sizes)
     short = " The rule asks for every category’s figures: `min_people: 1` shows those withheld here." * is_short
     return Section(
         id="local_law_144",
@@ -56,10 +57,10 @@ def _lowest(table: Ratios) -> Sentence | None:
 def _table(table: Ratios, inputs: Inputs, *, in_annex: bool) -> Table:
     basis = table.basis
     note = f"Left out as unknown: {count(table.unknown)}."
+    median: tuple[Row, ...] = ()
     if basis.median is None:
         columns, title = ("Selected", "Selection rate"), f"Selection by {table.attribute}"
         title += "" if basis.label is None else f", into {quoted(basis.label)}"
-        median = ()
     else:
         columns, title = ("Above the median", "Scoring rate"), f"Scoring by {table.attribute}"
         if (inputs.task.cut.favours_positive is False) != inputs.task.is_reversed:

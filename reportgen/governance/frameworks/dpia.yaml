@@ -21,32 +21,28 @@ sections:
   unless: no_dpia_needed
   parts:
   - items:
-    - {text: Purpose, clause: Art. 35(7)(a), needs: [{declared: purpose}, {declared: decision}]}
+    - {text: Purpose, clause: Art. 35(7)(a), needs: {declared: purpose}}
+    - {text: Decision affected, needs: {declared: decision}}
     - {text: Sources and flow, needs: {declared: dpia.nature}}
     - {text: People and data, needs: [{declared: dpia.scope}, {computed: data_held}]}
     - {text: Context, needs: {declared: dpia.context}}
     - {text: Recipients and processors, needs: {declared: dpia.recipients}}
     - {text: Transfers, needs: {declared: dpia.transfers}}
-    - {text: Views sought, clause: Art. 35(9), needs: [{declared: dpia.people_consulted}, {declared: dpia.others_consulted}]}
+    - {text: Views sought, clause: Art. 35(9), needs: {declared: dpia.people_consulted}}
+    - {text: Others consulted, needs: {declared: dpia.others_consulted}}
 
 - title: "DPIA step 4: necessity and proportionality"
   unless: no_dpia_needed
   parts:
   - title: Lawfulness and minimisation
     items:
-    - text: Lawful basis
-      clause: Art. 6
-      needs:
-      - declared: dpia.article_6
-      - declared: lawful_basis
-      - {declared: dpia.balancing, when: legitimate_interests}
+    - {text: Lawful basis, clause: Art. 6, needs: [{declared: dpia.article_6}, {declared: lawful_basis}]}
+    - {text: Balancing of interests, when: legitimate_interests, needs: {declared: dpia.balancing}}
     - {text: Purpose limitation, needs: {declared: dpia.purpose_limitation}}
-    - text: Special categories
-      clause: Art. 9
-      needs:
-      - computed: special_categories
-      - {declared: dpia.article_9, when: special_data}
-      - {declared: dpia.article_9_detail, when: special_data}
+    - {text: Special categories, clause: Art. 9, needs: {computed: special_categories}}
+    - text: Condition relied on
+      when: special_data
+      needs: [{declared: dpia.article_9}, {declared: dpia.article_9_detail}]
     - {text: Offence data, clause: Art. 10, needs: {declared: dpia.offence_data}}
     - {text: Necessity, clause: Art. 35(7)(b), needs: {declared: dpia.necessity}}
     - text: Minimisation
@@ -69,7 +65,8 @@ sections:
     - {text: Notice, clause: "Arts 13, 14", needs: {declared: dpia.notice}}
     - {text: Access, clause: Art. 15, needs: {declared: dpia.access}}
     - {text: Correction, clause: Art. 16, needs: {declared: dpia.correction}}
-    - {text: Erasure, clause: Art. 17, needs: [{declared: dpia.erasure}, {declared: retraining_policy}]}
+    - {text: Erasure, clause: Art. 17, needs: {declared: dpia.erasure}}
+    - {text: Erasure and the model, needs: {declared: retraining_policy}}
     - {text: Objection, clause: Art. 21, needs: {declared: dpia.objection}}
   - title: Automated decisions and human review
   - when: eu
@@ -84,7 +81,8 @@ sections:
       needs explicit consent, or else a contract or law together with a substantial public interest, and it can never
       rest on Article 6(1)(ea).
   - items:
-    - {text: The decision, needs: [{computed: decision_rule}, {declared: dpia.solely_automated}]}
+    - {text: The model’s rule, needs: {computed: decision_rule}}
+    - {text: Solely automated, needs: {declared: dpia.solely_automated}}
     - text: Exception relied on
       when: [eu, solely_automated]
       needs: [{declared: dpia.article_22}, {declared: dpia.article_22_detail}]
@@ -105,7 +103,8 @@ sections:
   unless: no_dpia_needed
   parts:
   - items:
-    - {text: DPO’s advice, clause: Art. 35(2), needs: [{declared: dpia.dpo_advice}, {declared: dpia.dpo_response}]}
+    - {text: DPO’s advice, clause: Art. 35(2), needs: {declared: dpia.dpo_advice}}
+    - {text: Response to the advice, needs: {declared: dpia.dpo_response}}
     - text: Prior consultation
       clause: Art. 36
       needs:

@@ -11,8 +11,8 @@ from reportgen.governance.clauses import DERIVATIONS, own_question
 from reportgen.governance.evidence import Case, answer_to
 from reportgen.governance.facts import applying, facts_of
 from reportgen.governance.model_card import CARD_KEYS
-from reportgen.governance.question_file import add_questions
 from reportgen.governance.register import measured_risks
+from reportgen.questioning.inserting import add_questions
 from reportgen.record.reading import read_results
 from reportgen.results import Results
 from reportgen.spec.answers import Question, questions_of
