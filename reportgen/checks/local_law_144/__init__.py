@@ -10,7 +10,7 @@ from reportgen.checks.local_law_144.rates import METRICS, Basis, Ratios, bases, 
 from reportgen.checks.local_law_144.section import write
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.results import Statement
-from reportgen.spec.answers import Answer, is_blank, long_date
+from reportgen.spec.answers import Answer, long_date
 from reportgen.spec.base import OneOrMore, Text
 from reportgen.spec.limits import CheckOptions
 
@@ -90,6 +90,9 @@ def run(inputs: Inputs, options: LocalLaw144Options) -> Sheet:
         "categories, however small. People of unknown category are left out of the ratios, but count in the median "
         "and in the base of the 2%. A category left out as under 2% cannot be the one that others are divided by."
     )
+    if people.binned is not None and any(basis.median for basis in wanted):
+        message = "The table is so large that its scores were binned, so Local Law 144’s scoring rates are approximate."
+        sheet.cannot_assess("exact_median", message, holds_release=False)
     return sheet
 
 
