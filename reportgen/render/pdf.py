@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import logging
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("reportgen")
 
+# If all of a run of text fits on its line but a last space, WeasyPrint breaks it after the first word.
+_LAST_SPACE = re.compile(r"(?<=[^\s>]) (?=<(?:a|b|code|em|span|strong)[ >])")
 _INSTALL_PANGO = {
     "darwin": "brew install pango",
     "win32": "install MSYS2 and run `pacman -S mingw-w64-x86_64-pango` in it",
@@ -93,7 +96,10 @@ class Press:
             for each in sorted(attachments)
         ]
         with self._complaints_logged(), _no_collection():
-            page = Page(string=html, url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}))
+            page = Page(
+                string=_LAST_SPACE.sub("<span> </span>", html),
+                url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}),
+            )
             pdf: bytes = page.write_pdf(
                 font_config=self.fonts,
                 stylesheets=[self.faces],

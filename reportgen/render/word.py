@@ -58,7 +58,10 @@ class _Writer:
 
     def picture(self, png: bytes, alt: str, **size: Any) -> Any:
         paragraph = self.paragraph()
-        paragraph.add_run().add_picture(io.BytesIO(png), **size)._inline.docPr.set("descr", printable(alt))
+        inline = paragraph.add_run().add_picture(io.BytesIO(png), **size)._inline
+        inline.docPr.set("descr", printable(alt))
+        # LibreOffice indents a picture that states no margins.
+        inline.attrib.update(dict.fromkeys(("distL", "distR", "distT", "distB"), "0"))
         return paragraph
 
     def grid(self, shares: Sequence[float], head: Sequence[str], is_long: Sequence[bool]) -> Iterator[Sequence[Any]]:

@@ -17,6 +17,7 @@ from PIL import Image
 
 from reportgen.render.charts import draw
 from reportgen.render.html import Pages
+from reportgen.results import Section, Statement, Statements
 
 AWKWARD = ("<b>x</b>", "=1+1", "{{ 7*7 }}", "$5-$10", "*a* | [b](c)", "</style>")
 LONG = tuple(f"Applicants from the district of Upper and Lower Long Name, ward {number}" for number in range(60))
@@ -107,3 +108,11 @@ def test_nothing_that_text_or_a_template_names_is_fetched(make_results, render, 
     assert "<img" in page_texts(pdf)[0]
     for page in (typed["model-card.html"].decode(), MarkdownIt().render(typed["model-card.md"].decode())):
         assert "<img" not in page and '<a href="file:' not in page
+
+
+def test_a_line_is_not_broken_after_its_first_word(make_results, press):
+    # One of these ends within a space's width of the margin, just before the key.
+    items = [Statement("", "missing", f"Why {'is it so ' * 7}{'l' * length}?", "a.key") for length in range(40)]
+    section = Section(id="a", chapter="card", title="Model card", blocks=(Statements(tuple(items)),))
+    pdf = pypdf.PdfReader(io.BytesIO(Pages(make_results(sections=(section,))).pdf(press, "card", b"")))
+    assert sum(page.extract_text().count("Why is it so") for page in pdf.pages) == len(items)
