@@ -96,7 +96,7 @@ def build(
             check_accepted(parsed.accepted, rules.terms, created.date())
         if folder:
             check_destination(folder, replace=replace)
-        templates, ties = parsed.report.templates_in(document.folder), _ties(document, parsed, overrides)
+        templates, ties = parsed.report.templates_in(document.folder), ties_of(document, parsed, overrides)
         if ledger := ledger_of(parsed, document.folder):
             ledger.check(folder)
         with typesetter_for(formats if out else ()) as typesetter:
@@ -129,7 +129,7 @@ def pack_files(
     return {**files, MANIFEST: make_manifest(results, files, **about)}
 
 
-def _ties(document: Document, spec: Spec, overrides: Collection[str]) -> dict[str, Any]:
+def ties_of(document: Document, spec: Spec, overrides: Collection[str]) -> dict[str, Any]:
     try:
         previous = link_to(document.folder / spec.previous) if spec.previous else None
     except InputError as error:

@@ -42,6 +42,7 @@ def examine(
     keys: Mapping[str, Location | Collection[Location]] = {},
     allow_conditional: bool = False,
     policy: Location | None = None,
+    model_file: Location | None = None,
     spec: Location | Mapping[str, Any] | None = None,
     trust: bool = False,
     progress: Progress = quietly,
@@ -50,8 +51,8 @@ def examine(
     """Check a pack's files and signatures.
 
     `keys` gives each role's public key files, and every role in `require` must have approved with one of them. With
-    `policy`, the pack must have been built under that file. With `spec`, which takes the further keywords of `build`,
-    the measures are computed again and compared.
+    `policy`, the pack must have been built under that file, and with `model_file` it must be about that model. With
+    `spec`, which takes the further keywords of `build`, the measures are computed again and compared.
     """
     if overrides and spec is None:
         raise TypeError(f"Unexpected keyword {min(overrides)!r}. Further keywords add to `spec`, which is not given.")
@@ -67,6 +68,10 @@ def examine(
         return Examination(manifest, damage)
     notes = list(describe(signatures, ring))
     unmet = list(objections(signatures, ring, required, allow_conditional)) if required else []
+    if model_file is not None and _hash_of(Path(model_file)) != (manifest["inputs"]["model"] or {}).get("sha256"):
+        unmet.append(f"{model_file} is not the model file that the pack is about")
+    elif model_file is not None:
+        notes.append(f"{model_file} is the model that the pack is about.")
     used = manifest["inputs"].get("policy")
     if rules and (not used or used["sha256"] != rules.terms.sha256):
         under = f"a policy {quoted(used['name'])} with another hash" if used else "no policy"
@@ -82,6 +87,15 @@ def examine(
         mismatches, remarks = recompute(folder, spec, overrides, rules, trust, progress)
         unmet, notes = [*unmet, *mismatches], [*notes, *remarks]
     return Examination(manifest, [], signatures, unmet, notes)
+
+
+def _hash_of(path: Path) -> str:
+    from reportgen.inputs.models import fingerprint
+
+    try:
+        return fingerprint.of_folder(path) if path.is_dir() else fingerprint.of_file(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Give the model's file or MLflow folder.") from None
 
 
 def verify(folder: Location, **options: Any) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from reportgen.deferred import pd
 from reportgen.errors import InputError, Problem
 from reportgen.opening import Location, opened
 from reportgen.record.ledger import Entry, Erasure, Ledger, Release, spelling
+from reportgen.spec.declarations import with_declarations
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -37,7 +39,8 @@ def erasure(
     with opened(spec) as (document, parsed):
         if (named := ledger_of(parsed, document.folder, key)) is None:
             raise InputError(f"{spec} names no ledger, so its builds recorded nobody. Add `ledger` and build again.")
-    return named.search(asked)
+        declared = with_declarations(parsed, document.folder).governance.retraining_policy
+    return replace(named.search(asked), policy_today=declared)
 
 
 def ledger_of(spec: Spec, folder: Path, key_file: Path | None = None) -> Ledger | None:

@@ -6,16 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from reportgen.api import ties_of
 from reportgen.engine import analyse
+from reportgen.errors import InputError
 from reportgen.governance.conclusion import evidence_of
-from reportgen.governance.policy.reading import Rules
+from reportgen.governance.policy.reading import Rules, terms_of
 from reportgen.governance.policy.tightening import check_accepted, tighten
-from reportgen.governance.verdict import verdict_of
 from reportgen.opening import Location, Progress, load, opened
 from reportgen.record.provenance import library_versions
 from reportgen.record.reading import read_results
 from reportgen.results import Measure, Results
+from reportgen.revising import concluded_again, figures_behind, kept_risks
 from reportgen.spec.declarations import with_declarations
+from reportgen.spec.governance import Governance
 from reportgen.wording import count, series
 
 # Another processor adds up in another order, which moves the last digits.
@@ -40,15 +43,16 @@ def recompute(
         if rules:
             parsed = tighten(parsed, rules, None)
             check_accepted(parsed.accepted, rules.terms, created.date())
-        inputs = load(document, parsed.model_copy(update={"previous": None}), trust=trust, progress=progress)
-        fresh = analyse(inputs, only, progress, {"spec": document.sha256}, rules, created)
+        ties = ties_of(document, parsed, overrides)
+        fresh = analyse(load(document, parsed, trust=trust, progress=progress), only, progress, ties, rules, created)
     figures = list(_figures(stored, fresh))
     if rest := len(figures[_MOST_LISTED:]):
         figures[_MOST_LISTED:] = [f"{count(rest, 'further difference')} not listed"]
     if not (problems := [*_inputs(stored, fresh), *figures, *_verdict(stored, fresh)]):
         return [], [
             f"Computed again from the same inputs, all {len(stored.measures):,} measures and their judgements agree "
-            "with results.json. `reportgen render` draws documents that you can be sure show the same."
+            "with results.json. Its wording and declarations were not compared; `reportgen render` draws its "
+            "documents afresh."
         ]
     then = stored.provenance["libraries"]
     moved = [
@@ -60,6 +64,8 @@ def recompute(
 def _inputs(stored: Results, fresh: Results) -> Iterator[str]:
     if stored.provenance["spec"] not in (None, fresh.provenance["spec"]):
         yield "The spec is not the one that built the pack"
+    if stored.provenance["previous"] != fresh.provenance["previous"]:
+        yield "The previous pack is not the one that this pack names"
     then, now = ({(table.role, table.sha256) for table in each.subject.tables} for each in (stored, fresh))
     yield from (f"The {role} table is not the one in the pack" for role in sorted({role for role, _ in then ^ now}))
     models = [each.subject.model and each.subject.model.sha256 for each in (stored, fresh)]
@@ -94,9 +100,14 @@ def _figures(stored: Results, fresh: Results) -> Iterator[str]:
 
 
 def _verdict(stored: Results, fresh: Results) -> Iterator[str]:
-    """An amendment, a change to shared declarations or a comparison can each move a verdict that the spec gave."""
-    ties = stored.provenance
-    is_comparable = not (ties.get("revises") or ties.get("previous")) and stored.declarations == fresh.declarations
-    expected = fresh.verdict if is_comparable else verdict_of(stored.findings)
+    """Judged on the pack's own declarations, which an amendment or a shared file may have moved on from the spec's."""
+    declared = Governance.model_validate(stored.declarations)
+    risks = kept_risks(stored if stored.provenance.get("revises") else fresh)
+    if terms := terms_of(fresh):
+        try:
+            check_accepted(list(risks.values()), terms, datetime.fromisoformat(stored.created).date())
+        except InputError:
+            yield "The pack accepts a risk that its policy does not allow"
+    expected = concluded_again(fresh, declared, risks, figures_behind(stored)).verdict
     if stored.verdict != expected:
         yield f"The verdict is {stored.verdict} in the pack, and should be {expected}"

@@ -64,7 +64,7 @@ def amend(
     earlier, created = read_results(Path(pack)), now()
     declared = Governance.model_validate(earlier.declarations)
     governance = overlay(declared, _declarations(declarations))
-    values, kept = _values(earlier), _kept_risks(earlier)
+    values, kept = figures_behind(earlier), kept_risks(earlier)
     added = {risk.id: risk for risk in _new_risks(accepted, earlier, created.date()) if risk != kept.get(risk.id)}
     changed = list(_changed(declared.stored(), governance.stored()))
     if not changed and not added:
@@ -78,15 +78,20 @@ def amend(
         "declarations": changed,
         "accepted": list(added),
     }
-    evidence = evidence_of(earlier)
+    revised = replace(earlier, created=created.isoformat(), provenance=earlier.provenance | {"revises": revises})
+    return _write(concluded_again(revised, governance, kept | added, values), out, formats, templates, progress)
+
+
+def concluded_again(
+    results: Results, governance: Governance, risks: Mapping[str, AcceptedRisk], values: Mapping[str, float | None]
+) -> Results:
+    evidence = evidence_of(results)
     evidence = replace(
         evidence,
-        created=created.isoformat(),
-        provenance={name: tie for name, tie in earlier.provenance.items() if name != "id"} | {"revises": revises},
+        provenance={name: tie for name, tie in results.provenance.items() if name != "id"},
         sections=tuple(section for section in evidence.sections if section.id not in SECTION_IDS),
     )
-    results = finish(evidence, governance, list((kept | added).values()), values)
-    return _write(results, out, formats, templates, progress)
+    return finish(evidence, governance, list(risks.values()), values)
 
 
 def _write(
@@ -127,7 +132,7 @@ def _changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[st
             yield name
 
 
-def _values(results: Results) -> dict[str, float | None]:
+def figures_behind(results: Results) -> dict[str, float | None]:
     """The figure behind each finding. A withheld one is known only to be no worse than an acceptance that held."""
     values: dict[str, float | None] = {}
     for finding in results.findings:
@@ -141,8 +146,8 @@ def _values(results: Results) -> dict[str, float | None]:
     return values
 
 
-def _kept_risks(results: Results) -> dict[str, AcceptedRisk]:
-    known = _values(results)
+def kept_risks(results: Results) -> dict[str, AcceptedRisk]:
+    known = figures_behind(results)
     return {
         finding.id: AcceptedRisk(
             id=finding.id, worst=was.worst, by=was.by, why=was.why, until=date.fromisoformat(was.until)
@@ -173,7 +178,7 @@ def _new_risks(
 
 
 def _unacceptable(risks: Sequence[AcceptedRisk], results: Results) -> Iterator[Problem]:
-    values = _values(results)
+    values = figures_behind(results)
     open_ids = [finding.id for finding in results.findings if finding.status != "pass" and finding.check != "pack"]
     for index, risk in enumerate(risks):
         if risk.id not in open_ids:

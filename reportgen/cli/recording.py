@@ -53,6 +53,9 @@ def verify(
     policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The policy that the pack must have been built under.")
     ] = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A model file, which must be the one that the pack is about.")
+    ] = None,
     spec: Annotated[
         Path | None, typer.Option("--spec", metavar="SPEC", help="Compute the measures again, and compare.")
     ] = None,
@@ -78,6 +81,7 @@ def verify(
             keys=keys,
             allow_conditional=allow_conditional,
             policy=policy,
+            model_file=model,
             spec=spec,
             trust=trust,
             progress=progress,
@@ -210,6 +214,8 @@ def _answer(found: Erasure) -> Iterator[str]:
     searched = dict.fromkeys(f"{each.title} {each.release}" for each in found.searched)
     columns = series(dict.fromkeys(repr(each.id_column) for each in found.searched))
     yield ""
+    if found.policy_today and any(each.retraining_policy != found.policy_today for each in found.searched):
+        yield f"The spec now declares this retraining policy: {found.policy_today}"
     yield f"Searched {count(len(searched), 'release')} by {columns}: {series(searched, most=20)}."
     yield "A release built without this ledger is not covered."
     for each in found.searched:

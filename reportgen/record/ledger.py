@@ -77,6 +77,8 @@ class Erasure:
     affected: dict[str, list[Recorded]]
     """For each id asked about, the releases that were trained on it."""
     searched: list[Recorded]
+    policy_today: str | None = None
+    """The retraining policy in the spec, if one was given. Each release keeps the one that it was built under."""
 
 
 @dataclass(frozen=True)

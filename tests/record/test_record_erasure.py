@@ -80,6 +80,8 @@ def test_it_lists_the_releases_and_their_policy(job, train, command, contents):
     assert code == 0
     for words in ("Retrain within 90 days.", "none declared", "marker-d: in no training", "1 training row with no id"):
         assert words in said
+    job.write(ledger="ledger.db", governance={"retraining_policy": "Retrain yearly."})
+    assert "now declares this retraining policy: Retrain yearly." in command("erasure", "x", "--spec", job.spec)[1]
     answer = json.loads(command("erasure", "marker-a", "--spec", job.spec, "--json")[1])
     assert answer["affected"]["marker-a"][0]["entry"] == first.provenance["ledger"]
     with closing(sqlite3.connect(job.folder / "ledger.db")) as database:

@@ -7,7 +7,9 @@ import signal
 import subprocess
 import sys
 
+import joblib
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import reportgen
 from reportgen import InputError
@@ -45,6 +47,19 @@ def test_manifest_ties_the_pack_to_its_inputs(job):
     assert inputs["previous"]["digest"] == json.loads((first.folder / MANIFEST).read_bytes())["digest"]
     assert (inputs["seed"], inputs["libraries"]["numpy"]) == (5, sys.modules["numpy"].__version__)
     assert inputs["id"] != first.provenance["id"]
+    assert reportgen.verify(second.folder, spec=job.spec) == []
+
+
+def test_verify_checks_the_model_file_without_running_it(job, pack, command):
+    path = job.folder / "model.joblib"
+    joblib.dump(LogisticRegression().fit(job.table[["score"]], job.table.y), path)
+    job.write(model="model.joblib")
+    own = job.build("own", trust=True)
+    assert own.provenance["model"]["sha256"] == hashed(path)
+    assert command("verify", own.folder, "--model", path)[0] == 0
+    assert command("verify", pack, "--model", path)[0] == 1
+    path.write_bytes(path.read_bytes() + b" ")
+    assert "is not the model file" in command("verify", own.folder, "--model", path)[1]
 
 
 def test_a_previous_pack_must_be_intact(job):

@@ -1,11 +1,13 @@
 import hashlib
 import re
+from pathlib import Path
 
 import pytest
 import support
 
 import reportgen
 from reportgen import InputError
+from reportgen.governance.policy.reading import read_policy
 
 WOMEN = "fairness/impact_ratio/test/sex=F"
 POLICY = {
@@ -148,6 +150,12 @@ def test_it_follows_the_pack_into_verify_and_amend(job, under, command):
         assert [section.id for section in amended.sections].count("policy") == 1
     job.yaml("policy.yaml", POLICY)
     assert "another hash" in reportgen.verify(pack, policy=policy)[0]
+
+
+def test_the_example_in_the_docs_is_a_valid_policy(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "record.md").read_text(encoding="utf-8")
+    (tmp_path / "policy.yaml").write_text(page.split("```yaml")[1].split("```")[0], encoding="utf-8")
+    assert read_policy(tmp_path / "policy.yaml").terms.checks == ["performance", "fairness", "reidentification"]
 
 
 @pytest.mark.parametrize(
