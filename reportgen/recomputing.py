@@ -1,7 +1,10 @@
 """Measure a stored pack's release again, and compare. Nothing is written, not even to the ledger."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,6 +27,7 @@ from reportgen.wording import count, series
 # Another processor adds up in another order, which moves the last digits.
 TOLERANCE = 1e-9
 _MOST_LISTED = 20
+_EPOCH = "SOURCE_DATE_EPOCH"
 
 
 def recompute(
@@ -36,9 +40,9 @@ def recompute(
 ) -> tuple[list[str], list[str]]:
     """The differences, and remarks on what was compared."""
     stored = read_results(folder)
-    created = datetime.fromisoformat(stored.created)
+    created = datetime.fromisoformat(stored.provenance.get("revises", {}).get("measured", stored.created))
     only = [check.name for check in stored.checks if check.state != "left_out"]
-    with opened(spec, overrides) as (document, parsed):
+    with _clock_at(created), opened(spec, overrides) as (document, parsed):
         parsed = with_declarations(parsed, document.folder)
         if rules:
             parsed = tighten(parsed, rules, None)
@@ -59,6 +63,18 @@ def recompute(
         f"{name} {then.get(name)} (now {now})" for name, now in library_versions().items() if then.get(name) != now
     ]
     return problems, [f"The pack was built with {series(moved, most=20)}, which can move figures."] if moved else []
+
+
+@contextmanager
+def _clock_at(time: datetime) -> Iterator[None]:
+    """Some measures depend on the day, such as the share of records past their retention."""
+    before = os.environ.get(_EPOCH)
+    os.environ[_EPOCH] = str(int(time.timestamp()))
+    try:
+        yield
+    finally:
+        del os.environ[_EPOCH]
+        os.environ.update({} if before is None else {_EPOCH: before})
 
 
 def _inputs(stored: Results, fresh: Results) -> Iterator[str]:
@@ -108,6 +124,6 @@ def _verdict(stored: Results, fresh: Results) -> Iterator[str]:
             check_accepted(list(risks.values()), terms, datetime.fromisoformat(stored.created).date())
         except InputError:
             yield "The pack accepts a risk that its policy does not allow"
-    expected = concluded_again(fresh, declared, risks, figures_behind(stored)).verdict
+    expected = concluded_again(replace(fresh, created=stored.created), declared, risks, figures_behind(stored)).verdict
     if stored.verdict != expected:
         yield f"The verdict is {stored.verdict} in the pack, and should be {expected}"

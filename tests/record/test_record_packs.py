@@ -154,6 +154,15 @@ def test_recomputing_names_the_input_that_differs(job):
     ]
 
 
+def test_recomputing_years_later_measures_as_of_the_build(job, monkeypatch):
+    job.table.assign(day="2027-01-01").to_csv(job.folder / "test.csv", index=False)
+    job.write(data={"time": "day"}, checks={"minimisation": {"retention_days": 30}})
+    pack = job.build("pack")
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1900000000")
+    assert reportgen.verify(pack.folder, spec=job.spec) == []
+    assert job.build().measures != pack.measures
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork, and a file system that can swap two folders")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("is_replacing", [True, False])
