@@ -16,8 +16,8 @@ lawful_basis: >
   Scoring an application is a step towards a contract, at the applicant’s request. Training and testing on past
   applications rest on legitimate interests.
 minimisation: >
-  Income, debts, credit history and employment bear on repayment. Postcode area, job sector and phone brand are not
-  shown to be needed and will be removed. Sex, ethnicity and age are held only to test for bias.
+  Income, debts, credit history and employment bear on repayment. Job sector and phone brand add nothing, and postcode
+  area stands in for ethnicity, so all three will be removed. Sex, ethnicity and age are held only to test for bias.
 affected_groups: Applicants of either sex, of every ethnicity, and the young, who have short credit histories.
 data_choice: The test table is every application decided in the year after the training data end.
 ethical_considerations: Postcode area stands in for ethnicity, and will be removed from the next release.
@@ -195,8 +195,8 @@ dpia:
       owner: Head of underwriting
 
   dpo_advice: >
-    On 11 December 2026: processing may continue only with the senior review of refusals. Remove the three inputs that
-    are not needed, and consult the authority if the gap by ethnicity then remains.
+    On 11 December 2026: processing may continue only with the senior review of refusals. Remove postcode area, job
+    sector and phone brand, and consult the authority if the gap by ethnicity then remains.
   dpo_response: Accepted. Senior review began on 14 December 2026, and removing the inputs is a condition below.
   completed: 2025-11-28
   sign_off:

@@ -36,7 +36,7 @@ def opening(case: Case) -> tuple[list[Sentence], list[Block]]:
     if is_signed(case) or dpia.sign_off.decision == "rejected":
         texts.append(f"This one was {_decided(case)}.")
     elif "no_dpia_needed" not in case.facts:
-        texts.append("This one is not signed off.")
+        texts.append("No sign-off is recorded here.")
     if "no_dpia_needed" not in case.facts and (found := entries(case)):
         texts.append(register_summary(found))
     table = screening_table(dpia)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from reportgen.governance.facts import facts_of
+from reportgen.governance.verdict import worst_first
 from reportgen.results import Results, Statement
 from reportgen.spec.answers import Question, long_date, questions_of
 from reportgen.spec.frameworks import Fact, Measured, Need
@@ -14,6 +15,7 @@ from reportgen.spec.governance import Governance
 from reportgen.wording import count, series
 
 _QUOTED_SENTENCES = 2
+_NOUNS = {"fail": "broken limit", "concern": "concern", "inconclusive": "inconclusive result"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +71,18 @@ def measurement(case: Case, label: str, need: Need) -> Statement:
         reason = next((check.reason for check in results.checks if check.name == wanted.check), "")
         return Statement(label, "missing", f"Not measured. {reason}".strip(), None if reason else need.key_to_add)
     section = wanted.check or ("sources" if wanted.table else "model-card")
-    answers = (each.answer for each in results.sections if need.quote and each.check == wanted.check)
-    quoted = [sentence.text for sentence in next(answers, ())[:_QUOTED_SENTENCES]]
-    found = "" if wanted.nonzero else _outcome(results, wanted)
-    return Statement(label, "measured", " ".join(filter(None, (f"{need.shows}.", *quoted, found))), evidence=section)
-
-
-def _outcome(results: Results, wanted: Measured) -> str:
-    """Measured is not the same as met, so say what was found."""
-    statuses = Counter[str](f.status for f in results.findings if f.check == wanted.check and f.holds_release)
-    nouns = {"fail": "broken limit", "concern": "concern", "inconclusive": "inconclusive result"}
-    found = [count(statuses[status], noun) for status, noun in nouns.items() if statuses[status]]
-    return f"That check found {series(found)}." if found else ""
+    # Measured is not the same as met, so say what was found.
+    own = worst_first(f for f in results.findings if f.check == wanted.check and f.holds_release and not wanted.nonzero)
+    own = [finding for finding in own if finding.status in _NOUNS]
+    statuses = Counter[str](finding.status for finding in own)
+    texts = [f"{need.shows}."]
+    if own:
+        texts.append(f"That check found {series(count(n, _NOUNS[status]) for status, n in statuses.items())}.")
+        texts += [own[0].brief] if need.quote else []
+    elif need.quote:
+        answer = next((each.answer for each in results.sections if each.check == wanted.check), ())
+        texts += [sentence.text for sentence in answer[:_QUOTED_SENTENCES]]
+    return Statement(label, "measured", " ".join(texts), evidence=section)
 
 
 def answer_to(declarations: dict[str, Any], key: str) -> Any:

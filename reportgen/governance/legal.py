@@ -15,7 +15,7 @@ from reportgen.results import Block, Finding, Heading, Key, Section, Sentence, S
 from reportgen.spec.ai_act import PRACTICES
 from reportgen.spec.answers import long_date
 from reportgen.spec.frameworks import Body, Framework, FrameworkSection, built_in_names
-from reportgen.wording import capital, count, series
+from reportgen.wording import capital, count, in_sentence, series
 
 LEGAL_CHECKS = (dpia.DPIA, AI_ACT)
 _Content = tuple[list[Sentence], list[Block]]
@@ -53,7 +53,9 @@ def _as_opening(case: Case, framework: Framework, sections: list[Section]) -> Se
     blocks = (block for section in sections for block in section.blocks if isinstance(block, Statements))
     bases = Counter[str](statement.basis for block in blocks for statement in block.items)
     tally = [f"{bases[basis] or 'none'} {basis}" for basis in ("measured", "declared", "missing")]
-    answer = (Sentence(f"Entries in this document: {series(tally)}."),) if bases else ()
+    # An index counts its own gaps, and "none missing" beside it would mislead.
+    has_index = any(section.layout == "index" for section in applying(framework.sections, case.facts))
+    answer = (Sentence(f"Entries in this document: {series(tally)}."),) if bases and not has_index else ()
     source = f"{framework.source.rstrip('.')}. " if framework.source else ""
     checked = f"{source}Last checked on {long_date(framework.checked)}."
     own = [f for f in case.results.findings if f.check == framework.id and f.check in LEGAL_CHECKS]
@@ -115,8 +117,9 @@ def _index(case: Case, framework: Framework, section: FrameworkSection) -> _Cont
     text = f"Of {count(len(clauses), 'item')} listed in the annex, {whole or 'none'} "
     text += f"{'has' if whole < 2 else 'have'} all the evidence sought"
     text += f" ({states['Declared']} by declaration alone)." if states["Declared"] else "."
-    if gaps := [clause.item.clause or clause.item.text for clause in clauses if clause.lacks]:
-        text += f" Evidence is missing for {series(gaps)}."
+    if gaps := [clause.item for clause in clauses if clause.lacks]:
+        names = (in_sentence(item.text) + (f" ({item.clause})" if item.clause else "") for item in gaps)
+        text += f" Evidence is lacking on {series(names, most=3)}."
     rows = tuple((c.item.clause, c.item.text, _state(c), _where(case, c)) for c in clauses)
     note = (
         "Evidence is not conformity. “Both” is measured and declared. Long answers are cut short; results.json "

@@ -151,4 +151,4 @@ def fria(governance: Governance) -> tuple[bool | None, str]:
         return False, "Not owed: the deployer is no public-law body and supplies no public service."
     if not answers.role or not (any_deployer or answers.public_service):
         return None, f"It is owed by {who}. Is the system deployed by you, as one of these?"
-    return True, f"Owed before first use, as it is by {who}."
+    return True, f"Owed: it falls on {who}. Once the duties apply, it must precede first use."

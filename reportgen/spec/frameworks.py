@@ -94,7 +94,7 @@ class Need(Conditional):
     shows: Text = ""
     """What the measurement shows, without a full stop."""
     quote: bool = False
-    """Whether to repeat the opening of the check's own answer."""
+    """Whether to repeat the check's worst finding, or else the opening of its answer."""
     spec_key: Text | None = None
     """The key that would bring the measurement."""
     declared: Text | None = None

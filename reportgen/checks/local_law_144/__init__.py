@@ -84,6 +84,7 @@ def run(inputs: Inputs, options: LocalLaw144Options) -> Sheet:
         for attributes in ((sex,), (race,), pair)
         for table in measure(sheet, people, attributes, wanted, excludes_small=excludes)
     ]
+    tables.sort(key=lambda table: wanted.index(table.basis))
     sheet.sections.append(write(tables, _declared(options), inputs))
     sheet.method = (
         "People are counted without sample weights. Each impact ratio divides by the highest rate among the named "

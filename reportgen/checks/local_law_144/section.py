@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from reportgen.checks.base import sentence
 from reportgen.checks.local_law_144.rates import Ratios
-from reportgen.results import Row, Section, Sentence, Statement, Statements, Table, row
+from reportgen.results import Section, Sentence, Statement, Statements, Table, row
 from reportgen.wording import count, quoted
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def write(tables: Sequence[Ratios], declared: Sequence[Statement], inputs: Inputs) -> Section:
     headline = [table for table in tables if table.basis is tables[0].basis]
+    medians = dict.fromkeys(table.basis.median for table in tables if table.basis.median)
     sizes = (size for table in tables for size in (table.unknown, *(c.group.rows for c in table.categories)))
     is_short = any(0 < size < inputs.min_people for size in sizes)
     short = " The rule asks for every category’s figures: `min_people: 1` shows those withheld here." * is_short
@@ -28,6 +29,7 @@ def write(tables: Sequence[Ratios], declared: Sequence[Statement], inputs: Input
         answer=(
             Sentence("This pack is self-run, so it is not the independent bias audit that the law requires."),
             *filter(None, (_lowest(table) for table in headline)),
+            *(sentence(f"The median score is {median.text}.", median) for median in medians),
             Sentence("The rule sets no pass mark."),
         ),
         blocks=(
@@ -57,7 +59,6 @@ def _lowest(table: Ratios) -> Sentence | None:
 def _table(table: Ratios, inputs: Inputs, *, in_annex: bool) -> Table:
     basis = table.basis
     note = f"Left out as unknown: {count(table.unknown)}."
-    median: tuple[Row, ...] = ()
     if basis.median is None:
         columns, title = ("Selected", "Selection rate"), f"Selection by {table.attribute}"
         title += "" if basis.label is None else f", into {quoted(basis.label)}"
@@ -65,7 +66,6 @@ def _table(table: Ratios, inputs: Inputs, *, in_annex: bool) -> Table:
         columns, title = ("Above the median", "Scoring rate"), f"Scoring by {table.attribute}"
         if (inputs.task.cut.favours_positive is False) != inputs.task.is_reversed:
             columns, note = ("Below the median", columns[1]), f"{note} A lower score is better for the person."
-        median = (row("Median score of everyone", "", "", basis.median.bare, ""),)
     rows = tuple(
         row(
             c.group.name, f"{c.group.rows:,}", c.chosen.bare, c.rate.cell, "under 2%" if c.is_excluded else c.ratio.cell
@@ -73,4 +73,4 @@ def _table(table: Ratios, inputs: Inputs, *, in_annex: bool) -> Table:
         for c in table.categories
     )
     headings = ("Category", "Applicants", *columns, "Impact ratio")
-    return Table(title, headings, (*rows, *median), note, (3.4, 1.2, 1.3, 1.7, 1.7), in_annex)
+    return Table(title, headings, rows, note, (3, 1.2, 1.8, 1.7, 1.7), in_annex)

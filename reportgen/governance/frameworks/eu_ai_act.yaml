@@ -80,7 +80,7 @@ sections:
       - declared: ai_act.test_reports
     - {clause: 2(h), text: Cybersecurity, needs: {declared: dpia.security}}
     - clause: "3"
-      text: Abilities and limits, accuracy overall and by group, and unintended outcomes
+      text: Limits, accuracy overall and by group, and unintended outcomes
       needs:
       - *performance
       - measured: {check: fairness, metric: [accuracy, rmse], by_group: true}

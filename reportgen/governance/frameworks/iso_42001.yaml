@@ -46,4 +46,4 @@ sections:
       - {declared: dpia.nature}
     - {clause: A.7.6, text: Data preparation, needs: {declared: answers.data_preparation}}
     - {clause: A.8.2, text: Information for users, needs: {declared: ai_act.instructions}}
-    - {clause: A.9.4, text: Intended use, needs: [{declared: purpose}, {declared: out_of_scope}]}
+    - {clause: A.9.4, text: Intended use, needs: {declared: purpose}}

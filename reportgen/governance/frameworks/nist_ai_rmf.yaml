@@ -22,7 +22,7 @@ sections:
       - {declared: design_rationale}
     - {clause: MAP 2.2, text: Limits of knowledge, needs: {declared: caveats}}
     - {clause: MAP 2.3, text: Design of data and tests, needs: {declared: data_choice}}
-    - {clause: MAP 3.3, text: Scope, needs: {declared: out_of_scope}}
+    - {clause: MAP 3.3, text: Uses that are out of scope, needs: {declared: out_of_scope}}
     - {clause: MAP 3.5, text: Human oversight, needs: {declared: dpia.human_review}}
     - {clause: MAP 5.1, text: Likelihood and size of impacts, needs: {declared: harm}}
     - clause: MEASURE 1.1
