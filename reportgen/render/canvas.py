@@ -136,7 +136,9 @@ def _artist(mark: Box | Strokes | Markers) -> PathPatch | Line2D:
 
 
 def _text(label: Label, families: list[str]) -> Text:
-    font = FontProperties(family=families, weight=label.weight, size=SIZE)
+    # A fallback font seldom has our bold, and matplotlib would complain of it.
+    is_ours = len(families) == 1 or set(label.text) <= advances().keys()
+    font = FontProperties(family=[FONT] if is_ours else families, weight=label.weight if is_ours else 400, size=SIZE)
     style: dict[str, Any] = {"color": label.colour, "horizontalalignment": label.align, "parse_math": False}
     return Text(label.x, label.baseline, label.text, fontproperties=font, **style)
 

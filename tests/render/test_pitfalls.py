@@ -112,7 +112,8 @@ def test_nothing_that_text_or_a_template_names_is_fetched(make_results, render, 
 
 def test_a_line_is_not_broken_after_its_first_word(make_results, press):
     # One of these ends within a space's width of the margin, just before the key.
-    items = [Statement("", "missing", f"Why {'is it so ' * 7}{'l' * length}?", "a.key") for length in range(40)]
+    endings = ["l" * narrow + "n" * wide for narrow in range(14, 26) for wide in range(6)]
+    items = [Statement("Item", "missing", f"Why {'is it so ' * 7}{ending}?", "a.key") for ending in endings]
     section = Section(id="a", chapter="card", title="Model card", blocks=(Statements(tuple(items)),))
     pdf = pypdf.PdfReader(io.BytesIO(Pages(make_results(sections=(section,))).pdf(press, "card", b"")))
     assert sum(page.extract_text().count("Why is it so") for page in pdf.pages) == len(items)

@@ -17,7 +17,8 @@ T = TypeVar("T")
 
 WIDTH, LINE = 482.0, 9.5
 LIMIT_DASHES = (5.0, 1.5)
-_MOST_HEIGHT = 340.0
+# Rows that are too tall for one picture are cut into parts that go two to a page.
+_MOST_WHOLE, _MOST_PART = 400.0, 230.0
 _SHAPES = "os^Dv<>p"
 _DASHES = ((), (5.0, 1.5), (1.5, 1.2), (5.0, 1.5, 1.5, 1.5))
 # Marker, colour and whether hollow.
@@ -56,8 +57,8 @@ def paged_rows(names: Sequence[str], least_height: float) -> tuple[float, list[S
     width = min(max(map(text_width, names)), 170.0)
     wrapped = [(name, wrap(name, width)) for name in names]
     rows = [Row(name, lines, max(least_height, len(lines) * LINE + 3)) for name, lines in wrapped]
-    most = len(rows)
-    while most > 1 and any(sum(row.height for row in run) > _MOST_HEIGHT for run in evenly(rows, most)):
+    most, room = len(rows), _MOST_WHOLE if sum(row.height for row in rows) <= _MOST_WHOLE else _MOST_PART
+    while most > 1 and any(sum(row.height for row in run) > room for run in evenly(rows, most)):
         most -= 1
     return width + 10, list(evenly(rows, most))
 
