@@ -56,8 +56,12 @@ class _Writer:
     def heading(self, text: str, level: int) -> Any:
         return self.styled(self.document.add_paragraph(printable(text)), f"Heading {level}")
 
-    def picture(self, png: bytes, alt: str, **size: Any) -> Any:
-        paragraph = self.paragraph()
+    def picture(self, png: bytes, alt: str, title: str = "", **size: Any) -> Any:
+        """Its title is in the same paragraph, or LibreOffice may leave the title behind at the foot of a page."""
+        paragraph = self.paragraph(title, "Caption" if title else "Normal")
+        paragraph.paragraph_format.keep_together, paragraph.paragraph_format.keep_with_next = True, False
+        if title:
+            paragraph.add_run().add_break()
         inline = paragraph.add_run().add_picture(io.BytesIO(png), **size)._inline
         inline.docPr.set("descr", printable(alt))
         # LibreOffice indents a picture that states no margins.
@@ -166,8 +170,8 @@ class _Writer:
                 self.table(block)
             case Chart():
                 for index, canvas in enumerate(self.pages.canvases(block)):
-                    self.paragraph(block.title + " (continued)" * (index > 0), "Caption")
-                    self.picture(canvas.png(), cells.alt_text(block), width=Pt(self.width))
+                    title = block.title + " (continued)" * (index > 0)
+                    self.picture(canvas.png(), cells.alt_text(block), title, width=Pt(self.width))
                 self.note(block.caption)
 
     def note(self, text: str) -> None:
