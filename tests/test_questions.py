@@ -52,7 +52,9 @@ def test_a_new_file_asks_what_is_open_and_declares_nothing(spec):
     assert done.path.read_text() == text
 
 
-@pytest.mark.parametrize("encode", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "encode", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r", 3)]
+)
 def test_answers_and_comments_stay_as_typed(spec, encode):
     path = spec.with_name("legal.yaml")
     path.write_bytes(encode(WRITTEN).encode())

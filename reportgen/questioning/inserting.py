@@ -40,7 +40,7 @@ def add_questions(path: Path, questions: Mapping[str, Question]) -> tuple[Keys, 
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     document = read_document(path) if path.exists() else Document(None)
     newline = "\r\n" if "\r\n" in text else "\n"
-    lines = text.removesuffix(newline).split(newline)
+    lines = re.split(r"\r\n?|\n", text.removesuffix(newline))
     wanted: dict[Keys, dict[Keys, Question]] = defaultdict(dict)
     added, skipped = [], []
     for name, question in questions.items():
