@@ -52,12 +52,11 @@ def _is_probability(options: ModelOptions | None, model: Model | None, test: Dat
     columns = [name for name in test.schema if name.startswith(SCORE)]
     if not options or not columns or options.probability is False or (model and model.output == "margin"):
         return False
-    ends = test.totals(
-        low=nw.min_horizontal(*columns).min().cast(nw.Float64), high=nw.max_horizontal(*columns).max().cast(nw.Float64)
-    )
-    within = bool(ends["low"] >= -1e-6 and ends["high"] <= 1 + 1e-6)
+    ends = test.totals(**{f"{name} {end}": getattr(nw.col(name), end)() for name in columns for end in ("min", "max")})
+    low, high = min(ends.values()), max(ends.values())
+    within = bool(low >= -1e-6 and high <= 1 + 1e-6)
     if options.probability and not within:
-        message = f"The scores run from {ends['low']:g} to {ends['high']:g}, so they are not probabilities."
+        message = f"The scores run from {low:g} to {high:g}, so they are not probabilities."
         raise InputError(Problem(message, ("model", "probability")))
     return within
 
