@@ -1,6 +1,6 @@
 """Rates by group with intervals on the reference job, against Fairlearn's bootstrap. Prints seconds as JSON.
 
-Fairlearn's time grows in step with its draws, so 20 are timed and scaled to 1,000. Both sides start from scores in memory.
+Fairlearn's time grows in step with its draws, so 20 are timed and scaled to 1,000. Both sides start from a frame.
 """
 
 import json

@@ -11,12 +11,12 @@ from typing import Any
 from reportgen.checks import NAMES
 from reportgen.deferred import pd
 from reportgen.erasing import entry_for, ledger_of
-from reportgen.errors import InputError, Problem
 from reportgen.governance.policy.reading import read_policy
 from reportgen.governance.policy.tightening import check_accepted, tighten
+from reportgen.inputs.clock import now
 from reportgen.opening import Location, Progress, choices, load, opened, quietly
 from reportgen.record.manifest import MANIFEST, make_manifest
-from reportgen.record.provenance import git_commit, library_versions, now
+from reportgen.record.provenance import git_commit, library_versions
 from reportgen.record.reading import link_to
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.formats import DEFAULT_FORMATS, FORMATS
@@ -27,7 +27,6 @@ from reportgen.spec.document import Document
 from reportgen.spec.root import Spec
 
 __all__ = ["Location", "Pack", "Progress", "build", "choices", "load", "opened"]
-_choices = choices
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -96,11 +95,12 @@ def build(
             check_accepted(parsed.accepted, rules.terms, created.date())
         if folder:
             check_destination(folder, replace=replace)
-        templates, ties = parsed.report.templates_in(document.folder), ties_of(document, parsed, overrides)
+        templates = parsed.report.templates_in(document.folder)
         if ledger := ledger_of(parsed, document.folder):
             ledger.check(folder)
         with typesetter_for(formats if out else ()) as typesetter:
             inputs = load(document, parsed, trust=trust, progress=progress)
+            ties = ties_of(document, parsed, overrides)
             entry = entry_for(inputs, ledger) if ledger else None
             from reportgen.engine import analyse
 
@@ -130,14 +130,10 @@ def pack_files(
 
 
 def ties_of(document: Document, spec: Spec, overrides: Collection[str]) -> dict[str, Any]:
-    try:
-        previous = link_to(document.folder / spec.previous) if spec.previous else None
-    except InputError as error:
-        raise InputError(Problem(str(error), ("previous",))) from None
     return {
         "spec": document.sha256,
         "overridden": sorted(overrides) if document.sha256 else [],
         "git_commit": git_commit(document.folder),
         "libraries": library_versions(),
-        "previous": previous,
+        "previous": link_to(document.folder / spec.previous) if spec.previous else None,
     }

@@ -8,11 +8,11 @@ from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.governance.policy.reading import read_policy
+from reportgen.inputs.clock import now
 from reportgen.opening import Location, Progress, quietly
 from reportgen.record.approval import Keyring, describe, objections
 from reportgen.record.keys import make_key, read_private_key
 from reportgen.record.manifest import differences, read_manifest
-from reportgen.record.provenance import now
 from reportgen.record.reading import reading
 from reportgen.record.signatures import Decision, Signature, add_signature, read_signatures
 from reportgen.spec.validation import validate

@@ -12,7 +12,8 @@ from reportgen.governance.policy.reading import Rules, terms_of
 from reportgen.governance.publishing import publish
 from reportgen.governance.subject import describe
 from reportgen.inputs.bundle import Inputs
-from reportgen.record.provenance import inputs_of, now, pack_id
+from reportgen.inputs.clock import now
+from reportgen.record.provenance import inputs_of, pack_id
 from reportgen.record.sections import with_record
 from reportgen.render.exports import results_json
 from reportgen.results import Results
@@ -30,12 +31,6 @@ def analyse(
 ) -> Results:
     """`ties` are what the pack is tied to besides its tables and model, such as the spec's hash."""
     spec, created, subject = inputs.spec, created or now(), describe(inputs)
-    runs = list(run_checks(inputs, only, progress))
-    progress("Judging the results")
-    if rules:
-        check_own_limits(runs, rules, spec.min_people)
-    evidence = publish(runs, spec.min_people)
-    used = {(key.check, key.metric) for key in (*evidence.measures, *evidence.findings)}
     results = Results(
         title=spec.title,
         release=spec.release,
@@ -44,18 +39,18 @@ def analyse(
         subject=subject,
         provenance={**inputs_of(subject), **ties, "policy": rules and rules.terms.model_dump(mode="json")},
         report=spec.report.stored(inputs.folder),
-        checks=tuple(run.record for run in runs),
-        findings=evidence.findings,
-        measures=evidence.measures,
-        metrics={
-            f"{run.check.name}/{name}": metric
-            for run in runs
-            for name, metric in run.check.metrics.items()
-            if (run.check.name, name) in used
-        },
-        sections=evidence.sections,
     )
-    return finish(results, spec.governance, spec.accepted, evidence.values)
+    values: dict[str, float | None] = {}
+    # The checks that read the data, and then those that read their results.
+    for is_first in (True, False):
+        runs = list(run_checks(inputs if is_first else replace(inputs, so_far=results), only, progress))
+        if is_first:
+            progress("Judging the results")
+        if rules:
+            check_own_limits(runs, rules, spec.min_people)
+        evidence = publish(runs, spec.min_people)
+        results, values = evidence.added_to(results), {**values, **evidence.values}
+    return finish(results, spec.governance, spec.accepted, values)
 
 
 def finish(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reportgen.checks.options import parse_spec
-from reportgen.errors import InputError, suggest
+from reportgen.errors import InputError, Problem, suggest
+from reportgen.record.reading import read_results
 from reportgen.spec.document import Document, read_document
 from reportgen.spec.root import Spec
 
@@ -40,7 +42,11 @@ def opened(
 def load(document: Document, spec: Spec, *, trust: bool, progress: Progress = quietly) -> Inputs:
     from reportgen.inputs.loading import load_inputs
 
-    return load_inputs(spec, document.folder, trust=trust, progress=progress)
+    try:
+        previous = read_results(document.folder / spec.previous) if spec.previous else None
+    except InputError as error:
+        raise InputError(Problem(str(error), ("previous",))) from None
+    return replace(load_inputs(spec, document.folder, trust=trust, progress=progress), previous=previous)
 
 
 def _overridden(data: Any, overrides: Mapping[str, Any]) -> Any:

@@ -47,8 +47,8 @@ def recompute(
         if rules:
             parsed = tighten(parsed, rules, None)
             check_accepted(parsed.accepted, rules.terms, created.date())
-        ties = ties_of(document, parsed, overrides)
-        fresh = analyse(load(document, parsed, trust=trust, progress=progress), only, progress, ties, rules, created)
+        inputs = load(document, parsed, trust=trust, progress=progress)
+        fresh = analyse(inputs, only, progress, ties_of(document, parsed, overrides), rules, created)
     figures = list(_figures(stored, fresh))
     if rest := len(figures[_MOST_LISTED:]):
         figures[_MOST_LISTED:] = [f"{count(rest, 'further difference')} not listed"]

@@ -351,12 +351,12 @@ class Results:
     """How the documents look."""
     provenance: dict[str, Any] = field(default_factory=dict)
     """What the pack is tied to, such as its spec and the previous pack, by digest."""
-    checks: tuple[CheckRecord, ...]
-    findings: tuple[Finding, ...]
-    measures: tuple[Measure, ...]
-    metrics: dict[str, Metric]
+    checks: tuple[CheckRecord, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    measures: tuple[Measure, ...] = ()
+    metrics: dict[str, Metric] = field(default_factory=dict)
     """By `check/metric`."""
-    sections: tuple[Section, ...]
+    sections: tuple[Section, ...] = ()
 
     @cached_property
     def measure_by_id(self) -> dict[str, Measure]:

@@ -12,8 +12,9 @@ from reportgen.errors import InputError, Problem, suggest
 from reportgen.governance.conclusion import evidence_of
 from reportgen.governance.policy.reading import terms_of
 from reportgen.governance.policy.tightening import check_accepted
+from reportgen.inputs.clock import now
 from reportgen.opening import Location, Progress, choices, quietly
-from reportgen.record.provenance import library_versions, now
+from reportgen.record.provenance import library_versions
 from reportgen.record.reading import link_to, read_results
 from reportgen.record.sections import SECTION_IDS
 from reportgen.record.writing import check_destination, default_folder, write_pack

@@ -73,7 +73,15 @@ def full_spec(rng, task, rows, kind):
     if task != "regression":
         live["final"] = np.where(rng.random(rows) < 0.1, live.y, model.predict(live[WORDS + NUMBERS]))
         options["oversight"] = {"final_decision": "final", "reviewer": "desk", "name_reviewers": True}
-    data = {"train": train, "test": test, "production": live, "target": "y", "favourable": favourable, "id": "id", "time": "day"}
+    data = {
+        "train": train,
+        "test": test,
+        "production": live,
+        "target": "y",
+        "favourable": favourable,
+        "id": "id",
+        "time": "day",
+    }
     return {
         "data": data,
         "model": model,
@@ -104,11 +112,19 @@ def test_no_file_holds_an_id_free_text_a_rare_category_a_lone_value_or_a_path(tm
     spec["checks"]["alternatives"] = {"refit": True}
     earlier = reportgen.build(spec, out=tmp_path / "earlier", formats="html")
     pack = reportgen.build(spec, previous=str(earlier.folder), out=tmp_path / "pack", formats=FORMATS)
-    assert {check.name for check in pack.checks if check.state != "ran"} <= {"memorisation", "local_law_144", "feedback"}
+    assert {check.name for check in pack.checks if check.state != "ran"} <= {
+        "memorisation",
+        "local_law_144",
+        "feedback",
+    }
     for path in pack.folder.iterdir():
-        found = re.findall(rf"MARKER\w*|987,?654|{re.escape(tmp_path.name)}|site-packages", text_of(path), re.IGNORECASE)
+        found = re.findall(
+            rf"MARKER\w*|987,?654|{re.escape(tmp_path.name)}|site-packages", text_of(path), re.IGNORECASE
+        )
         assert (path.name, found) == (path.name, [])
-    assert not re.findall(r"\b(?:is|are|was) (?:compliant|lawful|fair|anonymous)\b[.,]", text_of(pack.folder / "pack.html"))
+    assert not re.findall(
+        r"\b(?:is|are|was) (?:compliant|lawful|fair|anonymous)\b[.,]", text_of(pack.folder / "pack.html")
+    )
 
 
 def roughened(rng, spec):

@@ -32,7 +32,7 @@ def explain(
     """
     if (id is None) == (row is None):
         raise InputError("Say whose decision to explain, with either `--id` or `--row`.")
-    formats = api._choices(formats, ("html", "pdf"), "format")
+    formats = api.choices(formats, ("html", "pdf"), "format")
     with api.opened(spec, overrides) as (document, parsed):
         if not (parsed.model and parsed.model.is_callable):
             message = "An explanation needs a model that can be called. Give `model.path` or `model.call`."

@@ -8,7 +8,7 @@ from reportgen.checks.running import Run
 from reportgen.governance.findings import confidence, finding, unjudged
 from reportgen.governance.judging import judge
 from reportgen.governance.withholding import Why, withhold
-from reportgen.results import Block, Chart, Finding, Measure, Point, Section, Sentence
+from reportgen.results import Block, Chart, Finding, Measure, Point, Results, Section, Sentence
 from reportgen.stats.estimates import z_for
 from reportgen.values import finite
 from reportgen.wording import capital
@@ -16,11 +16,29 @@ from reportgen.wording import capital
 
 @dataclass(frozen=True)
 class Evidence:
+    runs: Sequence[Run]
     measures: tuple[Measure, ...]
     findings: tuple[Finding, ...]
     sections: tuple[Section, ...]
     values: Mapping[str, float | None]
     """Every judged figure, withheld or not, for comparing with accepted risks. It is never stored."""
+
+    def added_to(self, results: Results) -> Results:
+        used = {(key.check, key.metric) for key in (*self.measures, *self.findings)}
+        metrics = {
+            f"{run.check.name}/{name}": metric
+            for run in self.runs
+            for name, metric in run.check.metrics.items()
+            if (run.check.name, name) in used
+        }
+        return replace(
+            results,
+            checks=(*results.checks, *(run.record for run in self.runs)),
+            findings=(*results.findings, *self.findings),
+            measures=(*results.measures, *self.measures),
+            metrics=results.metrics | metrics,
+            sections=(*results.sections, *self.sections),
+        )
 
 
 def publish(runs: Sequence[Run], least: int) -> Evidence:
@@ -37,6 +55,7 @@ def publish(runs: Sequence[Run], least: int) -> Evidence:
     widened = {judgement.reading.id: judgement.comparisons for judgement in judgements}
     measures = {r.id: _measure(r, widened.get(r.id, 1), withheld.get(r.id), least) for r in readings}
     return Evidence(
+        runs,
         tuple(measures.values()),
         tuple(findings.values()),
         tuple(_section(section, measures, least) for run in runs for section in run.sheet.sections),

@@ -56,9 +56,6 @@ class Dataset:
     def is_numeric(self, column: str) -> bool:
         return self.schema[column].is_numeric()
 
-    def column(self, name: str) -> nw.Expr:
-        return nw.col(name)
-
     def sums(self, by: Sequence[str] | Mapping[str, nw.Expr], of: Mapping[str, nw.Expr] | None = None) -> pd.DataFrame:
         """A row per distinct combination, blanks included, with its rows (N), weight (W) and squared weight (W2).
 

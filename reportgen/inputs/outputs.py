@@ -35,7 +35,7 @@ def check_numbers(dataset: Dataset, column: str, key: SpecKey, *, blanks: bool =
             f"{listing((words or list(values))[:3])}. Use the table's `missing` or `types` option."
         )
         raise InputError(Problem(message, key))
-    number = dataset.column(column).cast(nw.Float64)
+    number = nw.col(column).cast(nw.Float64)
     unusable = (number.abs() == float("inf")).fill_null(False) | (number.is_null() & (not blanks))
     _refuse_blanks(dataset, column, int(dataset.totals(rows=unusable.cast(nw.Int64).sum())["rows"]), key)
 

@@ -121,7 +121,7 @@ def test_sums_agree_on_pandas_and_duckdb():
     found = []
     for native in (table, duckdb.from_df(table)):
         dataset = Dataset("test", nw.from_native(native), record, "w")
-        sums = dataset.sums({"race": nw.col("race"), "y": nw.col("y"), "blank": dataset.column("score").is_null()})
+        sums = dataset.sums({"race": nw.col("race"), "y": nw.col("y"), "blank": nw.col("score").is_null()})
         found.append(sums.fillna({"race": "-"}).sort_values(["race", "y", "blank"])[[N, W, W2]].to_numpy(float))
         assert dataset.count_distinct(["race", "sex"]) == 8
     assert found[0] == approx(found[1])

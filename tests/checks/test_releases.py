@@ -49,7 +49,10 @@ def test_a_fresh_sample_of_the_same_thing_shows_no_change(previous):
         ({"checks": {"performance": {"limits": {"roc_auc": {"min": 0.6}}}}}, "performance.roc_auc"),
         ({"checks": {"performance": {}}}, "performance.roc_auc"),
         ({"checks": {"data": False}}, "data"),
-        ({"checks": {"fairness": CHECKS["fairness"] | {"limits": {"impact_ratio": {"min": 0.5, "group": "C"}}}}}, "fairness.impact_ratio"),
+        (
+            {"checks": {"fairness": CHECKS["fairness"] | {"limits": {"impact_ratio": {"min": 0.5, "group": "C"}}}}},
+            "fairness.impact_ratio",
+        ),
         ({"checks": {"fairness": {"definition": "predictive_parity"}}}, "fairness.definition"),
         ({"checks": {"fairness": CHECKS["fairness"] | {"benchmark_min_share": 0.4}}}, "fairness.benchmark_min_share"),
         ({"protected": ["sex"]}, "protected race"),
@@ -78,7 +81,9 @@ def test_a_fall_is_a_concern_and_can_take_a_limit(previous):
 
 def test_diff_leads_with_what_was_loosened_and_says_how_findings_closed(previous, tmp_path):
     bad = release(worse(), out=tmp_path / "bad").folder
-    lenient = release(worse(), {"fairness": CHECKS["fairness"] | {"limits": {"impact_ratio": {"min": 0.1}}}}, out=tmp_path / "lenient")
+    lenient = release(
+        worse(), {"fairness": CHECKS["fairness"] | {"limits": {"impact_ratio": {"min": 0.1}}}}, out=tmp_path / "lenient"
+    )
     opened = CliRunner().invoke(app, ["diff", previous, str(bad)]).output
     assert "Fail: fairness/impact_ratio/test/sex=F" in opened
     assert "Selection rate for sex “F”" in opened
@@ -96,7 +101,9 @@ def test_who_gains_and_loses_against_the_earlier_model():
     assert value(pack, "loss_rate", group="F") == approx((before & ~now)[women].mean())
     assert value(pack, "gain_rate", group="M") == approx((now & ~before)[~women].mean())
     assert value(pack, "accuracy_change") == approx((now == table.y).mean() - (before == table.y).mean())
-    assert value(pack, "roc_auc_change") == approx(roc_auc_score(table.y, table.score) - roc_auc_score(table.y, table.old))
+    assert value(pack, "roc_auc_change") == approx(
+        roc_auc_score(table.y, table.score) - roc_auc_score(table.y, table.old)
+    )
     assert measure(pack, "roc_auc_change").low > 0
 
 
@@ -112,9 +119,14 @@ def test_paired_intervals_match_scipys_bootstrap():
     cases = [
         (paired.auc_difference(new, old, actual, mass), lambda a, b, y: auc(a, y > 0) - auc(b, y > 0)),
         (paired.rate_difference(new > 0, old > 0, mass), lambda a, b, y: (a > 0).mean() - (b > 0).mean()),
-        (paired.rmse_difference(new, old, 1.0 * actual, mass), lambda a, b, y: root_mean_squared_error(y, a) - root_mean_squared_error(y, b)),
+        (
+            paired.rmse_difference(new, old, 1.0 * actual, mass),
+            lambda a, b, y: root_mean_squared_error(y, a) - root_mean_squared_error(y, b),
+        ),
     ]
     for estimate, statistic in cases:
-        resampled = stats.bootstrap((new, old, actual), statistic, paired=True, n_resamples=400, method="percentile", random_state=rng)
+        resampled = stats.bootstrap(
+            (new, old, actual), statistic, paired=True, n_resamples=400, method="percentile", random_state=rng
+        )
         low, high = resampled.confidence_interval
         assert estimate.interval() == approx((low, high), abs=0.12 * (high - low))

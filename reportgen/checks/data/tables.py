@@ -32,7 +32,7 @@ def overview(sheet: Sheet, inputs: Inputs) -> Table:
         row: list[str | Figure] = [capital(name), size.bare, f"{len(dataset.columns):,}"]
         row.append(sheet.add("duplicate_share", repeats, dataset=name).bare)
         if identifier and dataset.has(identifier):
-            blanks = int(dataset.totals(rows=dataset.column(identifier).null_count())["rows"])
+            blanks = int(dataset.totals(rows=nw.col(identifier).null_count())["rows"])
             share = proportion(dataset.rows - ids - max(blanks - 1, 0), dataset.rows)
             says = f"{percent(share.value or 0)} of the {name} rows repeat an id"
             reading = sheet.add("repeated_id_share", share, dataset=name, says=says)
@@ -66,7 +66,7 @@ def columns(sheet: Sheet, inputs: Inputs) -> Table:
     data, test = inputs.spec.data, inputs.test
     blanks = {}
     for name, dataset in inputs.datasets.items():
-        for column, nulls in dataset.totals(**{c: dataset.column(c).null_count() for c in dataset.columns}).items():
+        for column, nulls in dataset.totals(**{c: nw.col(c).null_count() for c in dataset.columns}).items():
             blanks[name, column] = sheet.add(
                 "missing_share", proportion(nulls, dataset.rows), dataset=name, feature=column
             )

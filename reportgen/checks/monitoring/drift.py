@@ -105,7 +105,7 @@ class Drift:
         blank = len(edges) + 1
 
         def code(dataset: Dataset) -> nw.Expr:
-            number = dataset.column(name).cast(nw.Float64)
+            number = nw.col(name).cast(nw.Float64)
             return bands(number, edges).fill_null(0) + number.is_null().cast(nw.Int16) * blank
 
         watched = self.timeline.dataset
@@ -122,7 +122,7 @@ class Drift:
         # A rare category's share is mostly noise, so the rare ones share a bin with the new ones.
         common = [key for key, rows in sizes.most_common(MOST_CATEGORIES) if rows >= self.reference.rows / 100]
         codes, other = {key: code for code, key in enumerate(common)}, len(common)
-        before, now = self.reference.distinct(name), watched.sums({PERIOD: nw.col(PERIOD), name: watched.column(name)})
+        before, now = self.reference.distinct(name), watched.sums({PERIOD: nw.col(PERIOD), name: nw.col(name)})
         earlier, bins = (encode(table[name], codes, other=other, blank=other + 1) for table in (before, now))
         periods, mass = now[PERIOD].to_numpy(int), _mass(now)
         self._input(name, Binned(_mass(before).by(earlier, other + 2), periods, bins, mass))

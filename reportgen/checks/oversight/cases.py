@@ -11,6 +11,7 @@ import numpy as np
 
 from reportgen.checks.monitoring.figures import without_scores
 from reportgen.checks.oversight.options import OversightOptions
+from reportgen.deferred import nw
 from reportgen.errors import InputError, Problem, listing
 from reportgen.values import match_key
 
@@ -69,7 +70,7 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
             )
     if options.final_decision and inputs.task.kind == "regression":
         check_numbers(production, options.final_decision, ("checks", "oversight", "final_decision"), blanks=True)
-    people = inputs.tally(production, {column: production.column(column) for column in columns.values()}, scores=False)
+    people = inputs.tally(production, {column: nw.col(column) for column in columns.values()}, scores=False)
     frame, codes, names = people.frame, dict(people.groups), list[str]()
     if options.final_decision and people.decision is not None:
         codes[FINAL] = _final(frame[options.final_decision], inputs)
