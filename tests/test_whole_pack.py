@@ -49,7 +49,7 @@ def people(rng, rows, task, first_id=0):
         }
     )
     table.loc[:2, ["race", "job", "desk"]] = "MARKERRACE", "MARKERJOB", "MARKERDESK"
-    table.loc[3, "income"] = 987654.321
+    table.loc[3, "income"] = 731942.865
     risk = np.log(table.income) - 10 - table.debts + rng.normal(0, 0.7, rows)
     outcome = {"binary": 1 * (risk > 0), "multiclass": np.array(["low", "mid", "top"])[np.digitize(risk, [-0.7, 0.3])]}
     return table.assign(y=outcome.get(task, risk))
@@ -119,7 +119,7 @@ def test_no_file_holds_an_id_free_text_a_rare_category_a_lone_value_or_a_path(tm
     }
     for path in pack.folder.iterdir():
         found = re.findall(
-            rf"MARKER\w*|987,?654|{re.escape(tmp_path.name)}|site-packages", text_of(path), re.IGNORECASE
+            rf"MARKER\w*|(?<![.\d])731,?94\d|{re.escape(tmp_path.name)}|site-packages", text_of(path), re.IGNORECASE
         )
         assert (path.name, found) == (path.name, [])
     assert not re.findall(

@@ -37,6 +37,8 @@ METRICS = {
 
 
 class ExplanationsOptions(CheckOptions):
+    """Whether the reasons given for single decisions are faithful to the model, and stable."""
+
     cases: int = Field(100, ge=5, le=1_000)
     """The most people whose explanations are tested. Unless this is set, a model with many inputs gets fewer."""
     seeds: int = Field(5, ge=2, le=20)

@@ -48,6 +48,8 @@ METRICS = {
 
 
 class ImportanceOptions(CheckOptions):
+    """Which inputs the model uses most, and how its output moves with each."""
+
     rows: int = Field(20_000, ge=50, le=200_000)
     """The most test rows on which inputs are shuffled. Unless this is set, a model with many inputs gets fewer."""
     repeats: int = Field(5, ge=1, le=50)
