@@ -139,6 +139,9 @@ def _finish(document: Any, pdf: Any) -> None:
     # WeasyPrint lists each attachment twice.
     if "AF" in pdf.catalog:
         pdf.catalog["AF"][:] = dict.fromkeys(pdf.catalog["AF"])
+    # PDF/A forbids asking the viewer to smooth a picture.
+    for each in pdf.objects:
+        getattr(each, "extra", {}).pop("Interpolate", None)
     write_once(pdf)
 
 

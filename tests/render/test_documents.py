@@ -96,6 +96,7 @@ def test_the_pdf_is_tagged_pdf_a_and_carries_its_evidence(files, results):
     assert json.loads(pdf.attachments["inputs.json"][0]) == results.provenance
     assert len(pdf.root_object["/AF"]) == 2 and pdf.root_object["/MarkInfo"]["/Marked"]
     assert re.search(rb'part="3".*conformance="A"', pdf.root_object["/Metadata"].get_data())
+    assert b"/Subtype /Image" in files["pack.pdf"] and b"/Interpolate" not in files["pack.pdf"]
     assert pdf.metadata.creation_date.isoformat() == results.created
     assert not pypdf.PdfReader(io.BytesIO(files["summary.pdf"])).attachments
 
