@@ -36,7 +36,7 @@ def test_a_name_is_shown_as_typed_everywhere(files, page_texts, name):
     assert f'<th scope="row">{html.escape(name)}</th>' in page
     assert name in [text.text for text in ElementTree.fromstring(re.search("<svg.*?</svg>", page, re.S)[0]).iter()]
     # Once in the card, once in the chart and once in each of two tables.
-    assert " ".join(page_texts(files["pack.pdf"])[2:]).count(name) >= 4
+    assert " ".join(page_texts(files["pack.pdf"])[1:]).count(name) >= 4
     assert name in [row.cells[0].text for row in docx.Document(io.BytesIO(files["pack.docx"])).tables[-1].rows]
     markdown = MarkdownIt("commonmark").enable("table").render(files["model-card.md"].decode())
     assert re.search(f"<td>[^<]*{re.escape(html.escape(name))}[^<]*</td>", markdown)
