@@ -9,14 +9,28 @@ if TYPE_CHECKING:
     from reportgen.api import Pack, build
     from reportgen.auditing import examine, keygen, sign, verify
     from reportgen.erasing import erasure
+    from reportgen.questioning import questions
     from reportgen.revising import amend, redraw
 
-__all__ = ["InputError", "Pack", "amend", "build", "erasure", "examine", "keygen", "redraw", "sign", "verify"]
+__all__ = [
+    "InputError",
+    "Pack",
+    "amend",
+    "build",
+    "erasure",
+    "examine",
+    "keygen",
+    "questions",
+    "redraw",
+    "sign",
+    "verify",
+]
 
 _HOMES = {
     "api": ("Pack", "build"),
     "auditing": ("examine", "keygen", "sign", "verify"),
     "erasing": ("erasure",),
+    "questioning": ("questions",),
     "revising": ("amend", "redraw"),
 }
 

@@ -122,9 +122,8 @@ def test_no_file_holds_an_id_free_text_a_rare_category_a_lone_value_or_a_path(tm
             rf"MARKER\w*|(?<![.\d])731,?94\d|{re.escape(tmp_path.name)}|site-packages", text_of(path), re.IGNORECASE
         )
         assert (path.name, found) == (path.name, [])
-    assert not re.findall(
-        r"\b(?:is|are|was) (?:compliant|lawful|fair|anonymous)\b[.,]", text_of(pack.folder / "pack.html")
-    )
+    claims = [*(s.text for each in pack.sections for s in each.answer), *(each.message for each in pack.findings)]
+    assert not [text for text in claims if re.search(r"\b(is|are|was) (compliant|lawful|fair|anonymous)\b", text)]
 
 
 def roughened(rng, spec):

@@ -26,6 +26,8 @@ NAMES = (
     "baseline",
     "changes",
 )
+# These leave no trace in a pack unless the spec asks for them.
+ON_REQUEST = ("local_law_144", "baseline")
 
 
 def load_check(name: str) -> Check:

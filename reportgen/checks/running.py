@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from reportgen.checks import NAMES, load_check
+from reportgen.checks import NAMES, ON_REQUEST, load_check
 from reportgen.checks.base import Check, NotAssessed, Sheet
 from reportgen.errors import InputError
 from reportgen.results import CheckRecord
@@ -34,6 +34,8 @@ class Run:
 def run_checks(inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None]) -> Iterator[Run]:
     """The checks that read the data or, once `inputs.so_far` is set, those that read their results."""
     for name in NAMES:
+        if name in ON_REQUEST and inputs.spec.checks.get(name) is None and name not in (only or ()):
+            continue
         check = load_check(name)
         if check.reads_results != (inputs.so_far is not None):
             continue

@@ -27,8 +27,10 @@ def check(spec: SpecFile, trust: Trust = False) -> None:
     from reportgen import api
 
     with terminal.progress() as progress, api.opened(spec) as (document, parsed):
+        from reportgen.spec.declarations import with_declarations
         from reportgen.starting.dry_run import understanding
 
+        parsed = with_declarations(parsed, document.folder)
         lines = list(understanding(api.load(document, parsed, trust=trust, progress=progress)))
     for label, text in lines:
         typer.echo(f"{label:<17} {text}")

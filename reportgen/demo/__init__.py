@@ -13,10 +13,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from reportgen.api import Pack, Progress, build
+from reportgen.checks import NAMES
 from reportgen.demo.people import FEATURES, applicants, with_reviews
 from reportgen.errors import InputError
 
 THRESHOLD = 0.2
+_NEW_INPUTS = ("postcode_area", "phone_brand")
 
 
 def _fit(train: pd.DataFrame, features: list[str]) -> Pipeline:
@@ -37,10 +39,36 @@ def write_inputs(folder: Path) -> Path:
     model = _fit(train, FEATURES)
     production = with_reviews(rng, production, model.predict_proba(production[FEATURES])[:, 1] >= THRESHOLD)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, table in (("train", train), ("test", test), ("production", production)):
+    shared = test[["postcode_area", "age", "sex", "job_sector", "defaulted"]][:3_000]
+    generated = pd.concat([applicants(rng, 950, 0, "2023-01-01", 730), train.sample(50, random_state=0)])[FEATURES]
+    tables = {"train": train, "test": test, "production": production, "shared": shared, "generated": generated}
+    for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
     skops.io.dump(model, folder / "model.skops")
-    return Path(shutil.copyfile(Path(__file__).with_name("spec.yaml"), folder / "spec.yaml"))
+    skops.io.dump(_fit(train, [name for name in FEATURES if name not in _NEW_INPUTS]), folder / "model-2.2.0.skops")
+    for name in ("declarations.yaml", "spec.yaml"):
+        shutil.copyfile(Path(__file__).with_name(name), folder / name)
+    return folder / "spec.yaml"
+
+
+def _build_earlier_release(spec: Path) -> None:
+    """Release 2.2.0 had fewer inputs, and a stricter limit that 2.3.0 quietly loosened."""
+    kept = {
+        "data": {},
+        "performance": {"limits": {"roc_auc": {"min": 0.76}}},
+        "fairness": {"definition": "demographic_parity"},
+    }
+    build(
+        spec,
+        release="2.2.0",
+        stage="release",
+        previous=None,
+        data={"production": None, "shared": None},
+        model={"path": "model-2.2.0.skops"},
+        checks=dict.fromkeys(NAMES, False) | kept,
+        out=spec.with_name("previous"),
+        formats="html",
+    )
 
 
 def make_demo(folder: Path | None, progress: Progress) -> tuple[Path, Pack]:
@@ -54,4 +82,6 @@ def make_demo(folder: Path | None, progress: Progress) -> tuple[Path, Pack]:
         spec = write_inputs(folder)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out.") from None
+    progress("Building the earlier release")
+    _build_earlier_release(spec)
     return spec, build(spec, out=folder / "pack", progress=progress)

@@ -3,6 +3,7 @@
 - Postcode area follows ethnicity, and the recorded defaults are harsher in two areas, so the model learns a proxy.
 - Job sector follows sex. Phone brand predicts nothing.
 - Young applicants are under-represented against the declared population.
+- An extract for sharing has unique people in it, and a generator of test data copies some training rows.
 - In production, debts jump from September, and one reviewer always agrees with the model.
 """
 
@@ -72,7 +73,7 @@ def applicants(rng: np.random.Generator, count: int, first_id: int, start: str, 
     return people.assign(defaulted=(rng.random(count) < 1 / (1 + np.exp(-risk))).astype(int))
 
 
-def with_reviews(rng: np.random.Generator, people: pd.DataFrame, refused: "np.ndarray") -> pd.DataFrame:
+def with_reviews(rng: np.random.Generator, people: pd.DataFrame, refused: np.ndarray) -> pd.DataFrame:
     """Reviewers' final decisions, contests, and outcomes that are still unknown for the last quarter."""
     count = len(people)
     reviewer = rng.choice(["Desk A", "Desk B", "Desk C", "Desk D"], count)

@@ -2,11 +2,13 @@
 title: Loan default model (synthetic demo)
 release: "2.3.0"
 stage: live
+previous: previous         # the pack of release 2.2.0
 
 data:
   test: {path: test.csv, source: Synthetic applicants made by `reportgen demo`. No real person is in them.}
   train: {path: train.csv, source: Synthetic applicants made by `reportgen demo`.}
   production: {path: production.csv, source: A synthetic year of decisions made by `reportgen demo`.}
+  shared: {path: shared.csv, source: An extract of the synthetic applicants that is about to go to a researcher.}
   target: defaulted
   positive: 1              # the score is the chance of default
   favourable: 0            # predicting "no default" approves the loan
@@ -33,6 +35,7 @@ columns:
   debt_to_income: {name: debt as a share of income, change: down, reason: Existing debts are high for the income}
   missed_payments: {name: missed payments, change: fixed, reason: Payments were missed in the past}
   credit_history_years: {name: years of credit history, change: fixed, reason: The credit history is short}
+  job_sector: {name: job sector, change: fixed}
   postcode_area: {name: postcode area, change: fixed}
   phone_brand: {name: phone brand, change: any}
   ethnicity: {special_category: true}
@@ -45,6 +48,27 @@ checks:
     rationale: >
       Past defaults partly reflect past treatment, so we do not take them as the measure of merit.
       We screen **approval rates**, and look into any gap.
+  alternatives: {refit: true, max_cost: 0.03}
+  baseline:
+    model: {path: model-2.2.0.skops, threshold: 0.2}
+  reidentification:
+    quasi_identifiers: [postcode_area, age, sex, job_sector]
+    sensitive: [defaulted]
+  memorisation:
+    outputs: {path: generated.csv, source: Rows from an imaginary generator of test data.}
+  monitoring:
+    period: month
+    maturity_days: 90
+    plan:
+      - {metric: drift, max: 0.25, owner: Model risk, action: Trace the cause and decide whether to retrain.}
+      - {metric: roc_auc, min: 0.72, every: quarter, owner: Credit modelling team, action: Retrain or roll back.}
+      - {metric: gap_widening, max: 0.1, attribute: sex, owner: Head of consumer lending, action: Open a defect.}
+  oversight: {final_decision: final_decision, reviewer: reviewer, name_reviewers: true, contested: contested, upheld: upheld}
+  feedback:
+    decisions_shape_labels: true
+    optimises: The chance of 90 days in arrears.
+    real_goal: Lending that people can afford.
+    safeguards: A random 2% of refusals are approved.
 
 accepted:
   - id: data/representation_ratio/test/age=under 30
@@ -53,29 +77,9 @@ accepted:
     why: Fewer young people applied in 2025; a campaign for them is planned.
     until: 2030-12-31
 
+report: {confidentiality: Synthetic data, reference: Inventory M-0142}
+explain: {decisions: {0: We can offer you this loan, 1: We cannot offer you this loan}}
+anonymise: {k: 10, l: 2}
+
 governance:
-  owner: Head of consumer lending
-  developer: Credit modelling team
-  licence: Internal use only.
-  purpose: Estimate the chance that a personal loan defaults, to decide applications.
-  users: Underwriters in the consumer lending team.
-  out_of_scope: Pricing, collections, business loans, and any use outside the UK and the EU.
-  decision: Whether a personal loan is approved or refused.
-  harm: Someone refused wrongly loses access to credit. Someone approved wrongly takes on a debt that they cannot repay.
-  label_meaning: >
-    A stand-in. We want to know whether a person can afford the loan; the label records 90 days in arrears,
-    which also depends on how collections treated them.
-  lawful_basis: Steps towards a contract, at the applicant's request.
-  minimisation: Each input was reviewed for need. Sex, ethnicity and age are held only to test for bias.
-  affected_groups: Applicants of either sex, of every ethnicity, and the young, who have short credit histories.
-  data_choice: The test table is every application decided in the year after the training data end.
-  ethical_considerations: Postcode area may stand in for ethnicity. Its removal is under review.
-  caveats: The model has not been tested through a recession.
-  explanation_route: Each refusal letter gives the main reasons, from `reportgen explain`.
-  dpia: Reference DPIA-014, signed by the data protection officer.
-  monitoring_plan: Model risk reviews drift and approval rates monthly, and opens a defect when a limit is broken.
-  defect_policy: Drift or a widening gap is logged as a defect and fixed, or accepted in writing, within 30 days.
-  contest_route: By phone or letter within 60 days. An underwriter who did not make the decision looks at it afresh.
-  contest_review: Model risk reads all upheld contests each quarter.
-  rollback: The previous release stays in the model registry and can be restored within an hour.
-  approvers: [Head of consumer lending, Model risk, Data protection officer]
+  file: declarations.yaml  # what only people can declare, in a file that legal edits

@@ -49,7 +49,8 @@ def _findings(results: Results, stale: Sequence[str]) -> Iterator[Block]:
         metric, has_limit = results.metric_of(finding), finding.min is not None or finding.max is not None
         limit = limit_text(finding.min, finding.max, metric.unit) if metric and has_limit else "none"
         is_measured = finding.id in results.measure_by_id and finding.status != "not_assessed"
-        result = Figure(finding.id, interval=False) if is_measured else "Not assessed"
+        status = capital(finding.status.replace("_", " "))
+        result = Figure(finding.id, interval=False) if is_measured else status
         rows.append((finding.id, limit + ("; accepted" if finding.is_excused else ""), result))
     passed = sum(finding.status == "pass" for finding in results.findings)
     rest = len(open_findings) - len(listed)

@@ -11,7 +11,7 @@ from reportgen.checks.base import Reading, Screen, Sheet, sentence
 from reportgen.checks.outcomes import classes_of
 from reportgen.results import Block, Figure, Sentence, Table, row
 from reportgen.stats.disparity import range_across
-from reportgen.stats.estimates import exact, mean, rate, wilson
+from reportgen.stats.estimates import exact, mean, rate, wilson, z_for
 from reportgen.wording import capital, figure, percent, quoted
 
 if TYPE_CHECKING:
@@ -174,7 +174,9 @@ def _representation(
                 f"{percent(expected)} of the population, a ratio of {figure(ratio.value or 0, 'ratio')}"
             )
             reading = sheet.add("representation_ratio", ratio, dataset=dataset, group=group, says=says)
-            sheet.screens.append(Screen(reading, min=UNDER_REPRESENTED, advice="They are under-represented."))
+            is_known = name in on_test and on_test[name].estimate.interval(z_for(len(on_test)))[1] < UNDER_REPRESENTED
+            if not is_known:
+                sheet.screens.append(Screen(reading, min=UNDER_REPRESENTED, advice="They are under-represented."))
             on_test |= {name: reading} if dataset == "test" else {}
     return on_test
 

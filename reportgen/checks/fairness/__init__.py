@@ -13,7 +13,7 @@ from reportgen.checks.fairness.comparison import Benchmarking, Comparer, Compari
 from reportgen.checks.fairness.definitions import DEFAULT_LIMITS, Definition, Name, chosen_definition, definitions_for
 from reportgen.checks.fairness.metrics import METRICS
 from reportgen.checks.fairness.section import fairness_section
-from reportgen.spec.governance import Answer
+from reportgen.spec.answers import Answer
 from reportgen.spec.limits import CheckOptions
 from reportgen.wording import in_sentence, quoted
 

@@ -38,7 +38,11 @@ def reference_group(attribute: Attribute, groups: Sequence[Group]) -> Group | No
 
 def without_scores(people: Tally) -> Tally:
     """Far fewer cells, for the figures that need only decisions."""
-    parts = [part for part in (people.label, people.decision, *people.groups.values()) if part is not None]
+    parts = [
+        part
+        for part in (np.zeros(len(people)), people.label, people.decision, *people.groups.values())
+        if part is not None
+    ]
     cells = pd.DataFrame(dict(enumerate(parts))).groupby(list(range(len(parts))), dropna=False, sort=False)
     codes = cells.ngroup().to_numpy()
     examples = np.zeros(codes.max() + 1, np.int64)
