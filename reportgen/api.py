@@ -96,6 +96,7 @@ def build(
         if folder:
             check_destination(folder, replace=replace)
         templates = parsed.report.templates_in(document.folder)
+        parsed.report.check_logo(document.folder)
         if ledger := ledger_of(parsed, document.folder):
             ledger.check(folder)
         with typesetter_for(formats if out else ()) as typesetter:
