@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.engines import OWN, ROW, Frame, Lazy, engine_of, together
+from reportgen.inputs.engines import OWN, ROW, Frame, fingerprints, together
 from reportgen.results import TableRecord
 
 __all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
@@ -104,26 +104,25 @@ class Dataset:
         return {name: int(value) if isinstance(value, Decimal) else value for name, value in found.items()}
 
     def count_distinct(self, columns: Sequence[str]) -> int:
-        frame = self.frame
-        keys = (
-            engine_of(frame).fingerprints(frame, columns) if isinstance(frame, nw.LazyFrame) else frame.select(*columns)
-        )
-        return int(_to_pandas(keys.unique().select(nw.len())).iloc[0, 0])
+        return int(_to_pandas(fingerprints(self.frame.lazy(), columns).unique().select(nw.len())).iloc[0, 0])
 
     def count_shared(self, other: "Dataset", columns: Sequence[str]) -> tuple[int, int]:
         """How many of these rows equal one of `other`'s in `columns`, and how many of its rows equal another of its."""
-        kinds = {
-            name: nw.Float64 if self.is_numeric(name) and other.is_numeric(name) else nw.String for name in columns
-        }
 
-        def side(frame: Lazy, is_other: int) -> Lazy:
-            keys = frame.select(nw.col(name).cast(kind) for name, kind in kinds.items())
-            keys = engine_of(keys).fingerprints(keys, columns) if self.is_lazy or other.is_lazy else keys
-            return keys.with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
+        def alike(dataset: Dataset) -> Frame:
+            """Equal values hash alike only when they are stored alike."""
+            kinds = {
+                name: nw.Float64 if self.is_numeric(name) and other.is_numeric(name) else nw.String for name in columns
+            }
+            casts = {name: nw.col(name).cast(kind) for name, kind in kinds.items() if dataset.schema[name] != kind}
+            chosen = dataset.frame.select(*columns)
+            return chosen.with_columns(**casts) if casts else chosen
 
-        first, second = together(self.frame.select(*columns), other.frame.select(*columns))
-        both = nw.concat([side(first, 0), side(second, 1)])
-        counts = both.group_by(*both.collect_schema().names()[:-2]).agg(nw.col(N, W).sum())
+        sides = [
+            fingerprints(frame, columns).with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
+            for is_other, frame in enumerate(together(alike(self), alike(other)))
+        ]
+        counts = nw.concat(sides).group_by("fingerprint").agg(nw.col(N, W).sum())
         theirs, ours = nw.col(N), nw.col(W)
         found = counts.select((ours * (theirs > 0).cast(nw.Int64)).sum(), (theirs * (theirs > 1).cast(nw.Int64)).sum())
         shared, repeated = _to_pandas(found).iloc[0]

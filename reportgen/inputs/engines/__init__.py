@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, Protocol
 
 import narwhals as nw
+import pandas as pd
 import pyarrow as pa
 
 Lazy = nw.LazyFrame[Any]
@@ -20,8 +21,7 @@ ROW = f"{OWN}number"
 class Engine(Protocol):
     def from_arrow(self, table: pa.Table, like: Lazy) -> Lazy: ...
 
-    def fingerprints(self, frame: Lazy, columns: Sequence[str]) -> Lazy:
-        """One column with a 64-bit hash of each row's values."""
+    def fingerprints(self, frame: Lazy, columns: Sequence[str]) -> Lazy: ...
 
     def extend(self, frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
         """Pass the rows through a function that appends columns, once, and keep the result."""
@@ -30,6 +30,14 @@ class Engine(Protocol):
 def engine_of(frame: Lazy) -> Engine:
     engine: Engine = import_module(f"{__name__}.{'duck' if frame.implementation.is_duckdb() else 'spark'}")
     return engine
+
+
+def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
+    """One column, `fingerprint`, with a 64-bit hash of each row's values."""
+    if not frame.implementation.is_pandas():
+        return engine_of(frame).fingerprints(frame, columns)
+    hashes = pd.util.hash_pandas_object(frame.to_native()[list(columns)], index=False)
+    return nw.from_native(hashes.to_frame("fingerprint")).lazy()
 
 
 def is_lazy(frame: Frame) -> bool:
