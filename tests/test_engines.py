@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
@@ -175,6 +176,18 @@ def test_a_spark_table_is_named_in_the_spec(spark):
     assert value(run("data", {"table": "applicants"}), "rows") == 4000
     with pytest.raises(InputError, match="Spark could not read it"):
         run("data", {"table": "absent"})
+
+
+@pytest.mark.spark
+def test_a_model_that_cannot_reach_the_executors_gets_advice(spark):
+    lock = threading.Lock()
+
+    def model(rows):
+        with lock:
+            return rows["score"]
+
+    with pytest.raises(InputError, match="score the table in Spark"):
+        run("data", spark.createDataFrame(scored(50)), {"fitted": model, "features": ["score"]})
 
 
 def test_a_large_text_file_that_needs_tidying_goes_to_the_ordinary_reader(tmp_path, monkeypatch):

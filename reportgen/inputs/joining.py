@@ -4,7 +4,7 @@ import narwhals as nw
 
 from reportgen.errors import InputError, Problem, SpecKey
 from reportgen.inputs.dataset import OWN, Dataset, N
-from reportgen.inputs.engines import Frame, Lazy, is_lazy, together
+from reportgen.inputs.engines import Frame, Lazy, engine_of, is_lazy, together
 
 _THEIRS = f"{OWN}joined_"
 
@@ -43,6 +43,7 @@ def join(frame: Frame, role: str, extra: Frame, on: str, index: int) -> Frame:
     shared = [name for name in theirs if name != on and name in frame.collect_schema()]
     others = others.rename({name: _THEIRS + name for name in shared}).with_columns(nw.lit(1).alias(N))
     joined = ours.join(others, on, "left").with_columns((~nw.col(N).is_null()).alias(matched)).drop(N)
+    joined = engine_of(joined).kept(joined) if is_lazy(frame) else joined
     for name in shared:
         joined = _filled(joined, name, role, key)
     return joined if is_lazy(frame) else joined.collect()

@@ -23,6 +23,9 @@ class Engine(Protocol):
 
     def fingerprints(self, frame: Lazy, columns: Sequence[str]) -> Lazy: ...
 
+    def kept(self, frame: Lazy) -> Lazy:
+        """The same rows, worked out once and quick to scan again."""
+
     def extend(self, frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
         """Pass the rows through a function that appends columns, once, and keep the result."""
 

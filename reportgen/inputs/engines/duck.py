@@ -62,11 +62,10 @@ def scan_text(file: Path, delimiter: str, names: Sequence[str], skip: int) -> La
     return nw.from_native(relation)
 
 
-def stored(frame: Lazy) -> Lazy:
-    """A copy that is quick to scan again and again."""
+def kept(frame: Lazy) -> Lazy:
     file = _new_file()
     frame.to_native().write_parquet(str(file))
-    return scan_parquet([file])
+    return scan_parquet([file], numbered=ROW not in frame.collect_schema())
 
 
 def from_arrow(table: pa.Table, like: Lazy) -> Lazy:

@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from pickle import PicklingError
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
+from pyspark.errors import PySparkPicklingError, PythonException
 from pyspark.sql import SparkSession, functions, types
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from reportgen.errors import InputError, Problem
 from reportgen.inputs.engines import ROW, Batches, Lazy
 
 
@@ -20,6 +23,10 @@ def table(name: str) -> Any:
 def numbered(native: Any) -> Lazy:
     """Persisted, so that every pass sees the same rows under the same numbers."""
     return nw.from_native(native.withColumn(ROW, functions.monotonically_increasing_id()).persist())
+
+
+def kept(frame: Lazy) -> Lazy:
+    return nw.from_native(frame.to_native().persist())
 
 
 def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
@@ -46,4 +53,17 @@ def content_hash(frame: Lazy) -> str:
 def extend(frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
     native = frame.to_native()
     schema = types.StructType([*native.schema.fields, *from_arrow_schema(added).fields])
-    return nw.from_native(native.mapInArrow(add, schema).persist())
+    try:
+        extended = native.mapInArrow(add, schema).persist()
+        extended.count()
+    except (PicklingError, PySparkPicklingError, PythonException) as error:
+        cause = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", " ", "JVM"))][
+            -1
+        ]
+        message = (
+            f"Spark's executors could not apply the model ({cause}). They need reportgen and the model's "
+            "library, and the "
+            "model must pickle. Otherwise score the table in Spark and name that column in `model.score`."
+        )
+        raise InputError(Problem(message, ("model",))) from None
+    return nw.from_native(extended)

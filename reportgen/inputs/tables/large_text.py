@@ -50,7 +50,7 @@ def _scan(path: Path, options: TableOptions, expected: Collection[str]) -> tuple
     typed, _ = type_columns(table.renamed(known), types, markers, options)
     text = duck.scan_text(path, table.delimiter, names, table.lines_above)
     columns = {name: _converted(name, typed[new], markers.get(new, ())) for name, new in zip(names, known, strict=True)}
-    frame = duck.stored(text.select(**columns))
+    frame = duck.kept(text.select(**columns))
     # The two readers must agree on the rows that both have read, and no row may be blank, a header or a total.
     first = frame.head(len(typed)).select(*names).collect().to_pandas().set_axis(known, axis=1)
     if not _as_objects(first).equals(_as_objects(typed)):
