@@ -77,21 +77,22 @@ def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
     """Only the one table is read, so no model is loaded and no trust is needed."""
     from reportgen.inputs.dataset import Dataset
     from reportgen.inputs.loading import table_record
-    from reportgen.inputs.tables import read_table
+    from reportgen.inputs.tables import open_table
 
     role: str = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
     if (options := getattr(spec.data, role)) is None:
         raise InputError(Problem(f"The spec has no {role} table. Add `data.{role}`.", ("anonymise", "table")))
     named = list(named_columns(settings, ("anonymise",)))
     expected = [*(name for name, _ in named), *filter(None, [spec.data.id])]
-    table = read_table(options, folder, ("data", role), expected=expected, dates=[*filter(None, [spec.data.time])])
-    if table.frame.empty:
+    table = open_table(options, folder, ("data", role), expected=expected, dates=[*filter(None, [spec.data.time])])
+    dataset = Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
+    if not dataset.rows:
         raise InputError(Problem("No rows are left to release. Check the table's row filter.", ("data", role)))
-    if lacking := [(name, key) for name, key in named if name not in table.frame]:
+    if lacking := [(name, key) for name, key in named if not dataset.has(name)]:
         raise InputError(
             *(
-                Problem(f"The {role} table has no column {name!r}. {suggest(name, table.frame)}", key)
+                Problem(f"The {role} table has no column {name!r}. {suggest(name, dataset.columns)}", key)
                 for name, key in lacking
             )
         )
-    return Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
+    return dataset

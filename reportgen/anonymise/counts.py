@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from reportgen.anonymise.release import Release
+from reportgen.anonymise.release import Release, cells_of
 from reportgen.errors import InputError, Problem
 from reportgen.inputs.coding import encode
-from reportgen.inputs.dataset import Dataset, N
+from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.generalising import OTHER
 from reportgen.inputs.groups import band_names
 from reportgen.spec.anonymise import AnonymiseOptions, Categories
@@ -34,11 +34,11 @@ def _codes(cells: pd.Series, categories: Categories) -> Ints:
 
 def true_counts(dataset: Dataset, options: AnonymiseOptions, id_column: str | None) -> Ints:
     """One for every combination of the categories, to which nobody adds more than `rows_per_person`."""
-    cells = dataset.sums(list(dict.fromkeys([*options.counts, *filter(None, [id_column])])))
+    found = cells_of(dataset, list(options.counts), id_column)
+    cells, rows = found.frame, found.rows
     shape = [categories.size for categories in options.counts.values()]
     places = np.ravel_multi_index([_codes(cells[name], each) for name, each in options.counts.items()], shape)
-    rows = cells[N].to_numpy()
-    if id_column:
+    if found.person is not None:
         # Which of a person's rows are kept depends on their own rows alone, in the spec's order.
         order = np.argsort(places, kind="stable")
         places, rows, person = places[order], rows[order], pd.factorize(cells[id_column])[0][order]

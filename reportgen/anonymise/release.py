@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reportgen.deferred import pd
-from reportgen.errors import InputError
+from reportgen.errors import InputError, Problem, listing
 from reportgen.record.manifest import MANIFEST
 from reportgen.render.exports import inert
+
+if TYPE_CHECKING:
+    from reportgen.inputs.dataset import Dataset
+    from reportgen.inputs.lookalikes import Cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +25,20 @@ class Release:
     """Rows: `k`, `l`, `suppressed` and `information_loss`. Counts: `epsilon` and `margin`."""
     notes: tuple[str, ...]
     """What was done and what it does not promise, in sentences."""
+
+
+def cells_of(dataset: Dataset, columns: Sequence[str], id_column: str | None) -> Cells:
+    from reportgen.inputs.lookalikes import MOST_CELLS, Cells, fits_in_memory, repeating
+
+    person = repeating(dataset, id_column)
+    if not fits_in_memory(dataset, columns, person):
+        message = (
+            f"The table has over {MOST_CELLS:,} different combinations of "
+            f"{listing([*columns, *filter(None, [person])])}, "
+            "which is the limit. Name fewer columns, round the finest beforehand, or filter the rows."
+        )
+        raise InputError(Problem(message, ("anonymise",)))
+    return Cells.of(dataset, columns, person)
 
 
 def check_destination(path: Path, *, replace: bool) -> None:

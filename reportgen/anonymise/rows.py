@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.anonymise.release import Release
+from reportgen.anonymise.release import Release, cells_of
 from reportgen.anonymise.search import Search
 from reportgen.errors import InputError, Problem, listing
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.generalising import Field
-from reportgen.inputs.lookalikes import Cells
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.stats.anonymity import combine
 from reportgen.stats.mass import Ints
 from reportgen.values import match_key
 from reportgen.wording import count, percent, quoted, series
+
+MOST_ROWS = 20_000_000
 
 
 def _refuse(message: str, option: str) -> InputError:
@@ -45,7 +46,10 @@ def k_anonymous(dataset: Dataset, options: AnonymiseOptions, id_column: str | No
     _check_roles(options, id_column)
     quasi, sensitive, k = options.quasi_identifiers or [], options.sensitive or [], options.k or 0
     unchanged = [*sensitive, *options.keep]
-    cells = Cells.of(dataset, [*quasi, *unchanged], id_column)
+    if dataset.rows > MOST_ROWS:
+        message = f"The table has {dataset.rows:,} rows, and a release holds at most {MOST_ROWS:,}. Filter its rows."
+        raise _refuse(message, "table")
+    cells = cells_of(dataset, [*quasi, *unchanged], id_column)
     if cells.people() < k:
         raise _refuse(f"The table has only {count(cells.people())}. Lower `k`.", "k")
     secrets = {name: _meanings(cells.field(name)) for name in sensitive if options.l}

@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, roc_auc_score, root_mean_squared_err
 from support import finding, measure, run, value
 
 from reportgen.checks.monitoring.options import MonitoringOptions
-from reportgen.checks.monitoring.periods import MATURE, PERIOD, divide
+from reportgen.checks.monitoring.periods import MATURE, PERIOD, divide, spoken
 from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset, N
 from reportgen.results import TableRecord
@@ -71,7 +71,7 @@ def test_a_stable_model_raises_nothing_and_its_figures_match_other_libraries(liv
     assert value(pack, "accuracy", group="F", **key) == pytest.approx(accuracy_score(march["y"][women], decided[women]))
     lowest = min(value(pack, "impact_ratio", group=group, **key) for group in "FM")
     assert lowest == pytest.approx(demographic_parity_ratio(march["y"], decided, sensitive_features=march["sex"]))
-    assert "none has a drift" in words(pack)
+    assert "No large change was found. Of 2 inputs, none clearly shifted far." in words(pack)
 
 
 def test_the_null_simulation_raises_nothing():
@@ -90,7 +90,7 @@ def test_one_bad_month_is_named_though_the_average_hides_it(live):
 def test_a_lasting_shift_is_found_though_each_period_is_too_small_to_prove_it():
     pack = watch(people(8, 1, 120).eval("x = x + 0.6"), {"period": "month"})
     assert alerts(pack) == {("drift", None, "x")}
-    assert "1 clearly drifted" in words(pack)
+    assert "Yes. Of 2 inputs, “x” clearly shifted." in words(pack)
 
 
 def test_a_large_table_does_not_cry_wolf_at_a_real_but_trivial_shift():
@@ -163,6 +163,7 @@ def test_a_widening_gap_is_named_and_a_closing_one_is_not(live, widens):
     found = measure(pack, "gap_widening", group="F")
     assert found.low < (0.175 if widens else -0.175) < found.high < found.low + 0.15
     assert (("gap_widening", None, "F") in alerts(pack)) == widens
+    assert ("is widening" in words(pack)) == widens
 
 
 def test_a_gap_known_at_release_is_raised_only_once_it_is_worse(live):
@@ -347,3 +348,40 @@ def test_two_schools_differ_in_where_pupils_live(public_data):
     assert value(pack, "drift", feature="address") == pytest.approx(((p - q) * np.log(p / q)).sum())
     assert ("drift", None, "address") in alerts(pack)
     assert ("drift", None, "health") not in alerts(pack)
+
+
+def test_the_answer_is_short_and_in_the_readers_words(live):
+    live.loc[live["when"].dt.month >= 5, "x"] += 1
+    live.loc[in_month(live, 7), "score"] **= 2
+    pack = watch(live, {"plan": PLAN[:1]}, spec={"columns": {"x": {"name": "yearly income"}}})
+    section = next(each for each in pack.sections if each.id == "monitoring")
+    assert [each.text for each in section.answer[:3]] == [
+        "Yes.",
+        "Of 2 inputs, “yearly income” clearly shifted, first in May 2026.",
+        "There was a clear change in the model’s output and the selection rate.",
+    ]
+    assert section.blocks[0].rows[0][::4] == ("Selection rate", "July 2026")
+    message = finding(pack, "drift", feature="x", period="2026-06").message
+    assert message.startswith("In June 2026, “yearly income” ran higher than in the test data: a large shift")
+    assert "stayed close to the test data" in finding(pack, "drift", feature="kind").message
+
+
+def test_the_answer_owns_up_to_what_was_not_shown(live):
+    assert "too few to rule it out" in words(watch(live[:25]))
+    assert "cannot show whether accuracy has changed" in words(watch(live.assign(y=np.nan)))
+    assert "cannot show" not in words(watch(live))
+
+
+@pytest.mark.parametrize(
+    ("period", "said"),
+    [
+        ("2026-03-04", "4 March 2026"),
+        ("2026-W09", "week 9 of 2026"),
+        ("2026-11", "November 2026"),
+        ("2026-Q4", "the fourth quarter of 2026"),
+        ("2026", "2026"),
+        ("rows 1-5000", "rows 1 to 5,000"),
+    ],
+)
+def test_periods_in_a_sentence(period, said):
+    assert spoken(period) == said

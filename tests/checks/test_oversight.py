@@ -133,3 +133,26 @@ def test_without_its_columns_it_says_what_to_add_and_holds_nothing(cases):
         ).status
         == "pass"
     )
+
+
+def test_outcomes_that_are_not_yet_final_are_left_out(cases):
+    cases["when"] = pd.to_datetime(["2026-01-01", "2026-06-01"]).repeat(3000)
+    checks = {"oversight": COLUMNS, "monitoring": {"maturity_days": 90}}
+    pack = run(checks, scored(), MODEL, data={"target": "y", "favourable": 1, "time": "when"}, production=cases)
+    wrong = cases[:3000].query("said != y")
+    found = measure(pack, "followed_when_wrong")
+    assert (found.n, found.value) == (len(wrong), pytest.approx((wrong["final"] == wrong["said"]).mean()))
+    assert measure(pack, "override_rate").n == 6000
+
+
+def test_named_reviewers_come_in_order(cases):
+    (section,) = (s for s in review(cases, {**COLUMNS, "name_reviewers": True}).sections if s.check == "oversight")
+    assert [row[0] for row in section.blocks[0].rows] == ["clerk-04", "clerk-17", "clerk-31"]
+
+
+@pytest.mark.parametrize("model", [{"threshold": 0.5}, {"threshold": 0.5, "higher_means": "negative"}])
+def test_a_score_on_the_cut_off_gets_the_decision_that_it_gets_elsewhere(cases, model):
+    cases["score"] = cases["score"].round(1)
+    checks = {"monitoring": {}, "performance": {}}
+    pack = run(checks, cases, MODEL | model, data={"target": "y", "favourable": 1}, production=cases)
+    assert value(pack, "accuracy", dataset="production") == pytest.approx(value(pack, "accuracy", dataset="test"))

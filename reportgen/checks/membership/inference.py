@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.checks.base import Reading, Screen, Sheet
+from reportgen.checks.deciding import input_name
 from reportgen.checks.membership.attacks import fit_of
 from reportgen.checks.membership.rows import Rows, levels, outputs_of
 from reportgen.deferred import pd
@@ -20,7 +21,7 @@ from reportgen.stats.anonymity import one_of_each
 from reportgen.stats.estimates import proportion
 from reportgen.stats.mass import Floats, Ints, Mass
 from reportgen.stats.paired import rate_difference
-from reportgen.wording import figure, quoted
+from reportgen.wording import figure
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -93,7 +94,10 @@ def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Ite
         without, aided = hits[0][~tunes], max(hits, key=lambda hit: hit[tunes].sum())[~tunes]
         change = rate_difference(aided, without, Mass.of_rows(np.ones(len(aided))))
         size = figure(change.value or 0, "points")
-        says = f"the model changes an attacker’s success at guessing a training member’s {quoted(name)} by {size}"
+        says = (
+            "the model changes an attacker’s success at guessing a training member’s "
+            f"{input_name(inputs, name)} by {size}"
+        )
         baseline, attack = (
             sheet.add(
                 "inference_accuracy",

@@ -9,11 +9,12 @@ import numpy as np
 
 from reportgen.checks.base import NotAssessed
 from reportgen.checks.membership.attacks import Attacks, class_scores
-from reportgen.deferred import pd
-from reportgen.stats.mass import Floats, Ints, Mass
+from reportgen.deferred import nw, pd
+from reportgen.stats.mass import Bools, Floats, Ints, Mass
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.dataset import Dataset
     from reportgen.inputs.tally import Tally
     from reportgen.inputs.task import Task
 
@@ -44,7 +45,7 @@ class Rows:
     members: Tally
     others: Tally
     overlap: int
-    """Test rows that were set aside because their person is also in the training sample."""
+    """Test rows that were set aside because their person is also in the training table."""
 
     @property
     def has_labels(self) -> bool:
@@ -64,6 +65,24 @@ class Rows:
         return Attacks(outputs, self.both().label, np.arange(len(outputs)) < len(self.members))
 
 
+def _is_in(train: Dataset, ids: pd.Series) -> Bools:
+    """Against the whole table: members who passed for non-members would hide a leak."""
+    from reportgen.inputs.engines import together
+
+    asked = nw.from_native(pd.DataFrame({"id": ids, "place": np.arange(len(ids))}).dropna())
+    own, theirs = asked.schema["id"], train.schema[str(ids.name)]
+    kind = (
+        nw.Int64
+        if own.is_integer() and theirs.is_integer()
+        else nw.Float64
+        if own.is_numeric() and theirs.is_numeric()
+        else nw.String
+    )
+    trained = train.frame.select(nw.col(str(ids.name)).alias("id")).drop_nulls()
+    first, second = (side.with_columns(nw.col("id").cast(kind)) for side in together(asked, trained))
+    return np.isin(np.arange(len(ids)), first.join(second, on="id", how="semi").collect()["place"].to_numpy())
+
+
 def draw(inputs: Inputs, most: int) -> Rows:
     if inputs.train is None:
         raise NotAssessed("Add `data.train`, the rows that the model learnt from.")
@@ -72,7 +91,7 @@ def draw(inputs: Inputs, most: int) -> Rows:
         raise NotAssessed("Add `model.path`, or put the model’s score in the train table as well as the test table.")
     overlap, id_column = 0, inputs.spec.data.id
     if id_column and inputs.train.has(id_column) and inputs.test.has(id_column):
-        is_seen = others.frame[id_column].isin(members.frame[id_column].dropna()).to_numpy()
+        is_seen = _is_in(inputs.train, others.frame[id_column])
         others, overlap = others[~is_seen], int(is_seen.sum())
     if min(len(members), len(others)) < FEWEST:
         raise NotAssessed(f"It needs at least {FEWEST} training rows, and as many test rows about other people.")

@@ -92,7 +92,13 @@ def _answer(exact: _Result, near: _Result) -> Iterator[Sentence]:
             "." if high < _SETTLED else ", but the rows are too few to be sure."
         )
     yield Sentence(opening)
-    yield from (sentence(f"{each.excess.says}.", each.excess) for each in (exact, near))
+    yield sentence(f"{near.excess.says}.", near.excess)
+    if exact.outputs.value and exact.outputs.value == near.outputs.value:
+        yield sentence("All of those outputs are word for word.", exact.outputs, near.outputs)
+    elif exact.outputs.value:
+        yield sentence(
+            f"Counting only word-for-word repeats, the share of outputs is {exact.outputs.text}.", exact.outputs
+        )
 
 
 def _definition(sources: Sources, options: MemorisationOptions) -> str:

@@ -7,20 +7,17 @@ from dataclasses import replace
 from statistics import median_low
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from reportgen.checks import outcomes
 from reportgen.checks.base import Check, NotAssessed, Sheet
-from reportgen.checks.monitoring import alerts, labels, section
+from reportgen.checks.monitoring import alerts, answer, labels, section, tallies
 from reportgen.checks.monitoring.drift import EDGE_ROWS, Drift
 from reportgen.checks.monitoring.figures import Figures
 from reportgen.checks.monitoring.metrics import COMPARES, METRICS
 from reportgen.checks.monitoring.options import MonitoringOptions
-from reportgen.checks.monitoring.periods import MATURE, PERIOD, Timeline, divide, undivided
+from reportgen.checks.monitoring.periods import Timeline, divide, spoken, undivided
 from reportgen.checks.monitoring.plan import declared, judge_plan
 from reportgen.checks.monitoring.proposal import USUAL_PERIOD_ROWS, proposed
 from reportgen.checks.monitoring.trends import measure_widening
-from reportgen.deferred import nw
 from reportgen.errors import InputError, Problem
 from reportgen.wording import count, quoted, series
 
@@ -66,7 +63,11 @@ def _at_release(inputs: Inputs, options: MonitoringOptions, standards: alerts.St
         by_group | standards.group_metrics,
         inputs.labels_are_selective,
     )
-    figures.measure(inputs.tally(inputs.test))
+    scored = inputs.tally(inputs.test)
+    figures.measure(
+        scored if figures.needs_scores else tallies.by_period(inputs, undivided(inputs.test).dataset, scores=False),
+        scored,
+    )
     return figures
 
 
@@ -77,23 +78,14 @@ def _period_rows(sheet: Sheet, options: MonitoringOptions) -> int:
     return round(float(f"{median_low(sizes):.2g}")) if sizes else USUAL_PERIOD_ROWS
 
 
-def _people(inputs: Inputs, timeline: Timeline) -> Tally:
-    """With each cell's period among its groups, and without the outcomes that are not yet final."""
-    people = inputs.tally(timeline.dataset, {name: nw.col(name) for name in (PERIOD, MATURE)})
-    period, is_mature = (people.source[name].to_numpy(np.int64)[people.positions] for name in (PERIOD, MATURE))
-    label = None if people.label is None else np.where(is_mature, people.label, np.nan)
-    return replace(people, label=label, groups={**people.groups, PERIOD: period})
-
-
 def _before_release(sheet: Sheet, inputs: Inputs, options: MonitoringOptions) -> None:
     message = "Nothing was measured on the model in use. Add `data.production`."
     sheet.cannot_assess("production", message, holds_release=False)
     if inputs.train:
         drift = Drift(sheet, inputs, undivided(inputs.test), inputs.train, options.asked_for)
-        people = inputs.tally(inputs.test)
         drift.of_inputs()
-        drift.of_groups(replace(people, groups={**people.groups, PERIOD: np.zeros(len(people), np.int64)}))
-        sheet.sections.append(section.before_release(drift))
+        drift.of_groups(tallies.by_period(inputs, drift.timeline.dataset, scores=False))
+        sheet.sections.append(section.before_release(drift, answer.before_release(drift)))
 
 
 def _in_production(
@@ -108,7 +100,8 @@ def _in_production(
     if reference is None:
         message = "There is no training table to compare with. Add `data.train`, or remove this key."
         raise InputError(Problem(message, ("checks", "monitoring", "reference")))
-    people, drift = _people(inputs, timeline), Drift(sheet, inputs, timeline, reference, options.asked_for)
+    people = tallies.by_period(inputs, timeline.dataset, scores=release.needs_scores)
+    drift = Drift(sheet, inputs, timeline, reference, options.asked_for)
     drift.of_inputs()
     drift.of_output(people)
     drift.of_groups(people)
@@ -116,7 +109,11 @@ def _in_production(
     evenness = 1.0 if inputs.task.kind == "multiclass" else labels.evenness(people, people.decision)
     is_selective = inputs.labels_are_selective or evenness < labels.NEXT_TO_NONE
     figures = replace(release, sheet=sheet, timeline=timeline, is_selective=is_selective)
-    figures.measure(people)
+    has_scores = release.needs_scores or people.label is None
+    figures.measure(
+        people,
+        people if has_scores else tallies.by_period(inputs, tallies.ungrouped(inputs, timeline.dataset), scores=True),
+    )
 
     arriving = [] if options.maturity_days is not None else labels.still_arriving(people, timeline)
     settled = set[str | None](timeline.names) - set(arriving) | (set() if arriving else {None})
@@ -136,8 +133,8 @@ def _in_production(
         sheet.add(f"{tested.key.metric}_at_release", tested.estimate, aside=True)
     caveats = list(_caveats(options, timeline, arriving, evenness))
     _note_gaps(sheet, inputs, people, is_selective)
-    sheet.sections.append(section.in_production(drift, caveats))
     alerts.drop_echoes(sheet, inputs.min_people)
+    sheet.sections.append(section.in_production(drift, answer.in_production(drift, settled), caveats))
     judge_plan(sheet, options.plan, inputs.min_people)
 
 
@@ -148,7 +145,8 @@ def _caveats(options: MonitoringOptions, timeline: Timeline, arriving: list[str]
         yield f"An outcome counts only once its decision is {count(options.maturity_days, 'day')} old."
     if arriving:
         yield (
-            f"Outcomes for {series(arriving, most=3)} seem to be still arriving, and early ones are seldom typical, so "
+            f"Outcomes for {series(map(spoken, arriving), most=3)} seem to be still arriving, and early ones are "
+            "seldom typical, so "
             "their error rates raise no alert unasked. Set `checks.monitoring.maturity_days` to say when "
             "they are final."
         )
@@ -171,14 +169,11 @@ def _note_gaps(sheet: Sheet, inputs: Inputs, people: Tally, is_selective: bool) 
 
 
 _METHOD = (
-    f"Numbers are cut into about ten bands on at most {EDGE_ROWS:,} sampled reference rows, rare categories "
-    "share a band, "
-    "and blanks have their own; every row is then counted. The interval of the PSI allows for the noise "
-    "in both tables. "
-    "An alert needs a change that is both large and beyond doubt, with intervals widened for the periods, inputs and "
-    "groups watched, so a large table raises none for a trivial change. A gap’s widening is read from a "
-    "weighted straight "
-    "line through its periods."
+    "A shift is measured by the population stability index (PSI). Numbers are cut into about ten bands on at most "
+    f"{EDGE_ROWS:,} sampled reference rows, rare categories share a band, and blanks have their own; every row is then "
+    "counted. The interval of the PSI allows for the noise in both tables. An alert needs a change that is both large "
+    "and beyond doubt, with intervals widened for the periods, inputs and groups watched, so a large table raises none "
+    "for a trivial change. A gap’s widening is read from a weighted straight line through its periods."
 )
 
 CHECK = Check("monitoring", "Monitoring", MonitoringOptions, METRICS, run)

@@ -120,13 +120,18 @@ def screen(sheet: Sheet, standards: Standards, release: Sequence[Reading], settl
             sheet.screens.append(max(screens, key=excess))
 
 
+def alerted(sheet: Sheet, least: int) -> list[Reading]:
+    """The figures whose screens are broken beyond doubt, in the families in which they will be judged."""
+    families = defaultdict(list)
+    for each in sheet.screens:
+        key = each.reading.key
+        families[key.metric, key.attribute, key.label, key.variant].append(each)
+    return [bound.reading for screens in families.values() for bound in clearly_broken(screens, least)]
+
+
 def drop_echoes(sheet: Sheet, least: int) -> None:
     """The whole table is screened for a lasting change that no period is large enough to prove, and for no other."""
-    by_metric = defaultdict(list)
-    for each in sheet.screens:
-        by_metric[each.reading.key.metric].append(each)
-    periods = (bound.reading.key for screens in by_metric.values() for bound in clearly_broken(screens, least))
-    shown = {replace(key, period=None) for key in periods if key.period}
+    shown = {replace(reading.key, period=None) for reading in alerted(sheet, least) if reading.key.period}
     sheet.screens[:] = [each for each in sheet.screens if each.reading.key not in shown]
 
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reportgen.checks.base import Reading, Screen, Sheet
-from reportgen.checks.monitoring.periods import PERIOD, Timeline, bands
+from reportgen.checks.deciding import input_name
+from reportgen.checks.monitoring.periods import PERIOD, Timeline, bands, undivided
 from reportgen.deferred import nw
 from reportgen.stats import drift
-from reportgen.stats.estimates import rate
+from reportgen.stats.estimates import Estimate, rate
 from reportgen.stats.mass import Floats, Ints, Mass
-from reportgen.wording import capital, figure, percent, quoted, series
+from reportgen.wording import capital, figure, percent, series
 
 if TYPE_CHECKING:
     from reportgen.deferred import pd
@@ -45,8 +47,9 @@ class Binned:
 
     def by_period(self, timeline: Timeline) -> Iterator[tuple[str | None, Mass]]:
         size = len(self.before.n)
-        yield None, self.mass.by(self.bins, size)
-        table = self.mass.by(self.periods * size + self.bins, len(timeline.names) * size)
+        periods = max(len(timeline.names), 1)
+        table = self.mass.by(self.periods * size + self.bins, periods * size)
+        yield None, table.by(np.tile(np.arange(size), periods), size)
         for code, name in enumerate(timeline.names):
             yield name, table[code * size : (code + 1) * size]
 
@@ -54,6 +57,49 @@ class Binned:
 def _mass(sums: pd.DataFrame) -> Mass:
     """`Dataset.sums` ends with the rows, their weight and their squared weight."""
     return Mass(*sums.iloc[:, -3:].to_numpy(float).T)
+
+
+def _in_words(index: Estimate, lean: float) -> tuple[str, str]:
+    """How something moved, and how far by the conventions of the PSI. Noise alone gives a small table a high one."""
+    value, least = index.value or 0, index.interval()[0]
+    if value <= SOME_DRIFT:
+        return "stayed close to", "a small"
+    if least <= SOME_DRIFT:
+        return "may have differed from", "an uncertain"
+    how = "differed from" if abs(lean) < 0.1 else f"ran {'higher' if lean > 0 else 'lower'} than in"
+    return how, "a large" if least > MUCH_DRIFT else "a clear"
+
+
+@dataclass(frozen=True)
+class _Counter:
+    """Counts one table's people by period and by band of a number."""
+
+    dataset: Dataset
+
+    @cached_property
+    def _rows(self) -> tuple[Ints, Floats | None]:
+        weight = self.dataset.weight
+        return self._numbers(PERIOD).astype(np.int64), self._numbers(weight) if weight else None
+
+    def _numbers(self, name: str) -> Floats:
+        assert isinstance(self.dataset.frame, nw.DataFrame)
+        return np.asarray(self.dataset.frame[name].cast(nw.Float64).to_numpy(), float)
+
+    def count(self, name: str, edges: Floats) -> tuple[Ints, Ints, Mass]:
+        """Each cell's period, band and people. Blanks have the last band."""
+        blank = len(edges) + 1
+        if self.dataset.is_lazy:
+            number = nw.col(name).cast(nw.Float64)
+            band = bands(number, edges).fill_null(0) + number.is_null().cast(nw.Int16) * blank
+            sums = self.dataset.sums({PERIOD: nw.col(PERIOD), "bin": band})
+            return sums[PERIOD].to_numpy(int), sums["bin"].to_numpy(int), _mass(sums)
+        # In memory, building that expression for each of hundreds of inputs takes far longer than the counting.
+        values, (periods, weights) = self._numbers(name), self._rows
+        cells = periods * (blank + 1) + sum((values >= edge for edge in edges), np.isnan(values) * np.int8(blank))
+        n = np.bincount(cells).astype(float)
+        mass = Mass(n, n, n) if weights is None else Mass.of_rows(weights).by(cells, len(n))
+        periods, bins = np.divmod(np.flatnonzero(n), blank + 1)
+        return periods, bins, mass[n > 0]
 
 
 @dataclass
@@ -73,13 +119,14 @@ class Drift:
 
     def of_inputs(self) -> None:
         watched, reference = self.timeline.dataset, self.reference
+        before = _Counter(undivided(reference).dataset)
         sample = self.inputs.sample(reference, EDGE_ROWS)
         frame, skipped = sample.frame, dict[str, list[str]]()
         for name in self.inputs.features:
             if why := self._obstacle(name, frame):
-                skipped.setdefault(why, []).append(quoted(name))
+                skipped.setdefault(why, []).append(input_name(self.inputs, name))
             elif reference.is_numeric(name) and watched.is_numeric(name):
-                self._number(name, drift.bin_edges(frame[name].to_numpy(float, na_value=np.nan), sample.mass.w))
+                self._input(name, self._number(name, frame[name], sample.mass, before))
             else:
                 self._category(name)
         if skipped and self.inputs.knows_features:
@@ -101,18 +148,14 @@ class Drift:
             return f"text in the {others[0].name} table but numbers in the other"
         return None
 
-    def _number(self, name: str, edges: Floats) -> None:
-        blank = len(edges) + 1
+    @cached_property
+    def _now(self) -> _Counter:
+        return _Counter(self.timeline.dataset)
 
-        def code(dataset: Dataset) -> nw.Expr:
-            number = nw.col(name).cast(nw.Float64)
-            return bands(number, edges).fill_null(0) + number.is_null().cast(nw.Int16) * blank
-
-        watched = self.timeline.dataset
-        before = self.reference.sums({"bin": code(self.reference)})
-        now = watched.sums({PERIOD: nw.col(PERIOD), "bin": code(watched)})
-        earlier = _mass(before).by(before["bin"].to_numpy(int), blank + 1)
-        self._input(name, Binned(earlier, now[PERIOD].to_numpy(int), now["bin"].to_numpy(int), _mass(now), blank))
+    def _number(self, name: str, sample: pd.Series, mass: Mass, before: _Counter) -> Binned:
+        edges = drift.bin_edges(sample.to_numpy(float, na_value=np.nan), mass.w)
+        _, bins, earlier = before.count(name, edges)
+        return Binned(earlier.by(bins, len(edges) + 2), *self._now.count(name, edges), len(edges) + 1)
 
     def _category(self, name: str) -> None:
         from reportgen.inputs.coding import encode, spellings
@@ -138,7 +181,7 @@ class Drift:
             self._last_bin("new_category_share", name, new, 2 * chance, "had a new category in", advice)
 
     def _input(self, name: str, binned: Binned) -> None:
-        self._psi("drift", name, quoted(name), binned, feature=name)
+        self._psi("drift", name, input_name(self.inputs, name), binned, feature=name)
         by_period = len(self.inputs.features) <= _NARROW or "moved_share" in self.asked_for
         for period, now in binned.by_period(self.timeline):
             if period is None or by_period:
@@ -151,9 +194,10 @@ class Drift:
             self._last_bin("missing_share", name, binned, usual, "had a blank", advice)
 
     def _last_bin(self, metric: str, name: str, binned: Binned, usual: float, verb: str, advice: str) -> None:
+        what = input_name(self.inputs, name)
         for period, now in binned.by_period(self.timeline):
             share = rate(np.arange(len(now.n)) == len(now.n) - 1, now)
-            says = f"In {self.timeline.when(period)}, {percent(share.value or 0)} of people {verb} {quoted(name)}"
+            says = f"{capital(self.timeline.when(period))}, {percent(share.value or 0)} of people {verb} {what}"
             reading = self.sheet.add(
                 metric, share, dataset=self.timeline.dataset.name, period=period, feature=name, says=says
             )
@@ -161,18 +205,19 @@ class Drift:
 
     def of_output(self, now: Tally) -> None:
         """Always against the test table, since a model is surer of the rows that it learnt from."""
-        before = self.inputs.tally(self.inputs.test)
-        if before.score is not None and now.score is not None and now.score.ndim == 1:
-            edges = drift.bin_edges(before.score, before.mass.w)
-            earlier, bins = (np.searchsorted(edges, scores, side="right") for scores in (before.score, now.score))
-            size, what = len(edges) + 1, "the model’s score"
-        elif before.decision is not None and now.decision is not None:
-            earlier, bins, size, what = before.decision, now.decision, len(self.inputs.task.decisions), "the decisions"
+        from reportgen.inputs.dataset import SCORE
+
+        test = self.inputs.test
+        if test.has(SCORE) and self.timeline.dataset.has(SCORE):
+            # Not from the tally: a large table's moves each score to the middle of a bin, which can look like drift.
+            sample, before = self.inputs.sample(test, EDGE_ROWS), _Counter(undivided(test).dataset)
+            scores = sample.source[SCORE].take(sample.positions)
+            binned, what = self._number(SCORE, scores, sample.mass, before), "the model’s score"
+        elif now.decision is not None and (tested := self.inputs.tally(test)).decision is not None:
+            earlier = tested.mass.by(tested.decision, len(self.inputs.task.decisions))
+            binned, what = Binned(earlier, now.groups[PERIOD], now.decision, now.mass), "the decisions"
         else:
             return
-        # Scores are held turned towards the positive label, so a reversed one would be described the wrong way up.
-        ordered = size if what.endswith("score") and not self.inputs.task.is_reversed else 0
-        binned = Binned(before.mass.by(earlier, size), now.groups[PERIOD], bins, now.mass, ordered)
         self._psi("score_drift", f"({what})", what, binned)
 
     def of_groups(self, now: Tally) -> None:
@@ -190,8 +235,11 @@ class Drift:
         for period, now in binned.by_period(self.timeline):
             index = drift.psi(now, binned.before)
             lean = drift.lean(now.w[: binned.ordered], binned.before.w[: binned.ordered])
-            how = "differed from" if abs(lean) < 0.1 else f"ran {'higher' if lean > 0 else 'lower'} than in"
-            size = figure(index.value or 0, "number")
+            how, size = _in_words(index, lean)
+            says = (
+                f"{capital(self.timeline.when(period))}, {what} {how} the {against} data: {size} shift, measured at "
+                f"{figure(index.value or 0, 'number')}"
+            )
             reading = self.sheet.add(
                 metric,
                 index,
@@ -199,10 +247,7 @@ class Drift:
                 period=period,
                 feature=feature,
                 attribute=attribute,
-                says=(
-                    f"{capital(what)} in {self.timeline.when(period)} {how} the {against} data, with a drift "
-                    f"(PSI) of {size}"
-                ),
+                says=says,
             )
             self.rows.setdefault(row, []).append(reading)
             advice = "What was measured at release may not hold for these people."

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,9 +16,8 @@ from reportgen.checks.fairness import phrases
 from reportgen.checks.fairness.comparison import Benchmarking, impact_ratios
 from reportgen.checks.monitoring.metrics import COMPARES, METRICS
 from reportgen.checks.monitoring.periods import PERIOD, Timeline
-from reportgen.deferred import pd
 from reportgen.stats.estimates import Estimate, exact, gap, mean, moments, rate, ratio, undefined
-from reportgen.wording import figure, in_sentence, quoted
+from reportgen.wording import capital, figure, in_sentence, quoted
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -36,20 +35,6 @@ def reference_group(attribute: Attribute, groups: Sequence[Group]) -> Group | No
     return max(named, key=lambda group: (group.name == attribute.reference, group.rows), default=None)
 
 
-def without_scores(people: Tally) -> Tally:
-    """Far fewer cells, for the figures that need only decisions."""
-    parts = [
-        part
-        for part in (np.zeros(len(people)), people.label, people.decision, *people.groups.values())
-        if part is not None
-    ]
-    cells = pd.DataFrame(dict(enumerate(parts))).groupby(list(range(len(parts))), dropna=False, sort=False)
-    codes = cells.ngroup().to_numpy()
-    examples = np.zeros(codes.max() + 1, np.int64)
-    examples[codes] = np.arange(len(codes))
-    return replace(people[examples], mass=people.mass.by(codes, len(examples)), score=None)
-
-
 @dataclass
 class Figures:
     sheet: Sheet
@@ -63,14 +48,21 @@ class Figures:
     references: dict[str, str] = field(default_factory=dict)
     """Each attribute's reference group. Give those of the release, to keep them."""
 
-    def measure(self, people: Tally) -> None:
+    @property
+    def needs_scores(self) -> bool:
+        """Whether any figure by group does."""
+        by_group = {COMPARES.get(name, name) for name in self.asked_by_group}
+        return self.inputs.task.kind == "regression" or bool(by_group & outcomes.SCORE_METRICS.keys())
+
+    def measure(self, people: Tally, scored: Tally) -> None:
+        """`people` need have no scores, and `scored` no groups."""
         usual = {*_BY_GROUP, *(_BY_GROUP_IF_BINARY if self.inputs.task.kind == "binary" else ())}
         by_group = usual | {COMPARES.get(name, name) for name in self.asked_by_group}
-        overall = {*usual, *by_group, *_FOR_EVERYONE, *outcomes.SCORE_METRICS, *self.asked_for}
+        overall = {*usual, *by_group, *_FOR_EVERYONE, *self.asked_for} - outcomes.SCORE_METRICS.keys()
         for period, part in self._periods(people):
-            self._add(part, overall, period, None)
-        if self.inputs.task.kind != "regression" and not by_group & outcomes.SCORE_METRICS.keys() and people.groups:
-            people = without_scores(people)
+            self._add(self._estimates(part, overall), period, None)
+        for period, part in self._periods(scored):
+            self._add(self._if_known(outcomes.score_figures(part, self.inputs), part), period, None)
         periods = list(self._periods(people))
         for attribute in (each for each in self.inputs.attributes if each.name in people.groups):
             groups = [group for group, _ in people.split(attribute)]
@@ -84,8 +76,8 @@ class Figures:
                 key = {"dataset": "production", "attribute": attribute.name}
                 self.sheet.cannot_assess("periods", message, holds_release=False, **key)
             for period, part in periods[:1] if is_too_large else periods:
-                split = part.split(attribute)
-                self._compare([r for group, own in split for r in self._add(own, by_group, period, group)], reference)
+                found = (self._add(self._estimates(own, by_group), period, g) for g, own in part.split(attribute))
+                self._compare([reading for readings in found for reading in readings], reference)
 
     def _reference(self, attribute: Attribute, groups: Sequence[Group]) -> str | None:
         is_present = any(group.name == self.references.get(attribute.name) for group in groups)
@@ -95,10 +87,14 @@ class Figures:
 
     def _periods(self, people: Tally) -> Iterator[tuple[str | None, Tally]]:
         yield None, people
-        if self.timeline.names:
-            yield from ((self.timeline.names[code], part) for code, part in people.parts(people.groups[PERIOD]))
+        for code, name in enumerate(self.timeline.names):
+            if len(cells := np.flatnonzero(people.groups[PERIOD] == code)):
+                yield name, people[cells]
 
     def _estimates(self, people: Tally, wanted: set[str]) -> outcomes.Figures:
+        return (each for each in self._candidates(people, wanted) if each[0] in wanted)
+
+    def _candidates(self, people: Tally, wanted: set[str]) -> outcomes.Figures:
         inputs, task = self.inputs, self.inputs.task
         yield "people", None, exact(people.mass.people, people.mass.people)
         yield from outcomes.decision_figures(people, task, task.cut)
@@ -116,12 +112,16 @@ class Figures:
         if wanted & outcomes.SCORE_METRICS.keys():
             errors += outcomes.score_figures(known, inputs)
         errors += [("recall", label, estimate) for metric, label, estimate in errors if metric == "tpr"]
+        yield from self._if_known(errors, people)
+
+    def _if_known(self, errors: Iterable[tuple[str, str | None, Estimate]], people: Tally) -> outcomes.Figures:
+        is_unknown = people.label is None or np.isnan(people.label).all()
         for metric, label, estimate in errors:
-            if not len(known):
+            if is_unknown:
                 estimate = undefined("no outcome is known yet")
             yield metric, label, undefined(outcomes.SELECTIVE) if self.is_selective else estimate
 
-    def _add(self, people: Tally, wanted: set[str], period: str | None, group: Group | None) -> list[Reading]:
+    def _add(self, figures: outcomes.Figures, period: str | None, group: Group | None) -> list[Reading]:
         return [
             self.sheet.add(
                 metric,
@@ -134,15 +134,14 @@ class Figures:
                 # A limit on accuracy means everyone's. Each group's in each period is too uncertain to judge unasked.
                 aside=group is not None and metric not in self.asked_by_group,
             )
-            for metric, label, estimate in self._estimates(people, wanted)
-            if metric in wanted
+            for metric, label, estimate in figures
         ]
 
     def _says(self, metric: str, estimate: Estimate, period: str | None) -> str:
-        value, when = figure(estimate.value or 0, METRICS[metric].unit), self.timeline.when(period)
+        value, when = figure(estimate.value or 0, METRICS[metric].unit), capital(self.timeline.when(period))
         if metric == "selection_rate":
-            return f"In {when}, {value} of people were {self.inputs.task.cut.selected}"
-        return f"In {when}, the {in_sentence(METRICS[metric].title)} was {value}"
+            return f"{when}, {value} of people were {self.inputs.task.cut.selected}"
+        return f"{when}, the {in_sentence(METRICS[metric].title)} was {value}"
 
     def _compare(self, readings: list[Reading], reference: str | None) -> None:
         task = self.inputs.task
@@ -177,6 +176,6 @@ class Figures:
             period=key.period,
             group=own.group,
             label=key.label,
-            says=f"{says} in {self.timeline.when(key.period)}",
+            says=f"{says} {self.timeline.when(key.period)}",
             needs=(own, other),
         )

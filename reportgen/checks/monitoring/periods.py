@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -16,9 +17,27 @@ if TYPE_CHECKING:
 
 MOST_PERIODS = 120
 UNDATED = "undated"
+_NEEDS_DATES = "This needs the date of each production row. Name that column in `data.time`."
 PERIOD, MATURE, _DAY, _ROW, _PLACE = (f"__rg_{name}" for name in ("period", "mature", "day", "row", "place"))
 _FREQUENCIES: dict[Calendar, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _SPELLINGS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q{quarter}", "year": "%Y"}
+# The calendar module's names follow the machine's language.
+_MONTHS = "January February March April May June July August September October November December"
+_ORDINALS = ("first", "second", "third", "fourth")
+
+
+def spoken(period: str) -> str:
+    """A period's name as it reads in a sentence: `November 2026` for `2026-11`."""
+    match re.findall(r"[0-9]+|[A-Za-z]+", period):
+        case ["rows", first, last]:
+            return f"rows {int(first):,} to {int(last):,}"
+        case [year, "W", week]:
+            return f"week {int(week)} of {year}"
+        case [year, "Q", quarter]:
+            return f"the {_ORDINALS[int(quarter) - 1]} quarter of {year}"
+        case [year, month, *day]:
+            return " ".join([*(each.lstrip("0") for each in day), _MONTHS.split()[int(month) - 1], year])
+    return "the undated rows" if period == UNDATED else period
 
 
 @dataclass(frozen=True)
@@ -32,8 +51,10 @@ class Timeline:
     unit: str = "period"
 
     def when(self, period: str | None) -> str:
-        """Completes "in ..."."""
-        return "the undated rows" if period == UNDATED else period or f"the {self.dataset.name} data"
+        """Such as `in November 2026`."""
+        if period is None:
+            return f"in the {self.dataset.name} data"
+        return f"{'on' if self.unit == 'day' and period != UNDATED else 'in'} {spoken(period)}"
 
 
 def bands(number: nw.Expr, edges: Iterable[float]) -> nw.Expr:
@@ -47,7 +68,7 @@ def _with(dataset: Dataset, **columns: nw.Expr) -> Dataset:
 
 
 def undivided(dataset: Dataset) -> Timeline:
-    return Timeline(_with(dataset, **{PERIOD: nw.lit(0), MATURE: nw.lit(True)}))
+    return Timeline(_with(dataset, **{PERIOD: nw.lit(0, nw.Int16), MATURE: nw.lit(True)}))
 
 
 def _refuse(message: str, option: str) -> InputError:
@@ -63,26 +84,43 @@ def _check_count(periods: int) -> None:
         raise _refuse(message, "period")
 
 
-def divide(production: Dataset, time: str | None, options: MonitoringOptions) -> Timeline:
+def _dated(production: Dataset, time: str | None) -> tuple[Dataset, pd.DatetimeIndex, bool]:
+    """The table with each row's day, the days that occur, and whether any row has none."""
     dataset, days = undivided(production).dataset, pd.Series()
     if time and production.has(time):
         when = nw.col(time).dt
         year, month, day = (part.cast(nw.Float64) for part in (when.year(), when.month(), when.day()))
         # A day is the number YYYYMMDD, or 0 if blank, since engines differ in their arithmetic on dates.
-        dataset = _with(dataset, **{_DAY: (year * 10_000 + month * 100 + day).fill_null(0)})
+        dataset = _with(dataset, **{_DAY: (year * 10_000 + month * 100 + day).fill_null(0).cast(nw.Int32)})
         days = dataset.distinct(_DAY)[_DAY].astype(int).sort_values()
     dates = pd.DatetimeIndex(pd.to_datetime(days[days > 0].astype(str).str.zfill(8), format="%Y%m%d"))
-    for option in ("period", "maturity_days"):
-        if dates.empty and getattr(options, option) and not (option == "period" and isinstance(options.period, int)):
-            raise _refuse("This needs the date of each production row. Name that column in `data.time`.", option)
-    if options.maturity_days:
-        last = (options.as_of or dates[-1].date()) - timedelta(options.maturity_days)
-        dataset = _with(dataset, **{MATURE: nw.col(_DAY).is_between(1, int(last.strftime("%Y%m%d")))})
+    return dataset, dates, len(dates) < len(days)
+
+
+def _aged(dataset: Dataset, dates: pd.DatetimeIndex, options: MonitoringOptions) -> Dataset:
+    if not options.maturity_days:
+        return dataset
+    if dates.empty:
+        raise _refuse(_NEEDS_DATES, "maturity_days")
+    last = (options.as_of or dates[-1].date()) - timedelta(options.maturity_days)
+    return _with(dataset, **{MATURE: nw.col(_DAY).is_between(1, int(last.strftime("%Y%m%d")))})
+
+
+def with_maturity(production: Dataset, time: str | None, options: MonitoringOptions) -> Dataset:
+    dataset, dates, _ = _dated(production, time if options.maturity_days else None)
+    return _aged(dataset, dates, options)
+
+
+def divide(production: Dataset, time: str | None, options: MonitoringOptions) -> Timeline:
+    dataset, dates, has_undated = _dated(production, time)
+    if dates.empty and isinstance(options.period, str):
+        raise _refuse(_NEEDS_DATES, "period")
+    dataset = _aged(dataset, dates, options)
     if isinstance(options.period, int):
         return _by_rows(dataset, None if dates.empty else time, options.period)
     if dates.empty:
         return Timeline(dataset)
-    return _by_calendar(dataset, dates, options.period or _natural(dates), has_undated=len(dates) < len(days))
+    return _by_calendar(dataset, dates, options.period or _natural(dates), has_undated=has_undated)
 
 
 def _natural(dates: pd.DatetimeIndex) -> Calendar:

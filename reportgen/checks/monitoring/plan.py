@@ -8,9 +8,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Bound, Gap, Reading, Sheet
+from reportgen.checks.deciding import input_name
 from reportgen.checks.monitoring.alerts import bound_of, clearly_broken, excess
 from reportgen.checks.monitoring.metrics import METRICS
 from reportgen.checks.monitoring.options import PlanItem, picks
+from reportgen.checks.monitoring.periods import spoken
 from reportgen.results import Figure, Key, Row, Section, Sentence, Statement, Statements, Table
 from reportgen.stats.estimates import exact
 from reportgen.wording import capital, count, in_sentence, limit_text, quoted
@@ -70,16 +72,17 @@ def _worst(bounds: Sequence[Bound], least: int) -> Reading | None:
     return max(among, key=excess).reading if among else None
 
 
-def _where(reading: Reading) -> str:
+def _where(inputs: Inputs, reading: Reading) -> str:
     key = reading.key
-    return ", ".join(filter(None, (key.period, key.feature, key.group and f"{key.attribute} {key.group}", key.label)))
+    what = key.feature and input_name(inputs, key.feature), reading.group.who if reading.group else None, key.label
+    return ", ".join(filter(None, (*what, key.period and spoken(key.period))))
 
 
-def _results(sheet: Sheet, item: PlanItem, least: int) -> Row:
-    whole, period = (_worst(bounds, least) for bounds in _bounds(sheet, item))
+def _results(sheet: Sheet, inputs: Inputs, item: PlanItem) -> Row:
+    whole, period = (_worst(bounds, inputs.min_people) for bounds in _bounds(sheet, item))
     cells: list[str | Figure] = [reading.cell if reading else "–" for reading in (period, whole)]
     worst = period or whole
-    return (_subject(item), (_where(worst) if worst else "") or "–", *cells)
+    return (_subject(item), (_where(inputs, worst) if worst else "") or "–", *cells)
 
 
 def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) -> Section:
@@ -102,7 +105,7 @@ def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) 
             "and no single period may break one beyond doubt."
         )
         columns = ("Watched", "Worst case", "Worst period", "All rows")
-        rows = tuple(_results(sheet, item, inputs.min_people) for item in plan)
+        rows = tuple(_results(sheet, inputs, item) for item in plan)
         note = "Where an item covers several inputs or groups, the worst is shown."
         blocks.append(Table("The plan against the production data", columns, rows, note, (1.5, 1.5, 1, 1)))
     return plan_section(

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from reportgen.checks.base import Reading, Sheet, sentence
+from reportgen.checks.base import Reading, Sheet
+from reportgen.checks.deciding import input_name
 from reportgen.checks.fairness.definitions import FOUR_FIFTHS
 from reportgen.checks.monitoring.drift import SOME_DRIFT, Drift
-from reportgen.checks.monitoring.periods import UNDATED, Timeline
-from reportgen.results import Block, Chart, Guide, Panel, Point, Section, Sentence, Series, Table
-from reportgen.stats.estimates import z_for
-from reportgen.wording import capital, count, in_sentence, quoted, series
+from reportgen.checks.monitoring.periods import UNDATED, Timeline, spoken
+from reportgen.results import Block, Chart, Figure, Guide, Panel, Point, Section, Sentence, Series, Table, row
+from reportgen.wording import capital, count
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -30,30 +30,6 @@ def _known(readings: Sequence[Reading], least: int) -> list[Reading]:
     return [r for r in readings if r.value is not None and min(r.estimate.n, r.estimate.fewest or least) >= least]
 
 
-def _drift_answer(drift: Drift) -> Iterator[Sentence]:
-    timeline, level = drift.timeline, drift.alert_level
-    if not (readings := _known(_find(drift.sheet, "drift"), drift.inputs.min_people)):
-        yield Sentence("No input could be compared.")
-        return
-    z, moved = z_for(len(readings)), dict[str, list[Reading]]()
-    for reading in sorted(readings, key=lambda reading: -(reading.value or 0)):
-        if reading.estimate.interval(z)[0] > level:
-            moved.setdefault(quoted(str(reading.key.feature)), []).append(reading)
-    compared = count(len({reading.key.feature for reading in readings}), "input")
-    if not moved:
-        top = max(readings, key=lambda reading: reading.value or 0)
-        where = quoted(str(top.key.feature)) + (f" in {timeline.when(top.key.period)}" if top.key.period else "")
-        text = f"Of {compared}, none has a drift (PSI) clearly above {level}; the largest is {top.text}, for {where}."
-        yield sentence(text + " That figure is too uncertain to rely on." * ((top.value or 0) > level), top)
-        return
-    yield Sentence(f"Of {compared}, {len(moved):,} clearly drifted: {series(moved, most=4)}.")
-    name, worst = next(iter(moved.items()))
-    if periods := [reading.key.period for reading in worst if reading.key.period]:
-        first = min(periods, key=timeline.names.index)
-        span = f"{len(periods)} of the {count(len(timeline.names), timeline.unit)}"
-        yield Sentence(f"{'It' if len(moved) == 1 else name} did so in {span}, first in {timeline.when(first)}.")
-
-
 def _drift_chart(drift: Drift) -> Iterator[Chart]:
     timeline, least = drift.timeline, drift.inputs.min_people
 
@@ -63,29 +39,27 @@ def _drift_chart(drift: Drift) -> Iterator[Chart]:
 
     names = sorted(drift.rows, key=prominence, reverse=True)[: _MOST_ROWS if timeline.names else 6]
     rest = f" These are the {len(names)} of {len(drift.rows):,} that moved most." * (len(names) < len(drift.rows))
-    caption = f"By convention, a PSI under 0.1 is little and one over 0.25 is a lot.{rest}"
+    caption = f"Drift is the size of a shift (PSI). By convention, under 0.1 is little and over 0.25 is a lot.{rest}"
+    shown = {name: input_name(drift.inputs, name)[1:-1] for name in names}
     if names and timeline.names:
-        rows = (Series(name, tuple(r.point(str(r.key.period)) for r in drift.rows[name][1:])) for name in names)
-        yield Chart(f"Drift in each {timeline.unit}", caption, (Panel("heatmap", tuple(rows), value_label="PSI"),))
+        rows = (Series(shown[name], tuple(r.point(str(r.key.period)) for r in drift.rows[name][1:])) for name in names)
+        yield Chart(f"Drift in each {timeline.unit}", caption, (Panel("heatmap", tuple(rows), value_label="Drift"),))
     elif names:
-        points = tuple(drift.rows[name][0].point(name) for name in names)
+        points = tuple(drift.rows[name][0].point(shown[name]) for name in names)
         title = f"Drift from the {drift.reference.name} data to the {timeline.dataset.name} data"
         yield Chart(
-            title, caption, (Panel("dots", (Series("", points),), value_label="PSI", guides=(Guide(SOME_DRIFT),)),)
+            title, caption, (Panel("dots", (Series("", points),), value_label="Drift", guides=(Guide(SOME_DRIFT),)),)
         )
 
 
-def before_release(drift: Drift) -> Section:
+def before_release(drift: Drift, answer: Iterable[Sentence]) -> Section:
     return Section(
         id="monitoring",
         chapter="monitoring",
         check="monitoring",
         title="Drift",
         question="Do the people tested resemble those that the model learnt from?",
-        answer=(
-            Sentence("With no production data, the test data were compared with the training data."),
-            *_drift_answer(drift),
-        ),
+        answer=tuple(answer),
         blocks=tuple(_drift_chart(drift)),
         cannot_show="Anything about the model in use.",
         next_step="Once the model is live, add its decisions as `data.production`.",
@@ -135,55 +109,41 @@ def _group_table(sheet: Sheet, *, in_annex: bool) -> Iterator[Table]:
         yield Table("Groups in the production data", ("Group", *titles.values()), rows, note, in_annex=in_annex)
 
 
-def _group_answer(sheet: Sheet, least: int) -> Iterator[Sentence]:
-    if rates := _find(sheet, "selection_rate"):
-        yield from _against_release(sheet, rates, "The", least)
-    ratios = _known([r for r in _find(sheet, "impact_ratio", by_group=True) if not r.key.period], least)
-    if compared := [reading for reading in ratios if reading.estimate.bounds]:
-        lowest = min(compared, key=lambda reading: reading.estimate.interval()[1])
-        doubt = ", which may be chance" * (lowest.estimate.interval(z_for(len(compared)))[1] >= 1)
-        yield sentence(f"{lowest.says.removesuffix(' in the production data')}{doubt}.", lowest)
-    trends = [each for each in sheet.screens if each.reading.key.metric == "gap_widening"]
-    clearest = max((each.reading for each in trends), key=lambda trend: trend.estimate.interval()[0], default=None)
-    if clearest and clearest.estimate.interval()[0] > 0:
-        yield sentence(f"{clearest.says}.", clearest)
-    elif clearest:
-        yield Sentence("No gap between groups is clearly widening.")
+def _worst(periods: Sequence[Reading], usual: Reading) -> Reading | None:
+    def badness(reading: Reading) -> float:
+        change = (reading.value or 0) - (usual.value or 0)
+        return {"selection_rate": abs(change), "rmse": change}.get(reading.key.metric, -change)
+
+    return max(periods, key=badness, default=None)
 
 
-def _outcome_answer(sheet: Sheet, least: int) -> Iterator[Sentence]:
-    coverage = _find(sheet, "label_coverage")
-    if not coverage or not coverage[0].value:
-        yield Sentence("No outcome is known yet, so accuracy in use was not measured.")
-        return
-    yield sentence(f"The outcome is known for {coverage[0].text} of people.", coverage[0])
-    for metric in _HEADLINES:
+def _overview(drift: Drift) -> Iterator[Table]:
+    sheet, timeline, least = drift.sheet, drift.timeline, drift.inputs.min_people
+    dated, rows = timeline.names[: len(timeline.times)], []
+    for metric in ("selection_rate", *_HEADLINES, "label_coverage"):
         readings = _find(sheet, metric)
-        if readings and readings[0].value is not None:
-            yield from _against_release(sheet, readings, "Among them the", least)
-            return
+        if not readings or readings[0].value is None:
+            continue
+        whole, tested = readings[0], _find(sheet, f"{metric}_at_release")
+        cells: list[str | Figure] = [tested[0].cell if tested else "–", whole.cell]
+        if len(dated) > 1:
+            worst = _worst(_known([r for r in readings[1:] if r.key.period != UNDATED], least), (tested or readings)[0])
+            cells += [worst.cell, spoken(str(worst.key.period))] if worst else ["–", "–"]
+        rows.append(row(whole.metric.title, *cells))
+    ends = " to ".join(map(spoken, dict.fromkeys((*dated[:1], *dated[-1:]))))
+    note = f"The production data hold {count(timeline.dataset.rows, 'decision')}"
+    note += f" in {count(len(dated), timeline.unit)}, {ends}." if dated else "."
+    if len(dated) > 1 and _find(sheet, "selection_rate"):
+        note += " The worst selection rate is the one furthest from that at release."
+    if rows:
+        columns = ("", "At release", "In use", f"Worst {timeline.unit}", "When")[: len(rows[0])]
+        yield Table("At release and in use", columns, tuple(rows), note)
 
 
-def _against_release(sheet: Sheet, readings: Sequence[Reading], opening: str, least: int) -> Iterator[Sentence]:
-    whole, *periods = readings
-    text, cites = f"{opening} {in_sentence(whole.metric.title)} is {whole.text}", [whole]
-    for tested in _known(_find(sheet, f"{whole.key.metric}_at_release"), least):
-        text, cites = f"{text}, against {tested.text} at release", [*cites, tested]
-    yield sentence(f"{text}.", *cites)
-    if len(dated := _known([reading for reading in periods if reading.key.period != UNDATED], least)) > 1:
-        pick, word = (min, "lowest") if whole.metric.worse == "lower" else (max, "highest")
-        worst = pick(dated, key=lambda reading: reading.value or 0)
-        if worst.text != whole.text:
-            yield sentence(f"Its {word} was {worst.text}, in {worst.key.period}.", worst, *cites)
-
-
-def in_production(drift: Drift, caveats: Sequence[str]) -> Section:
+def in_production(drift: Drift, answer: Iterable[Sentence], caveats: Sequence[str]) -> Section:
     sheet, inputs, timeline = drift.sheet, drift.inputs, drift.timeline
     dated = timeline.names[: len(timeline.times)]
-    span = (
-        f" in {count(len(dated), timeline.unit)}, {' to '.join(dict.fromkeys((dated[0], dated[-1])))}" if dated else ""
-    )
-    blocks: list[Block] = [*_drift_chart(drift)]
+    blocks: list[Block] = [*_overview(drift), *_drift_chart(drift)]
     if len(dated) > 1 and (panels := tuple(_trend_panels(sheet, inputs, timeline))):
         caption = "Upright lines are intervals. A missing point is not yet known, or withheld."
         blocks.append(Chart(f"{capital(timeline.unit)} by {timeline.unit}", caption, panels))
@@ -194,12 +154,7 @@ def in_production(drift: Drift, caveats: Sequence[str]) -> Section:
         check="monitoring",
         title="The model in use",
         question="Since release, have the people, the decisions or the model’s accuracy changed?",
-        answer=(
-            Sentence(f"The production data hold {count(timeline.dataset.rows, 'decision')}{span}."),
-            *_drift_answer(drift),
-            *_group_answer(sheet, inputs.min_people),
-            *_outcome_answer(sheet, inputs.min_people),
-        ),
+        answer=tuple(answer),
         blocks=tuple(blocks),
         cannot_show=(
             "Why anything moved, or whether drift did harm. Each input is looked at alone, and in a small period only "

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from reportgen.checks.base import Reading, Screen, Sheet
-from reportgen.checks.monitoring.periods import Timeline
+from reportgen.checks.monitoring.periods import Timeline, spoken
 from reportgen.stats.estimates import z_for
 from reportgen.stats.mass import Floats
 from reportgen.stats.trend import FEWEST_PERIODS, widening
@@ -27,6 +27,16 @@ def _variances(rates: list[Reading]) -> Floats:
     ends = np.array([rate.estimate.interval()[int(value < 0.5)] for rate, value in zip(rates, values, strict=True)])
     effective = z_for() ** 2 * ends * (1 - ends) / (ends - values) ** 2
     return np.asarray(usual * (1 - usual) / effective)
+
+
+def between(own: Reading, other: Reading) -> str:
+    assert own.group and other.group
+    return f"in {in_sentence(own.metric.title)} between {own.group.who} and {other.group.who}"
+
+
+def _change(points: float) -> str:
+    size = figure(points, "points")
+    return f"widened by {size.lstrip('+')}" if points > 0 else f"changed by {size}"
 
 
 def measure_widening(
@@ -61,10 +71,9 @@ def measure_widening(
             tests,
         )
         whole, other = wholes[metric, label, attribute, group], wholes[other_line]
-        assert whole.group and other.group
         says = (
-            f"From {periods[0]} to {periods[-1]}, the size of the gap in {in_sentence(whole.metric.title)} between "
-            f"{whole.group.who} and {other.group.who} changed by {figure(estimate.value or 0, 'points')}"
+            f"From {spoken(periods[0])} to {spoken(periods[-1])}, the gap {between(whole, other)} "
+            f"{_change(estimate.value or 0)}"
         )
         reading = sheet.add(
             "gap_widening",

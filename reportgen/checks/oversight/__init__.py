@@ -11,11 +11,11 @@ import numpy as np
 from reportgen.checks.base import Check, NotAssessed, Reading, Screen, Sheet
 from reportgen.checks.monitoring import labels
 from reportgen.checks.monitoring.figures import reference_group
-from reportgen.checks.oversight.cases import BLANK, CONTESTED, FINAL, OTHERS, UPHELD, by_reviewer, read_cases
+from reportgen.checks.oversight.cases import BLANK, CONTESTED, FINAL, OTHERS, UPHELD, by_reviewer, read_cases, watching
 from reportgen.checks.oversight.options import COMPARED, METRICS, OversightOptions
 from reportgen.checks.oversight.section import Row, oversight_section
 from reportgen.stats.estimates import Estimate, exact, gap, rate, undefined
-from reportgen.wording import figure, percent, quoted, series
+from reportgen.wording import count, figure, percent, quoted, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -107,6 +107,8 @@ def run(inputs: Inputs, options: OversightOptions) -> Sheet:
         raise NotAssessed("No review or contest is recorded. Set `checks.oversight.final_decision` or `contested`.")
     people, names = read_cases(inputs, inputs.production, options)
     sheet = Sheet("oversight", METRICS, method=_METHOD)
+    if days := watching(inputs).maturity_days:
+        sheet.method += f" An outcome counts only once its decision is {count(days, 'day')} old."
     if options.final_decision and FINAL not in people.groups:
         message = "The production table has no decisions of the model. Set `model.threshold` or `model.decision`."
         if not options.contested:

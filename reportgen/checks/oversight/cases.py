@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reportgen.checks.monitoring.figures import without_scores
+from reportgen.checks.monitoring.options import MonitoringOptions
+from reportgen.checks.monitoring.periods import with_maturity
+from reportgen.checks.monitoring.tallies import mature
 from reportgen.checks.oversight.options import OversightOptions
 from reportgen.deferred import nw
 from reportgen.errors import InputError, Problem, listing
@@ -57,6 +59,11 @@ def _final(values: pd.Series, inputs: Inputs) -> Ints:
     return np.where(np.isnan(amounts), BLANK, task.rule.apply(amounts))
 
 
+def watching(inputs: Inputs) -> MonitoringOptions:
+    """Both checks wait equally long for an outcome."""
+    return inputs.spec.checks.get("monitoring") or MonitoringOptions()
+
+
 def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -> tuple[Tally, list[str]]:
     """The cases, and what to call each reviewer code."""
     from reportgen.inputs.outputs import check_numbers
@@ -70,7 +77,8 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
             )
     if options.final_decision and inputs.task.kind == "regression":
         check_numbers(production, options.final_decision, ("checks", "oversight", "final_decision"), blanks=True)
-    people = inputs.tally(production, {column: nw.col(column) for column in columns.values()}, scores=False)
+    production = with_maturity(production, inputs.spec.data.time, watching(inputs))
+    people = mature(inputs, production, {column: nw.col(column) for column in columns.values()}, scores=False)
     frame, codes, names = people.frame, dict(people.groups), list[str]()
     if options.final_decision and people.decision is not None:
         codes[FINAL] = _final(frame[options.final_decision], inputs)
@@ -80,12 +88,15 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
     if options.reviewer and FINAL in codes:
         reviews = people.mass.n * (codes[FINAL] != BLANK)
         codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
-    return without_scores(replace(people, groups=codes)), names
+    return replace(people, groups=codes), names
 
 
 def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) -> tuple[Ints, list[str]]:
-    """Numbered from the busiest, so that whoever holds the table can tell who is who and a reader cannot."""
-    from reportgen.inputs.coding import encode
+    """Numbered from the busiest, so that whoever holds the table can tell who is who and a reader cannot.
+
+    Those who are named come in the order of their names.
+    """
+    from reportgen.inputs.coding import encode, in_order
     from reportgen.values import as_text
 
     loads, spelt = Counter[str](), dict[str, str]()
@@ -95,6 +106,8 @@ def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) ->
             spelt.setdefault(key, as_text(value))
     loads.pop(match_key(OTHERS), None)
     busiest = sorted((key for key in loads if loads[key] >= least), key=lambda key: (-loads[key], key))[:MOST_REVIEWERS]
+    if by_name:
+        busiest = [match_key(name) for name in in_order(spelt[key] for key in busiest)]
     names = [spelt[key] if by_name else f"Reviewer {code + 1}" for code, key in enumerate(busiest)]
     codes = encode(values, {key: code for code, key in enumerate(busiest)}, blank=len(names), other=len(names))
     return codes, [*names, OTHERS]

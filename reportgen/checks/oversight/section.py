@@ -29,13 +29,17 @@ _BY_GROUP = {
 
 def _answer(overall: Row, has_favourable: bool) -> Iterator[Sentence]:
     known = {metric: reading for metric, reading in overall.items() if reading.value is not None}
-    if reviewed := known.get("review_rate"):
-        share = {0.0: "no decision", 1.0: "every decision"}.get(
-            reviewed.value or 0, f"{reviewed.text} of the decisions"
+    if (reviewed := known.get("review_rate")) and reviewed.value != 1:
+        yield sentence(
+            f"Reviewers looked at {f'{reviewed.text} of the decisions' if reviewed.value else 'no decision'}.", reviewed
         )
-        yield sentence(f"Reviewers looked at {share}.", reviewed)
     if changed := known.get("override_rate"):
-        yield sentence(f"{changed.says}.", changed)
+        text = (
+            f"Reviewers looked at every decision and changed {changed.text}"
+            if reviewed and reviewed.value == 1
+            else changed.says
+        )
+        yield sentence(f"{text}.", changed)
     if (wrong := known.get("followed_when_wrong")) and (right := known.get("followed_when_right")):
         text = (
             f"They followed the model {wrong.text} of the time when it proved wrong, and {right.text} when "
@@ -97,8 +101,9 @@ def oversight_section(
         note = "" if options.name_reviewers else "Reviewers are numbered from the busiest, and not named."
         if len(reviewers) > _MOST_REVIEWERS:
             note += f" These are the {_MOST_REVIEWERS} of {len(reviewers)} who most clearly change little."
-            reviewers = sorted(reviewers, key=lambda row: min(1, row["override_rate"].estimate.interval()[1]))
-        tables.append(_table("By reviewer", "Reviewer", reviewers[:_MOST_REVIEWERS], _BY_REVIEWER, note, False))
+            ranked = sorted(reviewers, key=lambda row: min(1, row["override_rate"].estimate.interval()[1]))
+            reviewers = [row for row in reviewers if row in ranked[:_MOST_REVIEWERS]]
+        tables.append(_table("By reviewer", "Reviewer", reviewers, _BY_REVIEWER, note, False))
     if groups:
         note = "measures.csv has the other groups." * (len(groups) > _MOST_GROUPS)
         title, is_long = "Reviews and contests by group", len(groups) > (4 if reviewers else 10)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Check, NotAssessed, Screen, Sheet
+from reportgen.checks.deciding import input_name
 from reportgen.checks.reidentification.audit import Audit
 from reportgen.checks.reidentification.ladder import ladder
 from reportgen.checks.reidentification.metrics import METRICS
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
 _TABLES = ("shared", "train", "test")
+_VARIETY = {"l", "t", "disclosed_count", "top_share"}
 _WHAT_TO_ADD = (
     "Add `checks.reidentification.quasi_identifiers`: the columns that an outsider could know about a person, such "
     "as postcode, age and sex."
@@ -28,7 +30,7 @@ def _limits_shared_uniqueness(options: ReidentificationOptions) -> bool:
 
 
 def run(inputs: Inputs, options: ReidentificationOptions) -> Sheet:
-    from reportgen.inputs.lookalikes import Cells
+    from reportgen.inputs.lookalikes import MOST_CELLS, repeating
 
     if not options.quasi_identifiers:
         raise NotAssessed(_WHAT_TO_ADD)
@@ -41,15 +43,25 @@ def run(inputs: Inputs, options: ReidentificationOptions) -> Sheet:
             continue
         if lacking := [quoted(name) for name in options.quasi_identifiers if name not in quasi]:
             notes.append(f"The {dataset.name} table has no {series(lacking, 'or')}, so it is judged on the rest.")
-        cells = Cells.of(dataset, [*quasi, *sensitive], inputs.spec.data.id)
-        fields = [cells.field(name) for name in quasi], [cells.field(name) for name in sensitive]
-        audits.append(Audit(sheet, dataset.name, cells, *fields, options.target_k, inputs.min_people))
+        known, secret = ({name: input_name(inputs, name)[1:-1] for name in names} for names in (quasi, sensitive))
+        person = repeating(dataset, inputs.spec.data.id)
+        audits.append(Audit(sheet, dataset, person, known, secret, options.target_k, inputs.min_people))
+        if audits[-1].cells is None:
+            message = (
+                f"The {dataset.name} table has over {MOST_CELLS:,} different records in the listed columns, so only "
+                "its sets of look-alikes were counted: not what they give away, nor what a coarser table would buy."
+            )
+            notes.append(message)
+            # Other tables may meet the limit, and this one must not pass by being left out.
+            for metric in sorted(options.limits.keys() & _VARIETY) if sensitive else ():
+                if any(limit.dataset in (None, dataset.name) for limit in options.limits[metric]):
+                    sheet.cannot_assess(metric, message, dataset=dataset.name)
     if not audits:
         raise NotAssessed("The quasi-identifiers are in none of the train, test and shared tables. List their columns.")
     if audits[0].table == "shared" and not _limits_shared_uniqueness(options):
         advice = "Make the table coarser before it is released."
         sheet.screens.append(Screen(audits[0].found["unique_count", None], max=0, advice=advice))
-    sheet.sections.append(section(audits, ladder(audits[0], options.ladder), notes))
+    sheet.sections.append(section(audits, ladder(audits[0], options.ladder) if audits[0].cells else [], notes))
     sheet.method = (
         "Every row is counted, without weights, so the figures are exact. A blank is a value, and rows with one id "
         "are one person. l counts distinct values. t is the earth mover’s distance, by rank for numbers and with equal "

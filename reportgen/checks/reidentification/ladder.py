@@ -40,6 +40,7 @@ def _automatic(audit: Audit) -> list[list[Level]]:
     """Coarsen whichever column has the most values left, as Sweeney's Datafly does, until the target is reached."""
 
     def is_enough(levels: list[Level]) -> bool:
+        assert audit.cells
         return bool(audit.cells.sizes(combine(level.codes for level in levels)).min() >= audit.target)
 
     if (audit.found["k", None].value or 0) >= audit.target:
@@ -60,6 +61,6 @@ def ladder(audit: Audit, steps: Sequence[Mapping[str, Coarser]] | None) -> list[
         variant, classes = f"step {number}", combine(level.codes for level in levels)
         change = series(level.words for level, way in zip(levels, before, strict=True) if level.way != way)
         loss = audit.add("information_loss", float(np.mean([level.loss for level in levels])), variant)
-        rungs.append(Rung(change or "no change", audit.measure(classes, audit.cells.sizes(classes), variant), loss))
+        rungs.append(Rung(change or "no change", audit.measure(classes, variant), loss))
         before = [level.way for level in levels]
     return rungs

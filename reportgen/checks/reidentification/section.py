@@ -13,7 +13,7 @@ _MOST_DESCRIBED = 2
 
 def _answer(audit: Audit) -> Iterator[Sentence]:
     k, unique, share = (audit.found[metric, None] for metric in ("k", "unique_count", "unique_share"))
-    known = series(each.name for each in audit.quasi)
+    known = series(audit.known.values())
     if unique.value:
         yield sentence(
             f"Yes. Someone who knows a person’s {known} can single out {unique.text} of the {count(audit.people)} "
@@ -31,29 +31,33 @@ def _answer(audit: Audit) -> Iterator[Sentence]:
     for each in audit.sensitive[:_MOST_DESCRIBED]:
         disclosed, top = audit.found["disclosed_count", each.name], audit.found.get(("top_share", each.name))
         if disclosed.value:
-            text = f"For {count(disclosed.value)}, those columns alone give away {quoted(each.name)}."
+            text = f"For {count(disclosed.value)}, those columns alone give away {quoted(audit.secret[each.name])}."
             yield sentence(text, disclosed)
         if top:
             yield sentence(
                 f"The least varied set of {audit.min_people} or more look-alikes has {count(top.estimate.n)}, of "
-                f"whom {'all' if top.value == 1 else top.text} share one value of {quoted(each.name)}.",
+                f"whom {'all' if top.value == 1 else top.text} share one value of {quoted(audit.secret[each.name])}.",
                 top,
             )
 
 
+def _lacking(audit: Audit, name: str | None) -> str:
+    return "Not assessed" if name in audit.secret else "Not held"
+
+
 def _overview(audits: Sequence[Audit]) -> Table:
-    names = list(dict.fromkeys(each.name for audit in audits for each in audit.sensitive))
+    names = {each.name: audit.secret[each.name] for audit in audits for each in audit.sensitive}
     lines: list[tuple[str, str, str | None]] = [
         ("Smallest set of look-alikes (k)", "k", None),
         ("People with no look-alike", "unique_count", None),
         (f"People in sets of under {audits[0].target}", "at_risk_share", None),
         ("Average chance of picking the right record", "average_risk", None),
     ]
-    for name in names:
-        lines.append((f"Fewest values of {quoted(name)} in a set (l)", "l", name))
-        lines.append((f"Furthest a set’s {quoted(name)} lies from everybody’s, 0 to 1 (t)", "t", name))
+    for name, called in names.items():
+        lines.append((f"Fewest values of {quoted(called)} in a set (l)", "l", name))
+        lines.append((f"Furthest a set’s {quoted(called)} lies from everybody’s, 0 to 1 (t)", "t", name))
     rows = tuple(
-        row(title, *(a.found[metric, name].bare if (metric, name) in a.found else "Not held" for a in audits))
+        row(title, *(a.found[metric, name].bare if (metric, name) in a.found else _lacking(a, name) for a in audits))
         for title, metric, name in lines
     )
     columns = ("", *(audit.table.capitalize() for audit in audits))
@@ -61,7 +65,7 @@ def _overview(audits: Sequence[Audit]) -> Table:
 
 
 def _climb(audit: Audit) -> Iterator[Block]:
-    steps = audit.climb()
+    steps = list(audit.climb())
     if len(steps) > 1 and steps[-1][1].value:
         points = tuple(share.point(f"+ {name}" if index else name) for index, (name, share) in enumerate(steps))
         panel = Panel("bars", (Series("Unique", points),), unit="share", value_label="People with no look-alike")
