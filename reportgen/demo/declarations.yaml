@@ -23,7 +23,7 @@ data_choice: The test table is every application decided in the year after the t
 ethical_considerations: Postcode area stands in for ethnicity, and will be removed from the next release.
 caveats: The model has not been tested through a recession.
 explanation_route: Each refusal letter gives the applicant’s own main reasons, from `reportgen explain`.
-reidentification: Tables are pseudonymised, treated as personal data and never released.
+reidentification: Tables are pseudonymised and treated as personal data. An extract leaves only once it passes this pack’s check.
 monitoring_plan: Model risk reviews drift and approval rates monthly, and opens a defect when a limit is broken.
 group_monitoring: Approval and error rates by sex, ethnicity and age are part of the monthly review.
 defect_policy: Drift or a widening gap is logged as a defect and fixed, or accepted in writing, within 30 days.
@@ -65,7 +65,9 @@ dpia:
   context: >
     Applicants expect a credit check, but not that their phone or neighbourhood counts. Some are in financial
     difficulty. No children apply.
-  recipients: The credit bureau, a separate controller; a hosting provider, under a processor contract that we audit yearly.
+  recipients: >
+    The credit bureau, a separate controller; a hosting provider, under a processor contract that we audit yearly. A
+    university researcher has asked for an extract without ethnicity, which has not yet been sent.
   transfers: None. Hosting and support are in the EU.
   people_consulted: >
     A customer panel and a debt advice charity, in October 2025. They asked for plain reasons and a phone line for
@@ -91,7 +93,7 @@ dpia:
   accuracy: Income is checked against payslips, and bureau data are fetched afresh for each application.
   retention: >
     Applications and scores are kept for five years from refusal or repayment, to answer claims. Training copies and
-    ethnicity are deleted after four years, and a model two years after it is retired.
+    ethnicity are deleted five years after the application, and a model two years after it is retired.
   security: Data and models are encrypted. Access is by role, logged and reviewed quarterly; there is a yearly penetration test.
 
   notice: The application form says that a model scores the application, on which data, and that it can lead to refusal.
@@ -129,7 +131,7 @@ dpia:
       status: implemented
       owner: Head of credit risk
     monitoring:
-      harm: As applicants change, more are wrongly refused or lent too much.
+      harm: As applicants change, more are wrongly refused or lent too much, and the gap by ethnicity grows.
       likelihood: probable
       severity: significant
       overall: high
@@ -162,15 +164,38 @@ dpia:
       owner: Head of credit risk
       due: 2027-03-31
     reidentification:
-      harm: Someone with a training table recognises an applicant and learns of their debts.
+      harm: Someone with the researcher’s extract recognises an applicant and learns of their debts.
       likelihood: possible
       severity: significant
       overall: medium
-      measures: The tables are treated as personal data, kept in a closed environment and never released.
+      measures: The extract is held back until it is coarse enough for everyone in it to have nine look-alikes.
       effect: reduced
+      residual: low
+      status: partly_implemented
+      owner: Head of information security
+      due: 2027-02-15
+    memorisation:
+      harm: Real applicants’ records reach testers, who take them for made-up data.
+      likelihood: probable
+      severity: significant
+      overall: high
+      measures: The generator is switched off and its rows are deleted. It returns only with a filter for copies.
+      effect: eliminated
       residual: low
       status: implemented
       owner: Head of information security
+    changes:
+      title: A looser limit than last time
+      harm: A less accurate model could pass, and more people be wrongly refused.
+      likelihood: remote
+      severity: significant
+      overall: low
+      measures: Restore the limit on ROC AUC to 0.76, which this release also meets.
+      effect: eliminated
+      residual: low
+      status: planned
+      owner: Model risk
+      due: 2027-01-31
     breach:
       title: Breach of applicants’ data
       harm: Stolen or misused financial data lead to fraud and distress.
@@ -227,7 +252,7 @@ ai_act:
     Underwriters are trained on the model’s limits and on over-reliance, see its reasons and can override it. The head of
     credit risk can stop it.
   response: Affected applications are decided again by hand. Complaints go to the complaints team, then the ombudsman.
-  authority_notified: Not yet. It will be notified before the duty applies.
+  authority_notified: Planned for November 2027, before the duty applies.
   delivery: A scoring service on the lender’s hosted servers, called only by the loan system.
   instructions: The underwriting manual, chapter 4.
   design: The model development report for this release.

@@ -4,7 +4,8 @@
 - Job sector follows sex. Phone brand predicts nothing.
 - Young applicants are under-represented against the declared population.
 - An extract for sharing has unique people in it, and a generator of test data copies some training rows.
-- In production, debts jump from September, and one reviewer always agrees with the model.
+- In production, debts jump from September. In the two areas they also climb all year, which widens the gap.
+- One reviewer always agrees with the model.
 """
 
 import numpy as np
@@ -42,7 +43,6 @@ def applicants(rng: np.random.Generator, count: int, first_id: int, start: str, 
     ethnicity = pd.Series(rng.choice(list(_AREAS_BY_ETHNICITY), count, p=[0.66, 0.18, 0.16]))
     age = np.minimum(19 + rng.gamma(3.2, 7.5, count), 79).astype(int)
     income = np.round(rng.lognormal(10.3 + 0.08 * (sex == "Male") + 0.003 * (age - 40), 0.4), -2).astype(int)
-    squeeze = 0.12 * (dates >= "2026-09-01")
     people = pd.DataFrame(
         {
             "customer_id": [f"C{number:06d}" for number in range(first_id, first_id + count)],
@@ -52,7 +52,7 @@ def applicants(rng: np.random.Generator, count: int, first_id: int, start: str, 
             "age": age,
             "income": income,
             "loan_amount": np.round(rng.lognormal(8.8, 0.55, count), -2).astype(int),
-            "debt_to_income": np.round(rng.beta(2.2, 6, count) + squeeze, 2),
+            "debt_to_income": np.round(rng.beta(2.2, 6, count), 2),
             "missed_payments": rng.negative_binomial(1, 0.66, count),
             "credit_history_years": np.minimum(age - 18, rng.gamma(2.5, 4, count)).astype(int),
             "employment": rng.choice(["Salaried", "Self-employed", "Temporary"], count, p=[0.7, 0.17, 0.13]),
@@ -61,6 +61,10 @@ def applicants(rng: np.random.Generator, count: int, first_id: int, start: str, 
             "phone_brand": rng.choice(["Alder", "Birch", "Cedar"], count),
         }
     )
+    is_harsh = people["postcode_area"].isin(["East", "Docks"])
+    years_live = np.maximum((dates - pd.Timestamp("2026-01-01")).days / 365, 0)
+    squeeze = 0.08 * (dates >= "2026-09-01") + 0.25 * years_live.to_numpy() * is_harsh
+    people["debt_to_income"] = np.round(people["debt_to_income"] + squeeze, 2)
     risk = (
         -2.75
         + 5.0 * (people["debt_to_income"] - 0.27)
@@ -68,7 +72,7 @@ def applicants(rng: np.random.Generator, count: int, first_id: int, start: str, 
         + 0.9 * np.log(people["loan_amount"] / income * 4.5)
         - 0.025 * (people["credit_history_years"] - 9)
         + 0.6 * (people["employment"] == "Temporary")
-        + 1.35 * people["postcode_area"].isin(["East", "Docks"])
+        + 1.35 * is_harsh
     )
     return people.assign(defaulted=(rng.random(count) < 1 / (1 + np.exp(-risk))).astype(int))
 

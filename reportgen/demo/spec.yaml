@@ -54,6 +54,7 @@ checks:
   reidentification:
     quasi_identifiers: [postcode_area, age, sex, job_sector]
     sensitive: [defaulted]
+  minimisation: {retention_days: 1826}
   memorisation:
     outputs: {path: generated.csv, source: Rows from an imaginary generator of test data.}
   monitoring:
@@ -62,7 +63,7 @@ checks:
     plan:
       - {metric: drift, max: 0.25, owner: Model risk, action: Trace the cause and decide whether to retrain.}
       - {metric: roc_auc, min: 0.72, every: quarter, owner: Credit modelling team, action: Retrain or roll back.}
-      - {metric: gap_widening, max: 0.1, attribute: sex, owner: Head of consumer lending, action: Open a defect.}
+      - {metric: gap_widening, max: 0.1, attribute: ethnicity, owner: Head of consumer lending, action: Open a defect.}
   oversight: {final_decision: final_decision, reviewer: reviewer, name_reviewers: true, contested: contested, upheld: upheld}
   feedback:
     decisions_shape_labels: true

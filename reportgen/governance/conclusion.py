@@ -106,11 +106,16 @@ def _tally(findings: Sequence[Finding]) -> Iterator[Sentence]:
             "not_assessed": "could not be assessed",
             "pass": "passed",
         }
-        parts = [f"{statuses[status]:,} {word}" for status, word in words.items() if statuses[status]]
-        text = f"Of {len(judged):,} figures judged against a limit, {series(parts)}."
-        if minor := sum(finding.status != "pass" and not finding.holds_release for finding in judged):
-            text += (
-                f" {minor:,} of the open ones, on small groups or intersections, {'does' if minor == 1 else 'do'} not "
-                "hold the release."
-            )
-        yield Sentence(text)
+        minor = Counter[str](f.status for f in judged if f.status != "pass" and not f.holds_release)
+        parts = [
+            f"{statuses[status]:,} {word}{_only_listed(minor[status], statuses[status])}"
+            for status, word in words.items()
+            if statuses[status]
+        ]
+        yield Sentence(f"Of {len(judged):,} figures judged against a limit, {series(parts)}.")
+
+
+def _only_listed(number: int, among: int) -> str:
+    if number in (0, among):
+        return " (which does not hold the release)" * bool(number)
+    return f" ({number:,} of which {'does' if number == 1 else 'do'} not hold the release)"

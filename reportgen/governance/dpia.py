@@ -251,3 +251,16 @@ def concerns(case: Case) -> Iterator[tuple[str, str]]:
         yield "rejected", f"The DPIA was {_decided(case)}."
     if "eu" in case.facts and dpia.solely_automated and dpia.article_22 == NONE:
         yield "article_22", "Decisions are solely automated, and no exception in GDPR Article 22(2) is said to apply."
+    received = _special_inputs(case)
+    if dpia.solely_automated and received and dpia.article_9 and _ALLOW_AUTOMATION.isdisjoint(dpia.article_9):
+        yield (
+            "special_inputs",
+            f"Solely automated decisions use special-category data ({series(received)}) on neither "
+            "explicit consent nor "
+            "a substantial public interest (EU Article 22(4); UK Article 22B).",
+        )
+    if dpia.solely_automated and dpia.article_6 == ["recognised_legitimate_interest"]:
+        yield (
+            "article_22b",
+            "Solely automated decisions rest on UK Article 6(1)(ea) alone, which Article 22B rules out.",
+        )

@@ -34,15 +34,17 @@ class Case:
         return facts_of(self.governance)
 
     @cached_property
-    def _kinds(self) -> set[tuple[str, str, str | None, bool, bool]]:
+    def _kinds(self) -> set[tuple[str, str, str | None, bool]]:
         return {
-            (each.check, each.metric, each.dataset, each.group is not None, each.value != 0)
+            (each.check, each.metric, each.dataset, each.group is not None)
             for each in self.results.measures
             if each.value is not None
         }
 
     def has(self, wanted: Measured) -> bool:
         results = self.results
+        if wanted.plan:
+            return any((m.check, m.metric) == ("monitoring", "plan_items") and m.value for m in results.measures)
         if wanted.model:
             return results.subject.model is not None
         if wanted.library:
@@ -59,8 +61,7 @@ class Case:
             and (not wanted.metric or metric in wanted.metric)
             and wanted.dataset in (None, dataset)
             and (has_group or not wanted.by_group)
-            and (is_nonzero or not wanted.nonzero)
-            for check, metric, dataset, has_group, is_nonzero in self._kinds
+            for check, metric, dataset, has_group in self._kinds
         )
 
 
@@ -70,9 +71,11 @@ def measurement(case: Case, label: str, need: Need) -> Statement:
     if not case.has(wanted):
         reason = next((check.reason for check in results.checks if check.name == wanted.check), "")
         return Statement(label, "missing", f"Not measured. {reason}".strip(), None if reason else need.key_to_add)
+    if wanted.plan:
+        return Statement(label, "declared", f"{need.shows}.", evidence="monitoring-plan", is_plain=True)
     section = wanted.check or ("sources" if wanted.table else "model-card")
     # Measured is not the same as met, so say what was found.
-    own = worst_first(f for f in results.findings if f.check == wanted.check and f.holds_release and not wanted.nonzero)
+    own = worst_first(f for f in results.findings if f.check == wanted.check and f.holds_release)
     own = [finding for finding in own if finding.status in _NOUNS]
     statuses = Counter[str](finding.status for finding in own)
     texts = [f"{need.shows}."]

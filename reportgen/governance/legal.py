@@ -114,12 +114,12 @@ def _index(case: Case, framework: Framework, section: FrameworkSection) -> _Cont
         return [], notes
     states = Counter(_state(clause) for clause in clauses)
     whole = len(clauses) - states["Partly"] - states["Missing"]
-    text = f"Of {count(len(clauses), 'item')} listed in the annex, {whole or 'none'} "
+    text = f"Of its {count(len(clauses), 'item')}, {whole or 'none'} "
     text += f"{'has' if whole < 2 else 'have'} all the evidence sought"
     text += f" ({states['Declared']} by declaration alone)." if states["Declared"] else "."
     if gaps := [clause.item for clause in clauses if clause.lacks]:
         names = (in_sentence(item.text) + (f" ({item.clause})" if item.clause else "") for item in gaps)
-        text += f" Evidence is lacking on {series(names, most=3)}."
+        text += f" Evidence is lacking for: {series(names, most=3)}."
     rows = tuple((c.item.clause, c.item.text, _state(c), _where(case, c)) for c in clauses)
     note = (
         "Evidence is not conformity. “Both” is measured and declared. Long answers are cut short; results.json "
@@ -140,7 +140,7 @@ def _where(case: Case, clause: Clause) -> str:
     results, places = case.results, []
     titles = {"model-card": "Model card", "sources": "Sources"} | {each.id: each.title for each in results.sections}
     for statement in clause.statements:
-        if statement.basis == "measured":
+        if statement.evidence and statement.basis != "missing":
             own = [f for f in results.findings if f.check == statement.evidence and f.holds_release]
             found = f" ({count(len(own), 'open finding')})" if own else ""
             places.append(f"{titles.get(str(statement.evidence), statement.evidence)}{found}.")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from reportgen.governance.evidence import declaration
-from reportgen.results import Measure, Results, Section, Statement, Statements
+from reportgen.governance.verdict import worst_first
+from reportgen.results import Finding, Measure, Results, Section, Statement, Statements
 from reportgen.wording import capital, count, figure, in_sentence, interval, limit_text, quoted, series
 
 THIN_GROUP = 300
@@ -83,14 +84,15 @@ def _metrics(results: Results) -> Iterator[Statement]:
         yield Statement("Favourable decision", "declared", f"{subject.favourable}.", is_plain=True)
     else:
         yield Statement("Favourable decision", "missing", "Which decision is good for the person?", "data.favourable")
-    limits = {
-        f"{in_sentence(metric.title)} {limit_text(finding.min, finding.max, metric.unit)}": None
-        for finding in results.findings
-        if (finding.min is not None or finding.max is not None) and (metric := results.metric_of(finding))
-    }
-    if limits:
-        yield Statement("Limits", "declared", f"{capital('; '.join(limits))}.", is_plain=True)
-    else:
+    limits: dict[str, dict[str, None]] = {"Limits at release": {}, "Limits in use": {}}
+    for finding in results.findings:
+        if (finding.min is not None or finding.max is not None) and (metric := results.metric_of(finding)):
+            text = f"{in_sentence(metric.title)} {limit_text(finding.min, finding.max, metric.unit)}"
+            limits["Limits in use" if finding.dataset == "production" else "Limits at release"][text] = None
+    for label, texts in limits.items():
+        if texts:
+            yield Statement(label, "declared", f"{capital('; '.join(texts))}.", is_plain=True)
+    if not any(limits.values()):
         yield Statement("Limits", "missing", "What must the model achieve?", "checks.performance.limits")
 
 
@@ -118,24 +120,23 @@ def _analyses(results: Results) -> Iterator[Statement]:
         yield Statement("Overall", "measured", f"{capital('; '.join(overall))}.", evidence="performance")
     else:
         yield Statement("Overall", "missing", "No measure of performance can be shown.", "data.target")
-    ratios = [m for m in results.measures if m.check == "fairness" and m.metric == "impact_ratio" and m.variant is None]
+    if not any(m.check == "fairness" and m.value is not None for m in results.measures):
+        yield Statement("By group", "missing", "No comparison between groups was made.", "protected")
+        return
+    compared = worst_first(f for f in results.findings if f.check == "fairness" and f.group is not None)
     for label, is_pair in (("By group", False), ("By pairs of attributes", True)):
-        among = [m for m in ratios if m.value is not None and (m.attribute not in results.subject.protected) == is_pair]
-        if lowest := min((m for m in among if m.high is not None), key=lambda m: m.high or 0, default=None):
-            text = (
-                f"The clearest shortfall in selection is for {lowest.attribute} {quoted(str(lowest.group))}: "
-                f"{_quote(results, lowest)}."
-            )
-            text = (
-                text
-                if (lowest.high or 0) < 1
-                else "No group that can be shown is clearly selected less often than another."
-            )
-            yield Statement(label, "measured", text, evidence="fairness")
-        elif not is_pair and any(m.check == "fairness" and m.value is not None for m in results.measures):
-            yield Statement(label, "measured", "The fairness chapter has each group’s figures.", evidence="fairness")
-        elif not is_pair:
-            yield Statement(label, "missing", "No comparison between groups was made.", "protected")
+        own = [f for f in compared if (f.attribute not in results.subject.protected) == is_pair]
+        if own or not is_pair:
+            yield Statement(label, "measured", _worst_of(own), evidence="fairness")
+
+
+def _worst_of(findings: list[Finding]) -> str:
+    if not findings:
+        return "Groups were compared, but not judged against a limit."
+    if findings[0].status == "pass":
+        return "Every figure that was judged meets its limit."
+    others = sum(finding.status != "pass" for finding in findings[1:])
+    return findings[0].brief + f" It is one of {others + 1:,} open findings." * bool(others)
 
 
 def _known_gaps(results: Results) -> Statement:
@@ -152,7 +153,7 @@ def _known_gaps(results: Results) -> Statement:
         else []
     )
     if idle := [in_sentence(check.title) for check in results.checks if check.state != "ran"]:
-        gaps.append(f"Not assessed: {series(idle, most=20)}.")
+        gaps.append(f"Not assessed: {'; '.join(idle)}.")
     if results.subject.model and not results.subject.model.library:
         gaps.append("Only the model’s recorded output was examined.")
     if not any(table.role == "production" for table in results.subject.tables):

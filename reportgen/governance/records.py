@@ -1,10 +1,11 @@
 """The sections that record what was read and how: sources, all findings, methods, hashes and the glossary."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from reportgen.governance.evidence import declaration
 from reportgen.governance.verdict import worst_first
-from reportgen.results import Block, Figure, Results, Section, Sentence, Statement, Statements, Table
+from reportgen.results import Block, Chart, Figure, Results, Section, Sentence, Statement, Statements, Table
 from reportgen.wording import capital, count, limit_text
 
 _MOST_LISTED = 150
@@ -47,11 +48,13 @@ def _findings(results: Results, stale: Sequence[str]) -> Iterator[Block]:
     rows: list[tuple[str | Figure, ...]] = []
     for finding in listed:
         metric, has_limit = results.metric_of(finding), finding.min is not None or finding.max is not None
-        limit = limit_text(finding.min, finding.max, metric.unit) if metric and has_limit else "none"
-        is_measured = finding.id in results.measure_by_id and finding.status != "not_assessed"
+        limit = f", {limit_text(finding.min, finding.max, metric.unit)}" if metric and has_limit else ""
+        measure = results.measure_by_id.get(finding.id)
+        # A count of one out of one only says that something happened.
+        is_measured = measure and (measure.value, measure.n) != (1, 1) and finding.status != "not_assessed"
         status = capital(finding.status.replace("_", " "))
         result = Figure(finding.id, interval=False) if is_measured else status
-        rows.append((finding.id, limit + ("; accepted" if finding.is_excused else ""), result))
+        rows.append((finding.id, (metric.title if metric else "") + limit + " (accepted)" * finding.is_excused, result))
     passed = sum(finding.status == "pass" for finding in results.findings)
     rest = len(open_findings) - len(listed)
     yield Sentence(
@@ -60,7 +63,7 @@ def _findings(results: Results, stale: Sequence[str]) -> Iterator[Block]:
         + (f" and {count(rest, 'other')} not listed here." if rest else ".")
     )
     if rows:
-        yield Table("", ("Id", "Limit", "Result"), tuple(rows), widths=(5.4, 2.3, 2.3))
+        yield Table("", ("Id", "Measure and limit", "Result"), tuple(rows), widths=(5.2, 2.7, 2.1))
     for name in stale:
         yield Sentence(f"The spec accepts {name}, which is not an open finding of this release.")
 
@@ -70,20 +73,16 @@ def _methods(results: Results) -> Iterator[Block]:
     rows = [
         (
             "Judging",
-            "Every estimate has a 95% interval. A limit passes if the whole interval meets it, fails if the "
-            "whole interval "
-            "breaks it, and is otherwise inconclusive. Where several groups, periods or columns are judged "
-            "together, their "
+            "Every estimate has a 95% interval. Where several groups, periods or columns are judged together, their "
             "intervals are widened (Bonferroni) so that all hold at once, and the interval shown is the one judged. An "
-            "unsettled finding does not hold the release if it is on an intersection, or on a group under 5% "
-            "of the people "
-            "whose estimate meets the limit or is withheld.",
+            "unsettled finding does not hold the release if it is on a pair of attributes, or on a group under 5% of "
+            "the people whose estimate meets the limit or is withheld.",
         ),
         (
             "Withholding",
-            f"No figure about fewer than {count(subject.min_people)} is shown, nor any that would give one "
-            "back by sums and "
-            "differences. Counts of people are shown. A group withheld only to protect another is still judged.",
+            f"No figure about fewer than {count(subject.min_people)} is shown, nor any that would give one back by "
+            "sums and differences. Counts of people are shown. A group withheld only to protect another is still "
+            "judged.",
         ),
         ("Sampling", f"Every sample and simulation starts from seed {subject.seed}."),
         *((check.title, check.method) for check in results.checks if check.method),
@@ -99,27 +98,45 @@ def _hashes(results: Results) -> Table:
     return Table("", ("Input", "SHA-256"), tuple(rows), widths=(3, 6))
 
 
+def _wording(results: Results) -> Iterator[str]:
+    for section in results.sections:
+        yield from (each.text for each in section.answer)
+        yield from (each.text for each in section.findings)
+        for block in section.blocks:
+            match block:
+                case Table():
+                    yield from (block.title, *block.columns)
+                    yield from (cell for row in block.rows for cell in row if isinstance(cell, str))
+                case Chart():
+                    yield from (panel.title for panel in block.panels)
+                case Statements():
+                    yield from (each.text for each in block.items if each.basis == "measured")
+
+
 def _glossary(results: Results) -> Table:
-    """Only the terms that the documents use, and do not already explain where they stand."""
-    used, explained = {finding.id for finding in results.findings}, set()
-    for block in (block for section in results.sections for block in section.blocks):
-        if isinstance(block, Table):
-            cells = [cell for row in block.rows for cell in row]
-            used |= {cell.measure for cell in cells if isinstance(cell, Figure)}
-            explained |= {cell for cell in cells if isinstance(cell, str)}
+    """Only the terms that the documents print, and do not already explain where they stand."""
+    printed = "\n".join(_wording(results)).casefold()
     terms = {
         "Interval": "The range in which the true figure is likely to lie, given how many people were measured.",
         "Points": "Percentage points: 30% against 20% is a gap of 10 points.",
         "Reference group": "The group that the others are compared with; by default, the largest.",
     }
-    for measure in results.measures:
+    shown = {finding.id for finding in results.findings} | {
+        cell.measure
+        for section in results.sections
+        for block in section.blocks
+        if isinstance(block, Table)
+        for row in block.rows
+        for cell in row
+        if isinstance(cell, Figure)
+    }
+    for metric in dict.fromkeys(results.metric_of(measure) for measure in results.measures if measure.id in shown):
         if (
-            measure.id in used
-            and (metric := results.metric_of(measure))
+            metric
             and metric.unit != "count"
-            and metric.meaning not in explained
+            and metric.meaning.casefold() not in printed
+            and re.search(rf"\b{re.escape(metric.title.casefold())}(?!\w)", printed)
         ):
             terms.setdefault(metric.title, metric.meaning)
-    return Table(
-        "", ("Term", "Meaning"), tuple(sorted(terms.items(), key=lambda term: term[0].casefold())), widths=(2.6, 7)
-    )
+    rows = tuple(sorted(terms.items(), key=lambda term: term[0].casefold()))
+    return Table("", ("Term", "Meaning"), rows, widths=(2.6, 7))

@@ -106,7 +106,7 @@ def register(case: Case) -> tuple[list[Sentence], list[Block]]:
         statements.append(Statement("Other risks", "missing", text, "governance.dpia.risks"))
     blocks.append(Statements(tuple(statements)))
     if idle := [in_sentence(check.title) for check in case.results.checks if check.state != "ran"]:
-        blocks.append(Sentence(f"These checks did not run, so could raise no risk: {series(idle, most=20)}."))
+        blocks.append(Sentence(f"These checks did not run, so could raise no risk: {'; '.join(idle)}."))
     return [Sentence(register_summary(found))], blocks
 
 

@@ -68,7 +68,10 @@ def tier_of(governance: Governance) -> Tier:
     if banned := chosen(answers.prohibited):
         reasons.append(f"It is declared to be used for {spelt(banned, PRACTICES)}. Several bans have exceptions.")
     if answers.annex_i:
-        reasons.append("It is an Annex I product, or a safety component of one, and so high-risk (Article 6(1)).")
+        reasons.append(
+            "It is declared to be an Annex I product, or a safety component of one, that needs third-party assessment. "
+            "Article 6(1) makes those high-risk, within the limits of Article 6(1a) to (1c)."
+        )
     if uses != chosen(answers.annex_iii):
         reasons.append("Point 5(b) of Annex III does not cover systems that detect financial fraud.")
     if uses:
@@ -133,6 +136,8 @@ def dates_of_duties(governance: Governance, today: date) -> Iterator[str]:
         yield "Articles 72 and 86 were not deferred with them; their timing is a question for counsel."
     if chosen(answers.transparency):
         yield applies("The duties in Article 50", "transparency")
+    if "synthetic_output" in chosen(answers.transparency):
+        yield applies("For older systems, those in Article 50(2)", "older_synthetic_output")
 
 
 def fria(governance: Governance) -> tuple[bool | None, str]:

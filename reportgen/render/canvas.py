@@ -1,34 +1,14 @@
-"""The marks of a chart, placed in points from the top left, and matplotlib's pictures of them.
+"""The marks of a chart, placed in points from the top left."""
 
-Axes and their ticks take most of matplotlib's time, and a chart here needs neither.
-"""
-
-import io
-import re
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import matplotlib
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager, get_font
-from matplotlib.lines import Line2D
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
-from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
-
-from reportgen.render.measuring import SIZE, advances
+from reportgen.render.measuring import SIZE
 from reportgen.render.text import printable
-from reportgen.render.theme import FONT, INK, font_file
+from reportgen.render.theme import INK
 
 Spot = tuple[float, float]
 MARKER_EDGE = 0.8
-_GAP = (float("nan"), float("nan"))
 
 
 class Label(NamedTuple):
@@ -93,74 +73,12 @@ class Canvas:
         self.marks.append(Box(x, y, width, height, colour))
 
     def svg(self, salt: str) -> str:
-        """`salt` keeps the ids of markers apart when several charts share a page."""
-        out = io.StringIO()
-        # The text stays text, so it is the viewer's fonts that supply any glyph that ours lacks.
-        with self._figure([FONT], {"svg.fonttype": "none", "svg.hashsalt": salt}) as figure:
-            FigureCanvasSVG(figure).print_svg(out, metadata={"Date": None})  # type: ignore[no-untyped-call]
-        svg = out.getvalue()
-        svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-        return re.sub(r">\s+<", "><", re.sub(r'<g id="\w+">', "<g>", svg)).replace(f"'{FONT}'", f"'{FONT}', sans-serif")
+        # The PDF needs neither picture, so its process is spared matplotlib's figures.
+        from reportgen.render import pictures
+
+        return pictures.svg(self, salt)
 
     def png(self) -> bytes:
-        out, foreign = io.BytesIO(), {c for label in self.labels for c in label.text} - advances().keys()
-        with self._figure([FONT, *_fallbacks(foreign)], {}) as figure:
-            FigureCanvasAgg(figure).print_figure(out, dpi=220, facecolor="white", metadata={"Software": None})
-        return out.getvalue()
+        from reportgen.render import pictures
 
-    @contextmanager
-    def _figure(self, families: list[str], settings: dict[Any, Any]) -> Iterator[Figure]:
-        """Under matplotlib's default settings, whatever a notebook or a matplotlibrc has chosen."""
-        _register_fonts()
-        with matplotlib.rc_context(_defaults() | settings), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            figure = Figure((self.width / 72, self.height / 72), dpi=72)
-            from_top = Affine2D().scale(1 / 72, -1 / 72).translate(0, self.height / 72) + figure.dpi_scale_trans
-            for artist in (*map(_artist, self.marks), *(_text(label, families) for label in self.labels)):
-                artist.set(transform=from_top, zorder=0)
-                figure.add_artist(artist)
-            yield figure
-
-
-def _artist(mark: Box | Strokes | Markers) -> PathPatch | Line2D:
-    if isinstance(mark, Box):
-        corners = Path.unit_rectangle().transformed(Affine2D().scale(mark.width, mark.height).translate(mark.x, mark.y))
-        return PathPatch(corners, facecolor=mark.colour, linewidth=0)
-    if isinstance(mark, Strokes):
-        xs, ys = zip(*(spot for line in mark.lines for spot in (*line, _GAP)), strict=True)
-        dashes: Any = (0, mark.dashes) if mark.dashes else "-"
-        return Line2D(xs, ys, color=mark.colour, linewidth=mark.width, linestyle=dashes, solid_capstyle="butt")
-    xs, ys = zip(*mark.spots, strict=True)
-    style: dict[str, Any] = {"markersize": mark.size, "markerfacecolor": mark.face, "markeredgewidth": MARKER_EDGE}
-    return Line2D(xs, ys, color=mark.colour, linestyle="none", marker=mark.shape, **style)
-
-
-def _text(label: Label, families: list[str]) -> Text:
-    # A fallback font seldom has our bold, and matplotlib would complain of it.
-    is_ours = len(families) == 1 or set(label.text) <= advances().keys()
-    font = FontProperties(family=[FONT] if is_ours else families, weight=label.weight if is_ours else 400, size=SIZE)
-    style: dict[str, Any] = {"color": label.colour, "horizontalalignment": label.align, "parse_math": False}
-    return Text(label.x, label.baseline, label.text, fontproperties=font, **style)
-
-
-@cache
-def _defaults() -> dict[Any, Any]:
-    drawing = ("figure.", "font.", "lines.", "patch.", "path.", "savefig.", "svg.", "text.")
-    return {name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(drawing)}
-
-
-@cache
-def _register_fonts() -> None:
-    for face in ("Regular", "Semibold"):
-        fontManager.addfont(font_file(face))
-
-
-def _fallbacks(characters: set[str]) -> Iterator[str]:
-    """Installed families that have these characters, since matplotlib does not look for any itself."""
-    plain = (font for font in fontManager.ttflist if font.style == "normal" and "Last Resort" not in font.name)
-    for font in sorted(plain, key=lambda font: ("Sans" not in font.name, font.name, font.fname)):
-        if not characters:
-            return
-        if found := {character for character in characters if get_font(font.fname).get_char_index(ord(character))}:
-            characters = characters - found
-            yield font.name
+        return pictures.png(self)

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from reportgen.render.text import from_markdown, with_keys
 from reportgen.render.theme import MARKS
-from reportgen.results import Chart, Figure, Results, Statement, Table
+from reportgen.results import Chart, Figure, Results, Statement, Statements, Table
 from reportgen.wording import figure, in_sentence, interval, series
 
 
@@ -67,9 +67,11 @@ def columns(table: Table) -> list[Column]:
     return found
 
 
-def is_short(table: Table) -> bool:
+def is_short(block: Table | Statements) -> bool:
     """Whether it is better moved whole to the next page than broken."""
-    return len(table.rows) <= 6 and sum(len(c) for row in table.rows for c in row if isinstance(c, str)) < 700
+    if isinstance(block, Statements):
+        return len(block.items) <= 4 and sum(len(item.text) for item in block.items) < 700
+    return len(block.rows) <= 7 and sum(len(c) for row in block.rows for c in row if isinstance(c, str)) < 700
 
 
 def table_note(table: Table, results: Results) -> str:

@@ -1,12 +1,14 @@
 """Which sections each document holds, in what order, and how one refers to another."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from reportgen.render.text import shortened
-from reportgen.results import CHAPTERS, Block, Chart, Results, Section, Table
+from reportgen.results import CHAPTERS, Block, Chart, Results, Section, Statement, Statements, Table
+from reportgen.wording import capital, in_sentence
 
 TITLES = {
     "pack": "Model governance pack",
@@ -19,6 +21,8 @@ LEGEND = (
     "Each statement is measured by this build, declared by a person and not verified, or missing. "
     "Ranges beside figures are 95% intervals, widened where several groups are judged together."
 )
+_DETAIL = "chapter-detail"
+_BARE_QUESTION = re.compile(r"[^.]*\?")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,15 @@ class Chapter:
     number: str
     title: str
     sections: tuple[Section, ...]
+
+    @property
+    def has_headings(self) -> bool:
+        return [section.title for section in self.sections] != [self.title]
+
+    @property
+    def in_contents(self) -> tuple[Section, ...]:
+        """The further detail is reached from the sections that it belongs to."""
+        return self.sections if self.has_headings and self.id != _DETAIL else ()
 
 
 class Pointer(NamedTuple):
@@ -44,7 +57,7 @@ class Outline:
         self.chapters = chapters if name == "pack" else ()
         self.sections = tuple(_alone(results, name))
         self.numbers = {
-            section.id: chapter.number if len(chapter.sections) == 1 else f"{chapter.number}.{index}"
+            section.id: f"{chapter.number}.{index}" if chapter.has_headings else chapter.number
             for chapter in chapters
             for index, section in enumerate(chapter.sections, 1)
         }
@@ -70,20 +83,48 @@ def _is_moved(block: Block) -> bool:
 
 
 def _chapters(results: Results) -> Iterator[Chapter]:
-    """Long tables and charts move to the annex, under their section's name."""
+    """Long tables and charts move to an annex of their own, under their section's name."""
     main = [section for section in results.sections if section.chapter != "annex"]
-    annex = [section for section in results.sections if section.chapter == "annex"]
     main.sort(key=lambda section: list(CHAPTERS).index(section.chapter))
-    moved = [
-        Section(id=f"{section.id}-tables", chapter="annex", title=f"{section.title}: further detail", blocks=blocks)
+    for number, name in enumerate(dict.fromkeys(section.chapter for section in main), 1):
+        own = tuple(_in_main_text(section) for section in main if section.chapter == name)
+        yield Chapter(f"chapter-{name}", str(number), CHAPTERS[name], own)
+    moved = tuple(
+        Section(id=f"{section.id}-tables", chapter="annex", title=section.title, blocks=blocks)
         for section in main
         if (blocks := tuple(filter(_is_moved, section.blocks)))
-    ]
-    kept = [replace(section, blocks=tuple(b for b in section.blocks if not _is_moved(b))) for section in main]
-    sections = (*kept, *annex[:1], *moved, *annex[1:])
-    for number, name in enumerate(dict.fromkeys(section.chapter for section in sections), 1):
-        own = tuple(section for section in sections if section.chapter == name)
-        yield Chapter(f"chapter-{name}", "A" if name == "annex" else str(number), CHAPTERS[name], own)
+    )
+    if moved:
+        yield Chapter(_DETAIL, "A", "Annex: further detail", moved)
+    if annex := tuple(section for section in results.sections if section.chapter == "annex"):
+        yield Chapter("chapter-annex", "B" if moved else "A", "Annex: findings, methods and terms", annex)
+
+
+def _in_main_text(section: Section) -> Section:
+    """The checklist keeps every question, as do the documents that stand alone, in which people write the answers."""
+    blocks = [block for block in section.blocks if not _is_moved(block)]
+    if section.chapter in ("card", "legal"):
+        blocks = [_folded(block) if isinstance(block, Statements) else block for block in blocks]
+    return replace(section, blocks=tuple(blocks))
+
+
+def _folded(block: Statements) -> Statements:
+    """One row for the questions that nobody has answered. A gap of which more is known keeps its own."""
+    kept: list[Statement] = []
+    label, unanswered = "", []
+    for item in block.items:
+        label = item.label or label
+        if item.basis == "missing" and _BARE_QUESTION.fullmatch(item.text):
+            unanswered.append(label)
+        else:
+            is_first = label != next((each.label for each in reversed(kept) if each.label), "")
+            kept.append(replace(item, label=label) if is_first else item)
+    if len(unanswered) < 2:
+        return block
+    begun = {item.label for item in kept if item.basis == "declared"}
+    names = (in_sentence(name) + ", in part" * (name in begun) for name in dict.fromkeys(unanswered))
+    text = f"{capital('; '.join(names))}."
+    return replace(block, items=(*kept, Statement("Not yet answered", "missing", text)))
 
 
 def _alone(results: Results, name: str) -> Iterator[Section]:

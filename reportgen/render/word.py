@@ -130,7 +130,7 @@ class _Writer:
             heading = self.heading(f"{chapter.number} {chapter.title}", 1)
             heading.paragraph_format.page_break_before = chapter.number in ("1", "A")
             for section in chapter.sections:
-                if is_headed := len(chapter.sections) > 1:
+                if is_headed := chapter.has_headings:
                     self.heading(f"{self.outline.numbers[section.id]} {section.title}", 2)
                 self.section(section, 2 + is_headed)
         for section in self.outline.sections:

@@ -63,8 +63,8 @@ class Measured(Options):
     """Only a figure about a group counts."""
     by_definition: bool = False
     """The check's chosen definition must have been judged."""
-    nonzero: bool = False
-    """A figure of zero does not count."""
+    plan: bool = False
+    """The spec must set a monitoring plan, which is shown as declared."""
     model: bool = False
     """The pack must record a model."""
     library: bool = False
@@ -74,8 +74,8 @@ class Measured(Options):
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if sum(map(bool, (self.check, self.model, self.library, self.table))) != 1:
-            raise ValueError("Give one of `check`, `model`, `library` and `table`")
+        if sum(map(bool, (self.check, self.plan, self.model, self.library, self.table))) != 1:
+            raise ValueError("Give one of `check`, `plan`, `model`, `library` and `table`")
         return self
 
 
@@ -106,9 +106,8 @@ class Need(Conditional):
     def key_to_add(self) -> str:
         """What would bring the measurement."""
         wanted = self.measured or Measured(model=True)
-        return self.spec_key or (
-            f"checks.{wanted.check}" if wanted.check else f"data.{wanted.table}" if wanted.table else "model"
-        )
+        check = "monitoring.plan" if wanted.plan else wanted.check
+        return self.spec_key or (f"checks.{check}" if check else f"data.{wanted.table}" if wanted.table else "model")
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:

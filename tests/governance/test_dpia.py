@@ -147,6 +147,7 @@ def test_production_data_show_a_late_dpia(period, is_late):
 def test_a_plan_in_the_spec_is_a_monitoring_plan(items):
     results = concluded(with_measure("monitoring", "plan_items", items))
     assert ("checklist/monitoring_plan" in results.finding_by_id) == (items == 0)
+    assert statement(results, "checklist", "A monitoring plan").basis == ("declared" if items else "missing")
 
 
 @pytest.mark.parametrize(("law", "has_eu", "has_uk"), [("eu", True, False), ("uk", False, True), (None, True, True)])
@@ -179,3 +180,20 @@ def test_a_pack_can_be_concluded_again():
     first = conclude(base, governance, risks, {})
     assert evidence_of(first) == base
     assert conclude(evidence_of(first), Governance.model_validate(first.declarations), risks, {}) == first
+
+
+@pytest.mark.parametrize(
+    ("dpia", "expected"),
+    [
+        ({"article_9": "research"}, ["dpia/special_inputs"]),
+        ({"article_9": ["research", "explicit_consent"]}, []),
+        ({"article_9": "research", "solely_automated": False}, []),
+        ({"article_6": "recognised_legitimate_interest"}, ["dpia/article_22b"]),
+        ({"article_6": ["recognised_legitimate_interest", "contract"]}, []),
+    ],
+)
+def test_grounds_on_which_no_machine_may_decide(dpia, expected):
+    subject = evidence().subject
+    base = replace(evidence(), subject=replace(subject, model=replace(subject.model, features=("health",))))
+    answers = {"solely_automated": True, "special_category_columns": "health", **dpia}
+    assert concerns(concluded(base, dpia=answers)) == expected

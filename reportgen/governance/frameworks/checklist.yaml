@@ -77,7 +77,7 @@ sections:
         name: a monitoring plan
         text: A monitoring plan has thresholds that trigger action
         needs:
-          - measured: {check: monitoring, metric: plan_items, nonzero: true}
+          - measured: {plan: true}
             shows: The spec sets a monitoring plan
             declared: monitoring_plan
   - title: After deploying

@@ -49,7 +49,7 @@ sections:
       clause: Art. 5(1)(c)
       needs:
       - declared: minimisation
-      - {measured: {check: minimisation}, shows: The need for each input was tested, quote: true}
+      - {measured: {check: minimisation}, shows: What is held was examined, quote: true}
     - {text: Accuracy of the data, needs: {declared: dpia.accuracy}}
     - {text: Retention, clause: Art. 5(1)(e), needs: {declared: dpia.retention}}
     - {text: Security, needs: {declared: dpia.security}}
@@ -72,14 +72,16 @@ sections:
   - when: eu
     note: >-
       In the EU, Article 22 bars a solely automated decision with a legal or similar effect unless a contract, a law or
-      explicit consent allows it. A score is itself such a decision if its recipient leans heavily on it (SCHUFA,
-      C-634/21). A person is owed an account of which of their own data were used and how (Dun & Bradstreet, C-203/22).
+      explicit consent allows it. Under a contract or consent, the person can still obtain human intervention, have a
+      say and contest it. A credit score is itself such a decision if its recipient leans heavily on it (SCHUFA,
+      C-634/21). The person is owed an account of which of their own data were used and how (Article 15(1)(h); Dun &
+      Bradstreet, C-203/22).
   - when: uk
     note: >-
-      In the UK, Articles 22A to 22D replaced Article 22 on 5 February 2026. Such a decision is allowed if the person is
-      informed and can make representations, obtain human intervention and contest it. With special-category data it
-      needs explicit consent, or else a contract or law together with a substantial public interest, and it can never
-      rest on Article 6(1)(ea).
+      In the UK, Articles 22A to 22D replaced Article 22 on 5 February 2026. A significant, solely automated
+      decision is allowed if the person is informed and can make representations, obtain human intervention and
+      contest it. With special-category data it needs explicit consent, or else a contract or law together with a
+      substantial public interest. It can never rest on Article 6(1)(ea).
   - items:
     - {text: The model’s rule, needs: {computed: decision_rule}}
     - {text: Solely automated, needs: {declared: dpia.solely_automated}}
@@ -90,7 +92,10 @@ sections:
     - text: Human review
       needs:
       - declared: dpia.human_review
-      - {measured: {check: oversight}, shows: Reviewers’ decisions were compared with the model’s, quote: true}
+      - measured: {check: oversight, metric: override_rate}
+        shows: Reviewers’ decisions were compared with the model’s
+        quote: true
+        spec_key: checks.oversight.final_decision
     - {text: Reasons for a decision, needs: {declared: explanation_route}}
     - {text: Contesting it, needs: {declared: contest_route}}
 

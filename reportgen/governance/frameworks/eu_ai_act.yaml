@@ -8,6 +8,7 @@ dates:
   prohibited: 2025-02-02
   prohibited_later: 2026-12-02
   transparency: 2026-08-02
+  older_synthetic_output: 2026-12-02
   annex_iii: 2027-12-02
   annex_i: 2028-08-02
   public_authorities: 2030-08-02
@@ -69,6 +70,7 @@ sections:
       text: Datasheets
       needs:
       - {measured: {table: train}, shows: The training table is recorded, spec_key: data.train}
+      - declared: dpia.nature
       - declared: label_meaning
     - {clause: 2(e), text: Human oversight, needs: {declared: ai_act.oversight}}
     - {clause: 2(f), text: Changes planned in advance, needs: {declared: ai_act.planned_changes}}
@@ -80,7 +82,7 @@ sections:
       - declared: ai_act.test_reports
     - {clause: 2(h), text: Cybersecurity, needs: {declared: dpia.security}}
     - clause: "3"
-      text: Limits, accuracy overall and by group, and unintended outcomes
+      text: Limits, accuracy overall and by group, unintended outcomes and oversight
       needs:
       - *performance
       - measured: {check: fairness, metric: [accuracy, rmse], by_group: true}
@@ -88,6 +90,7 @@ sections:
         spec_key: protected
       - declared: harm
       - declared: caveats
+      - declared: ai_act.oversight
     - {clause: "4", text: Why the metrics suit, needs: {declared: ai_act.metrics_rationale}}
     - {clause: "5", text: Risk management, needs: {declared: ai_act.risk_management}}
     - {clause: "6", text: Changes through the lifecycle, needs: {declared: ai_act.changes}}
@@ -96,6 +99,6 @@ sections:
     - clause: "9"
       text: Post-market monitoring plan
       needs:
-        measured: {check: monitoring, metric: plan_items, nonzero: true}
+        measured: {plan: true}
         shows: The spec sets a monitoring plan
         declared: monitoring_plan

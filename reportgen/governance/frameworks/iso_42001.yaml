@@ -25,9 +25,9 @@ sections:
       - {measured: {check: performance}, shows: Performance was measured, spec_key: data.target}
     - {clause: A.6.2.5, text: Deployment, needs: {declared: answers.deployment_plan}}
     - clause: A.6.2.6
-      text: Operation and monitoring
+      text: Monitoring
       needs:
-      - {measured: {check: monitoring, metric: plan_items, nonzero: true}, shows: The spec sets a plan, declared: monitoring_plan}
+      - {measured: {plan: true}, shows: The spec sets a plan, declared: monitoring_plan}
       - {measured: {check: monitoring, dataset: production}, shows: The model was measured in use, spec_key: data.production}
     - clause: A.6.2.7
       text: Technical documentation

@@ -3,6 +3,7 @@ title: NIST AI RMF 1.0
 checked: 2027-01-02
 source: Covers the MAP, MEASURE and MANAGE outcomes that bear on one model, in paraphrase; GOVERN is not covered
 questions:
+  impacts: How likely and how large is each impact of the model, good or bad?
   human_subjects: Were people the subjects of any evaluation, and how were they protected?
   safety: How was the model's safety assessed, and what happens when it fails?
   tests_work: How is it known that the tests and metrics do their job?
@@ -24,7 +25,7 @@ sections:
     - {clause: MAP 2.3, text: Design of data and tests, needs: {declared: data_choice}}
     - {clause: MAP 3.3, text: Uses that are out of scope, needs: {declared: out_of_scope}}
     - {clause: MAP 3.5, text: Human oversight, needs: {declared: dpia.human_review}}
-    - {clause: MAP 5.1, text: Likelihood and size of impacts, needs: {declared: harm}}
+    - {clause: MAP 5.1, text: Likelihood and size of impacts, needs: {declared: answers.impacts}}
     - clause: MEASURE 1.1
       text: "Choice of metrics, and what goes unmeasured"
       needs:
@@ -75,5 +76,5 @@ sections:
     - clause: MANAGE 4.1
       text: Monitoring plan
       needs:
-      - {measured: {check: monitoring, metric: plan_items, nonzero: true}, shows: The spec sets a plan, declared: monitoring_plan}
+      - {measured: {plan: true}, shows: The spec sets a plan, declared: monitoring_plan}
     - {clause: MANAGE 4.3, text: Incidents, needs: {declared: incidents}}

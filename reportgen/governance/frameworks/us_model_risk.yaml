@@ -23,11 +23,11 @@ sections:
     - clause: V (benchmarks)
       text: Comparison with other models
       needs:
-      - {measured: {check: alternatives}, shows: Alternatives were tried}
+      - {measured: {check: baseline}, shows: The model was compared with another}
     - clause: V (monitoring)
       text: Ongoing monitoring
       needs:
-      - {measured: {check: monitoring, metric: plan_items, nonzero: true}, shows: The spec sets a plan, declared: monitoring_plan}
+      - {measured: {plan: true}, shows: The spec sets a plan, declared: monitoring_plan}
       - {measured: {check: monitoring, dataset: production}, shows: The model was measured in use, spec_key: data.production}
     - {clause: VI (governance), text: Governance, needs: [{declared: owner}, {declared: defect_policy}]}
     - {clause: VI (inventory), text: Model inventory, needs: {declared: inventory}}
