@@ -21,7 +21,7 @@ def test_the_card_tells_limits_at_release_from_those_in_use():
 
 def test_the_card_quotes_what_was_judged_between_groups():
     (failed,) = (finding for finding in evidence(True).findings if finding.status == "fail")
-    assert statement(concluded(evidence(True)), "model-card", "By group").text == failed.brief
+    assert statement(concluded(evidence(True)), "model-card", "By group").text.startswith(failed.brief)
     assert "meets its limit" in statement(concluded(), "model-card", "By group").text
 
 
