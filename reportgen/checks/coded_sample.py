@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,8 +32,14 @@ def sample_of(inputs: Inputs, rows: int) -> Tally:
     return people
 
 
-def code(values: pd.Series) -> Coded:
-    if values.dtype.kind not in "iufmM":
+def code_columns(inputs: Inputs, frame: pd.DataFrame, names: Iterable[str]) -> dict[str, Coded]:
+    """Numbers that the model reads as categories have no order."""
+    categorical = inputs.predictor.model.categorical if inputs.predictor else ()
+    return {name: code(frame[name], is_category=name in categorical) for name in names}
+
+
+def code(values: pd.Series, *, is_category: bool = False) -> Coded:
+    if is_category or values.dtype.kind not in "iufmM":
         return Coded(np.asarray(pd.factorize(values, use_na_sentinel=False)[0], np.int64))
     in_order = np.asarray(pd.factorize(values, sort=True)[0], np.int64)
     return Coded(by_first_appearance(in_order), mid_ranks(in_order))

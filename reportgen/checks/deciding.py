@@ -10,7 +10,6 @@ from reportgen.checks.base import NotAssessed
 from reportgen.checks.fairness import FairnessOptions
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.values import match_key
-from reportgen.wording import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,11 +40,6 @@ def attributes_named(inputs: Inputs, typed: str | None, check: str) -> list[Attr
         message = f"{typed!r} is not a protected attribute. {suggest(typed, list(inputs.spec.protected))}"
         raise InputError(Problem(message, ("checks", check, "attribute")))
     return found
-
-
-def input_name(inputs: Inputs, column: str) -> str:
-    about = inputs.spec.columns.get(column)
-    return quoted(about.name if about and about.name else column)
 
 
 def amounts(column: pd.Series) -> Floats | None:

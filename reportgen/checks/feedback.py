@@ -16,7 +16,20 @@ from reportgen.checks import outcomes
 from reportgen.checks.base import Check, NotAssessed, Reading, Sheet, sentence
 from reportgen.checks.deciding import attributes_named, fairness_options
 from reportgen.errors import InputError, Problem, listing
-from reportgen.results import Block, Chart, Guide, Metric, Panel, Section, Sentence, Series, Statement, Statements
+from reportgen.results import (
+    Block,
+    Chart,
+    Guide,
+    Metric,
+    Panel,
+    Section,
+    Sentence,
+    Series,
+    Statement,
+    Statements,
+    Table,
+    row,
+)
 from reportgen.spec.answers import Answer, Answers
 from reportgen.spec.base import Text
 from reportgen.spec.limits import CheckOptions
@@ -45,6 +58,11 @@ METRICS = {
     ),
 }
 _EQUAL = ", equal true rates"
+_CASES = {"": "If the recorded rates are true", _EQUAL: "If the true rates are equal"}
+_ASSUMPTIONS = (
+    "It assumes that the groups are of equal size, that outcomes are recorded only where attention goes, that true "
+    "rates never change and that no record is forgotten."
+)
 _UNCHANGED = 0.0005
 
 
@@ -98,8 +116,9 @@ def run(inputs: Inputs, options: FeedbackOptions) -> Sheet:
         sheet.method = _METHOD.format(top=options.to_top * 100, even=options.exploration * 100)
         paths = _simulate(sheet, inputs, pair, options)
         ruled_out = options.decisions_shape_labels is False and not inputs.labels_are_selective
-        answer += [] if ruled_out else _findings(pair, paths, options)
-        blocks.append(replace(_chart(pair, paths, options), in_annex=ruled_out))
+        answer += [] if ruled_out else _findings(pair, paths)
+        blocks.append(replace(_table(pair, paths, options), in_annex=ruled_out))
+        blocks.append(_chart(pair, paths, options))
     sheet.sections.append(
         Section(
             id="feedback",
@@ -123,8 +142,8 @@ def _standing(inputs: Inputs, options: FeedbackOptions) -> str:
     if inputs.labels_are_selective:
         return f"Yes: {outcomes.SELECTIVE}." + (" The declaration below says otherwise." if declared is False else "")
     if declared is None:
-        return "Nobody has declared whether they do."
-    return f"It is declared that they {'do' if declared else 'do not'}."
+        return "Nobody has declared whether decisions shape future records."
+    return f"It is declared that decisions {'' if declared else 'do not '}shape future records."
 
 
 def _statements(options: FeedbackOptions) -> Iterator[Statement]:
@@ -257,31 +276,46 @@ def _simulate(sheet: Sheet, inputs: Inputs, pair: _Pair, options: FeedbackOption
 
 
 def _course(path: dict[int, Reading]) -> str:
-    first, last = path[0], path[max(path)]
-    before, after = (first.value or 0) - 0.5, (last.value or 0) - 0.5
+    """What becomes of the gap."""
+    before, after = ((path[index].value or 0) - 0.5 for index in (0, max(path)))
     if abs(after - before) < _UNCHANGED:
-        return f"{'persists without growing' if abs(before) >= _UNCHANGED else 'stays closed'} ({last.text})"
-    return f"{'reverses' if after < 0 else 'widens' if after > before else 'narrows'} ({last.text})"
+        return "persists without growing" if abs(before) >= _UNCHANGED else "stays closed"
+    return "reverses" if after < 0 else "widens" if after > before else "narrows"
 
 
-def _findings(pair: _Pair, paths: dict[str, dict[int, Reading]], options: FeedbackOptions) -> list[Sentence]:
+def _findings(pair: _Pair, paths: dict[str, dict[int, Reading]]) -> list[Sentence]:
     start, (first, second) = paths["proportional"][0], pair.groups
-
-    def courses(suffix: str) -> str:
-        proportional, top, exploring = (_course(paths[name + suffix]) for name in _rules(options))
-        return (
-            f"{proportional} under a proportional rule, {top} under a top-ranked rule and {exploring} with exploration"
-        )
-
+    course, if_equal = _course(paths["proportional"]), _course(paths["proportional" + _EQUAL])
     text = (
-        f"In a simulation where attention, such as checks or offers, follows recorded outcomes, {first.who} start with "
-        f"{start.text} of it and {second.who} with the rest. If the recorded rates are true, after "
-        f"{count(options.rounds, 'round')} the gap {courses('')}. If the true rates are equal and only the first "
-        f"records differ, it {courses(_EQUAL)}."
+        f"In a simulation where attention, such as checks or offers, is shared in proportion to recorded outcomes, "
+        f"the gap between {first.who} and {second.who} {course}"
     )
+    if course == if_equal:
+        text += ", whether or not the two groups really differ."
+    else:
+        text += f". If the two groups really do not differ, the gap in the first records {if_equal}."
     if not pair.start and start.estimate.interval()[0] <= 0.5:
         text += " The starting gap is small enough to be chance."
     return [sentence(text, start, otherwise="The simulation is withheld, to protect a few people.")]
+
+
+def _table(pair: _Pair, paths: dict[str, dict[int, Reading]], options: FeedbackOptions) -> Table:
+    ways = {
+        "proportional": "In proportion to the records",
+        "top-ranked": f"{options.to_top * 100:g}% goes first to the top-ranked group",
+        "exploration": f"{options.exploration * 100:g}% is spread evenly, to explore",
+    }
+    rows = tuple(
+        row(words, paths[name][0].bare, *(paths[name + suffix][options.rounds].cell for suffix in ("", _EQUAL)))
+        for name, words in ways.items()
+    )
+    return Table(
+        f"Simulation: the share of attention on {pair.groups[0].who} after {count(options.rounds, 'round')}",
+        ("How attention is shared", "At the start", *_CASES.values()),
+        rows,
+        f"The rest goes to {pair.groups[1].who}, so 50% is even. {_ASSUMPTIONS}",
+        (3, 1.2, 2.4, 2.4),
+    )
 
 
 def _chart(pair: _Pair, paths: dict[str, dict[int, Reading]], options: FeedbackOptions) -> Chart:
@@ -295,10 +329,10 @@ def _chart(pair: _Pair, paths: dict[str, dict[int, Reading]], options: FeedbackO
         )
 
     return Chart(
-        f"Simulation: the share of attention on {pair.groups[0].who}",
-        f"Against {pair.groups[1].who}. It assumes that the groups are of equal size, that outcomes are recorded only "
-        "where attention goes, that true rates never change and that no record is forgotten.",
-        (panel("If the recorded rates are true", ""), panel("If the true rates are equal", _EQUAL)),
+        f"Simulation: the share of attention on {pair.groups[0].who}, round by round",
+        f"Against {pair.groups[1].who}. {_ASSUMPTIONS}",
+        tuple(panel(title, suffix) for suffix, title in _CASES.items()),
+        in_annex=True,
     )
 
 

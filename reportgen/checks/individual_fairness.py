@@ -10,11 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.checks.base import Check, NotAssessed, Reading, Screen, Sheet, sentence
-from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code, memberships, rows_for, sample_of
+from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code_columns, memberships, rows_for, sample_of
 from reportgen.errors import InputError, Problem
 from reportgen.results import Metric, Section, Sentence, Table, row
 from reportgen.spec.base import Column
 from reportgen.spec.limits import CheckOptions
+from reportgen.spec.naming import called
 from reportgen.stats.estimates import Estimate, exact, rate, undefined, wilson
 from reportgen.stats.likeness import nearest
 from reportgen.wording import count, percent, quoted, series
@@ -82,7 +83,11 @@ def run(inputs: Inputs, options: IndividualFairnessOptions) -> Sheet:
     consistency = _consistency(sheet, inputs, pool, rows, alike, options.neighbours)
     flips = list(_flips(sheet, inputs, pool[:rows]))
     sheet.sections.append(_section(inputs, options, consistency, flips))
-    on = series(map(quoted, options.similar_on)) if options.similar_on else count(len(alike), "unprotected column")
+    on = (
+        series(_named(inputs, name) for name in options.similar_on)
+        if options.similar_on
+        else count(len(alike), "unprotected column")
+    )
     sheet.method = (
         f"Each of {count(rows, 'sampled person', 'sampled people')} is compared with the nearest {options.neighbours} "
         f"among {len(pool):,}. The distance is Gower’s on ranks over {on}: a number adds the gap in percentile, and a "
@@ -92,6 +97,10 @@ def run(inputs: Inputs, options: IndividualFairnessOptions) -> Sheet:
         "because they share neighbours."
     )
     return sheet
+
+
+def _named(inputs: Inputs, column: object) -> str:
+    return quoted(called(inputs.spec, column))
 
 
 def _share(agreement: Floats, mass: Mass) -> Estimate:
@@ -107,7 +116,7 @@ def _consistency(
     chance = sheet.add("chance_consistency", _share(shares[decisions[:rows]], people.mass))
     if not alike:
         return sheet.add("consistency", undefined("every input is protected", rows)), chance
-    near = nearest([code(frame[name]) for name in alike], rows, neighbours)
+    near = nearest([*code_columns(inputs, frame, alike).values()], rows, neighbours)
     agreement = np.average(decisions[near] == decisions[:rows, None], axis=1, weights=pool.mass.w[near])
     overall = _share(agreement, people.mass)
     says = f"People got the same decision as those most like them {percent(overall.value or 0)} of the time"
@@ -125,7 +134,7 @@ def _flips(sheet: Sheet, inputs: Inputs, people: Tally) -> Iterator[_Flips]:
     for attribute in attributes_in(inputs, people):
         name = attribute.name
         if inputs.knows_features and name not in inputs.features:
-            says = f"The model does not receive {quoted(name)}, so changing it alone changes no decision"
+            says = f"The model does not receive {_named(inputs, name)}, so changing it alone changes no decision"
             yield _Flips(sheet.add("flip_rate", exact(0, len(people)), attribute=name, says=says))
             continue
         outcome = _in_other_groups(probe, people, attribute, inputs) if probe else "the model cannot be called"
@@ -139,7 +148,9 @@ def _flips(sheet: Sheet, inputs: Inputs, people: Tally) -> Iterator[_Flips]:
         readings = []
         for metric, hit in hits.items():
             share = rate(hit, people.mass)
-            says = f"Changing only {quoted(name)} changes the decision for {percent(share.value or 0)} of people"
+            says = (
+                f"Changing only {_named(inputs, name)} changes the decision for {percent(share.value or 0)} of people"
+            )
             readings.append(sheet.add(metric, share, attribute=name, says=says if metric == "flip_rate" else ""))
             for group, inside in memberships(people, attribute):
                 sheet.add(metric, rate(hit[inside], people.mass[inside]), group=group, aside=True)
@@ -172,12 +183,14 @@ def _answer(inputs: Inputs, consistency: Reading, chance: Reading, flips: Sequen
     if consistency.value is None:
         yield Sentence("Every input is protected, so there is nothing else on which people could be alike.")
     else:
-        yield sentence(f"{consistency.says}; two people picked at random did {chance.text}.", consistency, chance)
+        yield sentence(
+            f"{consistency.says}, against {chance.text} for two people picked at random.", consistency, chance
+        )
     tried = [each.overall for each in flips if each.overall.estimate.bounds]
     for reading in sorted(tried, key=lambda each: -(each.value or 0))[:3]:
-        none = f"Changing only {quoted(str(reading.key.attribute))} changed no decision in the sample"
+        none = f"Changing only {_named(inputs, reading.key.attribute)} changed no decision in the sample"
         yield sentence(f"{reading.says if reading.value else none}.", reading)
-    names = [(quoted(str(each.overall.key.attribute)), each.overall) for each in flips if each.overall not in tried]
+    names = [(_named(inputs, each.overall.key.attribute), each.overall) for each in flips if each.overall not in tried]
     if unused := [name for name, reading in names if reading.value is not None]:
         verb = "does not receive" if inputs.predictor else "is declared not to receive"
         yield Sentence(f"The model {verb} {series(unused, 'or')}, so changing only that flips no decision.")
@@ -191,7 +204,11 @@ def _section(
 ) -> Section:
     tried = [each for each in flips if each.overall.estimate.bounds]
     rows = tuple(
-        row(str(each.overall.key.attribute), each.overall.cell, *([each.denied.cell] if each.denied else []))
+        row(
+            called(inputs.spec, each.overall.key.attribute),
+            each.overall.cell,
+            *([each.denied.cell] if each.denied else []),
+        )
         for each in tried
     )
     denied = [f"Would be {inputs.task.cut.selected} only in another group"] if inputs.task.cut.favourable else []
@@ -200,7 +217,7 @@ def _section(
         "When only a protected input changes", columns, rows, "Shares of all people.", (1, 2, 2)[: len(columns)]
     )
     on = (
-        series(map(quoted, options.similar_on))
+        series(_named(inputs, name) for name in options.similar_on)
         if options.similar_on
         else "every unprotected input, all counting equally"
     )

@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from reportgen.checks.base import Check, NotAssessed, Reading, Sheet, sentence
-from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code, memberships, rows_for, sample_of
+from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code_columns, memberships, rows_for, sample_of
 from reportgen.results import Metric, Section, Sentence, Table, row
 from reportgen.spec.limits import CheckOptions
+from reportgen.spec.naming import called
 from reportgen.stats.confusion import average
 from reportgen.stats.estimates import Estimate, undefined, z_for
 from reportgen.stats.ranking import Ranking, roc_auc
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
     from reportgen.inputs.groups import Attribute
     from reportgen.inputs.tally import Tally
+    from reportgen.spec.root import Spec
     from reportgen.stats.coded import Coded
     from reportgen.stats.mass import Bools, Floats, Mass
 
@@ -70,9 +72,9 @@ def run(inputs: Inputs, options: ProxiesOptions) -> Sheet:
         raise NotAssessed("The test table holds none of the model’s inputs. Add them to it.")
     people = sample_of(inputs, rows_for(inputs, options.rows, 6_000, 600_000))
     frame, sheet = people.frame, Sheet("proxies", METRICS)
-    columns = {name: code(frame[name]) for name in features}
+    columns = code_columns(inputs, frame, features)
     found = [_recover(sheet, inputs, options, people, a, columns) for a in attributes_in(inputs, people)]
-    sheet.sections.append(_section(found, "inputs" if inputs.knows_features else "columns"))
+    sheet.sections.append(_section(inputs.spec, found, "inputs" if inputs.knows_features else "columns"))
     sheet.method = (
         f"On {count(len(people), 'sampled test row')}, each group is told from everyone else under {FOLDS}-fold "
         "cross-validation, by a ridge regression on the group’s rate at each level of each input, with the strongest "
@@ -113,7 +115,8 @@ def _recover(
     aucs = [_auc(guess, inside, mass) for guess, (_, inside) in zip(together, groups, strict=True)]
     overall = _mean(aucs)
     says = (
-        f"{quoted(name)} can be recovered from the other inputs with a score of {figure(overall.value or 0, 'number')}"
+        f"{quoted(called(inputs.spec, name))} can be recovered from the other inputs with a score of "
+        f"{figure(overall.value or 0, 'number')}"
     )
     reading = sheet.add("recoverability", overall, attribute=name, says=says)
     by_group = [
@@ -151,33 +154,33 @@ def _beats_chance(reading: Reading, comparisons: int = 1) -> bool:
     return reading.estimate.interval(z_for(comparisons))[0] > CHANCE
 
 
-def _answer(found: Sequence[_Recovered], noun: str) -> Iterator[Sentence]:
+def _answer(spec: Spec, found: Sequence[_Recovered], noun: str) -> Iterator[Sentence]:
     measured = sorted((each for each in found if each.overall.value is not None), key=lambda e: -(e.overall.value or 0))
     hidden, subject = [], f"The other {noun}"
     for each in measured:
-        overall, easiest, name = each.overall, each.easiest, quoted(str(each.overall.key.attribute))
+        overall, easiest, name = each.overall, each.easiest, quoted(called(spec, each.overall.key.attribute))
         if _beats_chance(overall, len(measured)):
             degree = next(words for floor, words in _DEGREES if (overall.value or 0) >= floor)
-            led = f", chiefly through {quoted(str(each.proxies[0].key.feature))}" if each.proxies else ""
+            led = f", chiefly through {quoted(called(spec, each.proxies[0].key.feature))}" if each.proxies else ""
             yield Sentence(f"{subject} {degree} {name}{led}.")
             subject = "They"
         elif not easiest:
             hidden.append(name)
         stands_out = easiest and (easiest.value or 0) >= (overall.value or 0) + 0.1
         if easiest and easiest.group and (stands_out or not _beats_chance(overall, len(measured))):
-            yield sentence(f"{capital(easiest.group.who)} stand out most ({easiest.text}).", easiest)
+            yield sentence(f"{capital(easiest.group.who)} are the easiest to pick out.", easiest)
             subject = f"The other {noun}"
     if hidden:
         yield Sentence(f"The other {noun} were not shown to reveal {series(hidden, 'or')} better than chance.")
-    if unmeasured := [quoted(str(each.overall.key.attribute)) for each in found if each.overall.value is None]:
+    if unmeasured := [quoted(called(spec, each.overall.key.attribute)) for each in found if each.overall.value is None]:
         yield Sentence(f"It could not be measured for {series(unmeasured)}.")
 
 
-def _section(found: Sequence[_Recovered], noun: str) -> Section:
+def _section(spec: Spec, found: Sequence[_Recovered], noun: str) -> Section:
     rows = tuple(
         row(
-            str(each.overall.key.attribute),
-            ", ".join(str(proxy.key.feature) for proxy in each.proxies) or "none found",
+            called(spec, each.overall.key.attribute),
+            ", ".join(called(spec, proxy.key.feature) for proxy in each.proxies) or "none found",
             each.proxies[0].bare if each.proxies else "",
             each.overall.cell,
         )
@@ -196,7 +199,7 @@ def _section(found: Sequence[_Recovered], noun: str) -> Section:
         check="proxies",
         title="Proxies for protected attributes",
         question=f"Can a protected attribute be worked out from the other {noun}?",
-        answer=tuple(_answer(found, noun)),
+        answer=tuple(_answer(spec, found, noun)),
         blocks=(table,),
         cannot_show="Whether the model uses what they reveal. A stronger method or more data might recover more.",
         next_step=(

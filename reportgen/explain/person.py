@@ -11,7 +11,8 @@ import pandas as pd
 
 from reportgen.errors import InputError, listing, suggest
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.dataset import Dataset, N
+from reportgen.inputs.engines import ROW
 from reportgen.inputs.tally import Tally
 from reportgen.values import as_text
 
@@ -43,11 +44,19 @@ def _collected(rows: nw.LazyFrame[Any]) -> pd.DataFrame:
     return rows.collect().to_pandas().reset_index(drop=True)
 
 
+def _row_at(dataset: Dataset, number: int) -> nw.LazyFrame[Any]:
+    """A large table's rows come in no fixed order, and those before the wanted one may not fit in memory."""
+    if isinstance(dataset.frame, nw.DataFrame):
+        return dataset.frame[number - 1 : number].lazy()
+    places = dataset.frame.select(ROW).with_row_index(N, order_by=ROW).filter(nw.col(N) == number - 1)
+    return dataset.frame.filter(nw.col(ROW) == int(_collected(places)[ROW].iloc[0]))
+
+
 def _by_number(dataset: Dataset, typed: str, column: str | None) -> Person:
     if not typed.isdecimal() or not 1 <= int(typed) <= dataset.rows:
         hint = "" if column else " To find people by an identifier, name its column as `data.id`."
         raise InputError(f"There is no row {typed!r}: the {dataset.name} table has rows 1 to {dataset.rows:,}.{hint}")
-    row = _collected(dataset.frame.lazy().head(int(typed))).tail(1).reset_index(drop=True)
+    row = _collected(_row_at(dataset, int(typed)))
     has_id = column is not None and column in row and pd.notna(row[column].iloc[0])
     reference = as_text(row[column].iloc[0]) if has_id else f"{dataset.name} row {int(typed)}"
     return Person(row, dataset.name, reference)
@@ -87,6 +96,8 @@ def peers(inputs: Inputs) -> Tally:
     people = inputs.sample(inputs.test, max(_MOST_CELLS_READ // len(inputs.test.columns), _PEERS))
     protected = {f"group {name}": codes for name, codes in people.groups.items()}
     described = people.frame[list(inputs.features)].set_axis(range(len(inputs.features)), axis=1)
+    # A large table may store as decimals what a small one stores as whole numbers.
+    described = described.astype(dict.fromkeys(described.select_dtypes("number"), float))
     contents = pd.util.hash_pandas_object(
         described.assign(weight=people.mass.w, decision=people.decision, **protected), index=False
     )

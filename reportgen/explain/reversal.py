@@ -12,6 +12,7 @@ import pandas as pd
 from reportgen.inputs.feature_values import Feature, with_values
 from reportgen.inputs.probe import Probe
 from reportgen.inputs.study import Study
+from reportgen.spec.naming import called
 from reportgen.spec.root import Spec
 from reportgen.stats.mass import Bools, Floats, Ints
 
@@ -22,7 +23,7 @@ _PER_INPUT, _PER_CATEGORY = 0.5, 1.0
 _EXPECTED, _NEXT_TO_NOBODY = 7, 0.02
 _NOT_A_CHOICE = re.compile(
     r"\b(age|birth\w*|born|dob|sex|gender|race|ethnic\w*|nationality|native|citizen\w*|religio\w*|disab\w*|marital|"
-    r"married|relationship|pregnan\w*)\b"
+    r"married|relationship|pregnan\w*|child\w*|sibling\w*|spouse\w*|parents?|depend[ae]nts?)\b"
 )
 
 
@@ -33,7 +34,7 @@ def freedom(name: str, spec: Spec) -> str:
         return "fixed"
     if column and column.change:
         return column.change
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", name).lower()
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_\d]+", " ", f"{name} {called(spec, name)}").lower()
     return "fixed" if _NOT_A_CHOICE.search(words) else "any"
 
 

@@ -9,6 +9,7 @@ from reportgen.errors import InputError, Problem, suggest
 from reportgen.inputs.feature_values import Feature, spelt
 from reportgen.inputs.task import Task
 from reportgen.spec.columns import ColumnOptions
+from reportgen.spec.naming import called
 from reportgen.spec.root import Spec
 from reportgen.stats.mass import Ints
 from reportgen.values import match_key
@@ -24,7 +25,7 @@ class Words:
         return self.spec.columns.get(feature.name) or ColumnOptions()
 
     def name(self, feature: Feature) -> str:
-        return self.column(feature).name or feature.name.replace("_", " ")
+        return called(self.spec, feature.name) if self.column(feature).name else feature.name.replace("_", " ")
 
     def value(self, feature: Feature, value: Any) -> str:
         own = {match_key(key): text for key, text in self.column(feature).values.items()}

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,34 +14,33 @@ from reportgen.inputs.models.adapter import library_of
 from reportgen.inputs.models.columnwise import Split, split
 from reportgen.inputs.models.from_sklearn import adapt_estimator
 from reportgen.inputs.models.outputs import as_labels, as_scores
+from reportgen.inputs.models.pipelines import is_a
 from reportgen.inputs.models.quiet import quiet
 from reportgen.stats.mass import Ints
 from reportgen.values import as_text
 
-_BATCH_CELLS = 4_000_000
-_CACHE_CELLS = 200_000
+_BATCH_CELLS, _BATCH_ROWS = 4_000_000, 16_000
+_CACHE_CELLS = 30_000
 
 
 class _Dense:
     def __init__(self, encoded: Any, parts: Split) -> None:
         self._names = encoded.columns if isinstance(encoded, pd.DataFrame) else None
-        # XGBoost works in single precision whatever it is given, and half the bytes move twice as fast.
-        matrix = np.asarray(encoded, np.float32 if library_of(parts.rest) == "xgboost" else None)
+        # These work in single precision whatever they are given, and half the bytes move twice as fast.
+        is_single = library_of(parts.rest) == "xgboost" or is_a(parts.rest, "BaseForest", "BaseDecisionTree")
+        matrix = np.ascontiguousarray(encoded, np.float32 if is_single else None)
         if matrix.dtype.kind not in "biuf" or (self._names is not None and any(t.kind == "O" for t in encoded.dtypes)):
             raise TypeError("the steps leave text or categories")
-        self.width, self._dtype = matrix.shape[1], matrix.dtype
-        self._blocks = []
-        for feature, run in groupby(range(self.width), parts.origins.__getitem__):
-            places = list(run)
-            span = slice(places[0], places[-1] + 1)
-            self._blocks.append((feature, span, np.ascontiguousarray(matrix[:, span])))
+        self.width, self._matrix, self._origins = matrix.shape[1], matrix, np.array(parts.origins)
 
     def __call__(self, picks: Ints) -> Any:
-        rows = np.empty((len(picks), self.width), self._dtype)
-        step = max(_CACHE_CELLS // self.width, 256)
+        rows = np.empty((len(picks), self.width), self._matrix.dtype)
+        step, across = max(_CACHE_CELLS // self.width, 1), np.arange(self.width)
         for start in range(0, len(picks), step):
-            for feature, span, block in self._blocks:
-                rows[start : start + step, span] = block.take(picks[start : start + step, feature], axis=0)
+            cells = (picks[start : start + step] * self.width).take(self._origins, axis=1)
+            cells += across
+            # Under the default mode, numpy would fill a buffer first.
+            self._matrix.take(cells, out=rows[start : start + step], mode="wrap")
         return rows if self._names is None else pd.DataFrame(rows, columns=self._names, copy=False)
 
 
@@ -75,7 +73,7 @@ def on_picks(model: Model, pool: pd.DataFrame) -> Model | None:
         encoded = parts.encode(model.prepare(pool))
         rest = adapt_estimator(parts.rest)
     gather = (_Sparse if sparse.issparse(encoded) else _Dense)(encoded, parts)
-    step = max(_BATCH_CELLS // gather.width, 1_000)
+    step = min(max(_BATCH_CELLS // gather.width, 1_000), _BATCH_ROWS)
 
     def calling(call: Any, shape: Callable[[Any, int], Any]) -> Callable[[pd.DataFrame], Any]:
         def run(frame: pd.DataFrame) -> Any:

@@ -71,13 +71,15 @@ class Study:
 
     @property
     def output_name(self) -> str:
-        """Such as `the predicted chance of being among people who repaid`."""
+        """Such as `the predicted chance of the outcome “repaid”`."""
         task = self.predictor.task
         if task.kind == "regression":
             return "the prediction"
         if task.kind == "binary" and self.predictor.model.score:
-            people = f"being among people {task.outcome_words[task.cut.favours_positive is not False]}"
-            return f"the predicted chance of {people}" if self.is_chance else f"the score for {people}"
+            words = task.outcome_words[task.cut.favours_positive is not False]
+            link, _, own = words.partition(" ")
+            outcome = f"the outcome {quoted(own)}" if link == "who" else own
+            return f"the predicted chance of {outcome}" if self.is_chance else f"the score for {outcome}"
         codes = (task.cut.favourable or task.cut.positive or (0,)) if self.about is None else (self.about,)
         if not self.predictor.model.score:
             return f"the chance of the decision {series((quoted(task.decisions[code]) for code in codes), 'or')}"

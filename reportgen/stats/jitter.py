@@ -19,14 +19,14 @@ def nearest(values: Floats, targets: Floats) -> Ints:
     return positions[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, targets)]
 
 
-def jittered(values: Floats, size: float, rng: np.random.Generator) -> Ints:
-    """For each value, the position of the one that replaces it after normal noise of `size` spreads.
+def jittered(values: Floats, size: float, rng: np.random.Generator, first: int | None = None) -> Ints:
+    """For each value, or only the `first` few, the position of its replacement after noise of `size` spreads.
 
     Blanks stay, and so do zeros, which usually mean "none" and are not measured.
     """
-    picks = np.arange(len(values))
+    picks = np.arange(len(values))[:first]
     movable = np.flatnonzero(np.isfinite(values) & (values != 0))
     if len(movable):
-        own = values[movable]
-        picks[movable] = movable[nearest(own, own + rng.normal(0, size * spread(own), len(own)))]
+        real, moved = values[movable], movable[movable < len(picks)]
+        picks[moved] = movable[nearest(real, values[moved] + rng.normal(0, size * spread(real), len(moved)))]
     return picks

@@ -8,7 +8,7 @@ from reportgen.stats.coded import Coded
 from reportgen.stats.mass import Ints
 
 _STEPS = 100
-_BLOCK = 250
+_BLOCK = 40
 
 
 def nearest(columns: Sequence[Coded], rows: int, neighbours: int) -> Ints:

@@ -94,8 +94,11 @@ def test_a_cut_off_that_closes_the_gap_for_nothing_is_found():
     test = scored(4000)
     test["score"] = (0.2 + 0.4 * test.y + 0.2 * test.score - 0.15 * (test.sex == "F")).round(3)
     pack = run("alternatives", test, {"score": "score", "threshold": 0.55}, protected=["sex"], data=OUTCOME)
-    assert "it clearly narrows the gap" in answer(pack)
-    assert "still misses" not in answer(pack)
+    assert "clearly improves that to" in answer(pack)
+    assert "(still" not in answer(pack)
+    assert answer(pack).count(". ") == 1
+    table = next(s for s in pack.sections if s.id == "alternatives").blocks[-1]
+    assert [row[0].split()[0] for row in table.rows] == ["As", "Cut-off"]
 
 
 def test_without_outcomes_no_cost_is_claimed():
@@ -134,7 +137,7 @@ def test_the_choice_does_not_depend_on_the_test_rows():
     packs = [
         refitted(LogisticRegression(), test=test) for test in (biased(2000, 1), biased(2000, 2).assign(y=[0, 1] * 1000))
     ]
-    first, second = (answer(pack).partition("validation rows was ")[2].partition(".")[0] for pack in packs)
+    first, second = (answer(pack).partition("best retrained model, ")[2].partition("”")[0] for pack in packs)
     assert first == second != ""
 
 
@@ -220,4 +223,4 @@ def test_on_adult_an_alternative_narrows_the_gap_at_a_stated_cost(public_data):
     pack = run(checks, test, {"fitted": model}, protected=["sex"], data=OUTCOME, train=train)
     assert measure(pack, "lowest_impact_ratio_change", variant="reweighed").low > 0.15
     assert -0.02 < value(pack, "accuracy_change", variant="reweighed") < 0
-    assert "Accuracy changes by −" in answer(pack)
+    assert f"losing {-100 * value(pack, 'accuracy_change', variant='reweighed'):.1f} points of accuracy" in answer(pack)

@@ -186,6 +186,46 @@ def test_only_heavy_reliance_is_a_concern():
     assert not [each for each in sound.findings if each.metric == "total"]
 
 
+def lending(share, penalty, **more):
+    """Group B is `share` of the people, and its `area` is lower by `penalty`."""
+    rng = np.random.default_rng(0)
+    is_b = rng.random(6000) < share
+    frame = pd.DataFrame({"race": np.where(is_b, "B", "A"), "area": rng.normal(size=6000) - penalty * is_b})
+    model = {"fitted": lambda x: 1 / (1 + np.exp(-x.area)), "features": ["area"], "threshold": 0.4}
+    data = {"task": "binary", "positive": 1, "favourable": 1, "words": {"favourable": "approved"}}
+    return run("dependence", frame, model, protected=["race"], data=data, **more)
+
+
+@pytest.mark.parametrize(("share", "named"), [(0.1, "B"), (0.9, "A")])
+def test_a_large_effect_on_one_groups_decisions_reaches_page_one(share, named):
+    pack = lending(share, 0.7, spec={"columns": {"area": {"name": "postcode area"}}})
+    assert value(pack, "total", feature="race") < 0.1
+    assert [(each.metric, each.group) for each in pack.findings if each.status == "concern"] == [
+        ("selection_shift", named)
+    ]
+    assert "through “postcode area”" in pack.summary.headlines[0].text
+
+
+@pytest.mark.parametrize("penalty", [0, 0.2])
+def test_a_slight_effect_on_decisions_is_no_concern(penalty):
+    assert not [each for each in lending(0.1, penalty).findings if each.status == "concern"]
+
+
+def test_the_numbers_given_to_many_categories_make_no_difference():
+    rng = np.random.default_rng(0)
+    frame = people(2000)
+    branch = rng.integers(0, 20, 2000) + 10 * (frame.sex == "F")
+    frame["y"] = (rng.random(2000) < 0.2 + 0.02 * branch).astype(int)
+
+    def figures(labels):
+        table = frame.assign(branch=labels)
+        model = make_pipeline(OneHotEncoder(), LogisticRegression(tol=1e-9)).fit(table[["branch"]], table.y)
+        pack = run({name: {} for name in CHECKS}, table, {"fitted": model}, protected=["sex"], data=BINARY)
+        return {each.id: each.value for each in pack.measures}
+
+    assert figures(rng.permutation(30)[branch]) == pytest.approx(figures(branch.astype(str) + "b"), abs=1e-4)
+
+
 def test_a_link_too_weak_to_see_does_not_pass_a_limit():
     limits = {"limits": {"total": {"feature": "sex", "max": 0.05}}}
     pack = formula(lambda x: x.hours, people(60), ["hours"], limits, protected=["sex"])

@@ -23,7 +23,15 @@ def test_the_textbook_case_persists_and_is_said_to():
     proportional, top, exploring = (value(pack, "allocation_ratio", group="A", variant=rule) for rule in rules)
     assert proportional == pytest.approx(1.2)
     assert 1 < exploring < 1.2 < top
-    assert "persists without growing (54.5%) under a proportional rule, widens" in section(pack).answer[1].text
+    assert "persists without growing, whether or not the two groups really differ" in section(pack).answer[1].text
+    shown = [pack.measure_by_id[cell.measure].value for cell in section(pack).blocks[1].rows[0][1:]]
+    assert shown == pytest.approx([12 / 22] * 3)
+
+
+def test_a_real_difference_widens_the_gap_and_the_answer_holds_no_figure():
+    text = section(simulated(A=(400, 1000), B=(200, 1000))).answer[1].text
+    assert "widens. If the two groups really do not differ, the gap in the first records persists" in text
+    assert "%" not in text
 
 
 def test_one_round_by_hand_from_the_real_rates():
@@ -37,8 +45,10 @@ def test_one_round_by_hand_from_the_real_rates():
 
 @pytest.mark.parametrize("hits", [0, 300])
 def test_equal_groups_have_no_gap(hits):
-    text = section(simulated(A=(hits, 1000), B=(hits, 1000))).answer[1].text
-    assert text.count("stays closed (50.0%)") == 6
+    pack = simulated(A=(hits, 1000), B=(hits, 1000))
+    text, table = section(pack).answer[1].text, section(pack).blocks[1]
+    assert [pack.measure_by_id[cell.measure].value for row in table.rows for cell in row[2:]] == [0.5] * 6
+    assert "stays closed" in text
     assert "small enough to be chance" in text
 
 

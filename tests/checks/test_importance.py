@@ -140,3 +140,15 @@ def test_without_labels_only_permutation_is_missing():
 def test_a_curve_for_a_column_that_is_no_input_is_refused():
     with pytest.raises(InputError, match="not one of the model's inputs"):
         regression(applicants(), lambda rows: rows.income, {"curve_features": ["sex"]}, FEATURES)
+
+
+@pytest.mark.parametrize("areas", [7, 15])
+def test_a_small_category_that_matters_is_drawn_and_any_left_out_are_owned_up_to(areas):
+    names = [f"area {number}" for number in range(areas)]
+    table = pd.DataFrame({"area": np.repeat(names, 100 - np.arange(areas))})
+    effects = {names[0]: 2, names[1]: -2, names[-1]: 1.5}
+    model = {"fitted": lambda rows: rows.area.map(effects).fillna(0), "features": ["area"]}
+    pack = run("importance", table, model, data={"task": "regression"})
+    chart = next(each for each in pack.sections if each.id == "importance").blocks[1]
+    assert f"area: {names[-1]}" in [point.x for point in chart.panels[0].series[0].points]
+    assert ("Not every category of “area” is shown" in chart.caption) == (areas == 15)

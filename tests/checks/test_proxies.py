@@ -68,7 +68,7 @@ def test_one_revealing_group_is_named_and_a_tiny_one_is_left_out():
     frame["a"] += 3 * (frame.race == "S")
     pack = proxies(frame, protected=["race"])
     assert value(pack, "recoverability", group="S") > 0.95
-    assert "race “S” stand out most" in answer(pack)
+    assert "race “S” are the easiest to pick out" in answer(pack)
     assert {m.group for m in pack.measures} == {None, *"PQRS"}
 
 

@@ -107,3 +107,27 @@ def test_noise_leaves_zeros_and_blanks_as_they_are(numbers):
     moved = values[jittered(values, 1, np.random.default_rng(0))]
     assert ((moved == 0) == (values == 0)).all()
     assert (np.isnan(moved) == np.isnan(values)).all()
+
+
+def test_numbers_that_the_model_reads_as_categories_get_no_noise():
+    table = PEOPLE.assign(branch=np.arange(len(PEOPLE)) % 100 + 1).assign(y=lambda rows: rows.branch % 2)
+    model = make_pipeline(OneHotEncoder(), LogisticRegression()).fit(table[["branch"]], table.y)
+    pack = run("robustness", table, {"fitted": model}, data={"target": "y"})
+    assert not [each for each in (*pack.measures, *pack.findings) if each.metric == "noise_flip_rate"]
+
+
+def test_a_model_that_rejects_every_blank_is_not_asked_about_each_input():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 40))).add_prefix("x")
+    blanks = []
+
+    def strict(rows):
+        if rows.isna().any(axis=None):
+            blanks.append(len(rows))
+            raise ValueError("a blank")
+        return 1 / (1 + np.exp(-rows.x0))
+
+    model = {"fitted": strict, "features": list(table), "threshold": 0.5}
+    pack = run("robustness", table, model, data={"task": "binary", "positive": 1})
+    (section,) = (each for each in pack.sections if each.id == "robustness")
+    assert "A blank in any of 8 inputs tried stops the model with an error." in [each.text for each in section.answer]
+    assert len(blanks) == 9

@@ -234,3 +234,21 @@ def test_a_girl_in_third_class_on_the_titanic(public_data):
     assert {(r.name, r.value) for r in page.reasons[:2]} == {("Ticket class", "third"), ("Siblings aboard", "5")}
     assert page.counter[0].value == "female"
     assert [(change.before, change.after in ("first", "second")) for change in page.changes] == [("third", True)]
+
+
+def test_nobody_is_told_to_have_fewer_relatives():
+    assert not changes(ask(columns={"debts": {"name": "siblings aboard"}, "income": {"change": "fixed"}}))
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_large_table_gives_the_same_page(kind, tmp_path, monkeypatch):
+    path = tmp_path / f"test.{kind}"
+    getattr(people(), f"to_{kind}")(path, index=False)
+    ways = [{}, {"id": None, "row": 601}, {"id": None, "row": 2}]
+    small = [ask(str(path), protected=["sex"], **way) for way in ways]
+    monkeypatch.setattr("reportgen.inputs.tables.large.LARGE_ROWS", 0)
+    monkeypatch.setattr("reportgen.inputs.tables.large.LARGE_TEXT_BYTES", 0)
+    assert [ask(str(path), protected=["sex"], **way) for way in ways] == small
+    assert [page.reference for page in small] == ["A-7", "A-7", "P1"]
+    with pytest.raises(InputError, match="No row"):
+        ask(str(path), id="nobody")

@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.checks.alternatives.comparing import Comparer, Way
 from reportgen.checks.alternatives.yardstick import Yardstick, merit_of
 from reportgen.checks.base import NotAssessed
+from reportgen.checks.coded_sample import code_columns
 from reportgen.checks.deciding import amounts, decisions_of
 from reportgen.checks.outcomes import SELECTIVE
 from reportgen.deferred import pd
@@ -19,14 +20,14 @@ from reportgen.stats import rebalancing
 if TYPE_CHECKING:
     from reportgen.inputs.refitting import Refitter
     from reportgen.inputs.tally import Tally
-    from reportgen.stats.mass import Bools, Floats, Ints
+    from reportgen.stats.mass import Bools, Floats
 
 Method = Literal["drop", "reweigh", "oversample", "synthesise"]
 UNCHANGED = "refitted unchanged"
 STRONG = 0.25
 _MOST_PROXIES = 3
 _FEWEST_ROWS = 200
-_LEVELS = 10
+_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -48,16 +49,12 @@ class Search:
     failures: dict[str, str] = field(default_factory=dict)
 
 
-def _coded(column: pd.Series) -> Ints:
-    values = amounts(column)
-    if values is None or column.nunique() <= _LEVELS:
-        return np.asarray(pd.factorize(column)[0] + 1)
-    edges = np.nanquantile(values, np.linspace(0, 1, _LEVELS + 1)[1:-1])
-    return np.where(np.isnan(values), _LEVELS, np.searchsorted(edges, values))
-
-
-def _strongest_proxies(frame: pd.DataFrame, groups: Ints, names: Sequence[str]) -> list[str]:
-    strength = {name: rebalancing.association(_coded(frame[name]), groups) for name in names}
+def _strongest_proxies(stick: Yardstick, people: Tally, names: Sequence[str]) -> list[str]:
+    groups = stick.places[people.groups[stick.attribute.name]]
+    strength = {
+        name: rebalancing.association(column.levels(_BINS, 1, len(people)), groups)
+        for name, column in code_columns(stick.inputs, people.frame, names).items()
+    }
     return sorted((name for name in names if strength[name] >= STRONG), key=lambda name: -strength[name])[
         :_MOST_PROXIES
     ]
@@ -105,7 +102,10 @@ class _Trainer:
         if plan.topped_up:
             rows = np.concatenate([rows, rebalancing.top_up(kinds[plan.topped_up], rng)])
         training = frame.take(rows).reset_index(drop=True)
-        numbers = {name: values for name in frame if (values := amounts(frame[name])) is not None}
+        blendable = [
+            name for name in inputs.features if inputs.predictor and name not in inputs.predictor.model.categorical
+        ]
+        numbers = {name: values for name in blendable if (values := amounts(frame[name])) is not None}
         if plan.synthetic and numbers:
             picks = rebalancing.blended(np.column_stack([*numbers.values()]), kinds["both"], rows[len(frame) :], rng)
             for name, own in zip(numbers, picks.T, strict=True):
@@ -139,7 +139,7 @@ def search(
     protected = [name for name in inputs.features if name in inputs.spec.protected]
     others = [name for name in inputs.features if name not in protected]
     if declared is None:
-        declared = _strongest_proxies(fitting.frame, stick.places[fitting.groups[stick.attribute.name]], others)
+        declared = _strongest_proxies(stick, fitting, others)
     proxies = [name for name in declared if name in others and "drop" in methods]
     found, trainer = Search(len(fitting), len(validation), proxies), _Trainer(refitter, stick, fitting)
     frames, standing, share = [validation.frame, comparer.people.frame], {}, 0.0

@@ -10,10 +10,11 @@ from reportgen.checks.alternatives.comparing import Way
 from reportgen.checks.alternatives.retraining import Search
 from reportgen.checks.alternatives.yardstick import Yardstick
 from reportgen.checks.base import Reading, sentence
-from reportgen.checks.deciding import fairness_options, input_name
+from reportgen.checks.deciding import fairness_options
 from reportgen.checks.fairness.definitions import FOUR_FIFTHS, GAP, Definition, definitions_for
 from reportgen.results import Block, Chart, Guide, Panel, Section, Sentence, Series, Table, row
-from reportgen.wording import capital, count, figure, in_sentence, interval, quoted, series
+from reportgen.spec.naming import called
+from reportgen.wording import capital, count, figure, in_sentence, quoted, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -43,10 +44,6 @@ class Page:
     def _budget(self) -> str:
         return f" for a loss of at most {self.max_cost * 100:g} points of accuracy"
 
-    @property
-    def _mark(self) -> str:
-        return f"{GAP * 100:g} points" if self.yardstick.rates else f"{FOUR_FIFTHS:g}"
-
     def section(self) -> Section:
         return Section(
             id="alternatives",
@@ -54,7 +51,7 @@ class Page:
             check="alternatives",
             title="Less discriminatory alternatives",
             question="Would another cut-off or model narrow the gap, and at what cost?",
-            answer=(self._opening(), *self._about_cutoffs(), *self._about_refits()),
+            answer=(*self._opening(), *self._about_cutoffs(), *self._about_refits()),
             blocks=(*self._chart(), *self._table()),
             cannot_show="That no better model exists, or what each error costs: accuracy counts all errors alike. "
             f"Using a protected attribute in training may itself need legal advice. {self.yardstick.note}".strip(),
@@ -62,30 +59,33 @@ class Page:
             + ("" if self.search else " To try retrained models too, set `checks.alternatives.refit: true`."),
         )
 
-    def _opening(self) -> Sentence:
+    @property
+    def _attribute(self) -> str:
+        return called(self.inputs.spec, self.yardstick.attribute.name)
+
+    def _opening(self) -> Iterator[Sentence]:
         gap = self.audited.gap
         chosen = definitions_for(self.inputs.task).get(fairness_options(self.inputs).definition or "")
-        basis = f"Under {in_sentence(self.definition.title)}"
         if chosen and chosen != self.definition:
-            basis = f"{chosen.title} cannot be traced across decisions here. {basis}"
-        what = f"{basis}, the {in_sentence(gap.metric.title)} by {gap.key.attribute} is"
-        return sentence(f"{what} {gap.text} as audited.", gap, otherwise=f"{what} withheld.")
+            yield Sentence(f"{chosen.title} cannot be traced here, so {in_sentence(self.definition.title)} stands in.")
+        what = f"The {in_sentence(gap.metric.title)} by {self._attribute} is"
+        yield sentence(f"{what} {gap.text}.", gap, otherwise=f"{what} withheld.")
 
     def _about_cutoffs(self) -> Iterator[Sentence]:
-        tried = count(len(self.cutoffs), "other cut-off")
+        tried, best = count(len(self.cutoffs), "other cut-off"), self.best_cutoff
         if not self.cutoffs:
             has_score = self.inputs.tally(self.inputs.test).score is not None
             why = "too few people or scores lie between them" if has_score else "the model gives no score"
             yield Sentence(f"No other cut-off is shown: {why}.")
         elif not self._has_cost:
             yield Sentence(f"The chart shows {tried}. Without everyone’s outcomes, their cost cannot be measured.")
-        elif self.best_cutoff is None:
+        elif best is None:
             yield Sentence(f"Of {tried} tried, none clearly narrows the gap{self._budget}.")
         else:
-            meets = self.yardstick.meets_usual_mark(self.best_cutoff.gap.value)
-            which = f"the nearest to reach the usual mark of {self._mark}" if meets else f"the best{self._budget}"
-            lead = f"Of {tried} tried, {which} is about {self.best_cutoff.name.removeprefix('cut-off ')}."
-            yield from self._verdict(lead, self.best_cutoff)
+            # Accuracy flatters a lenient cut-off, so the price that is told is who else is let in.
+            side = "more" if (best.selection.value or 0) > (self.audited.selection.value or 0) else "fewer"
+            price = f"with {side} people {self.inputs.task.cut.selected} ({best.selection.text})"
+            yield from self._verdict(f"Another cut-off, about {best.name.removeprefix('cut-off ')},", best, price)
 
     def _about_refits(self) -> Iterator[Sentence]:
         if self.search is None:
@@ -93,42 +93,36 @@ class Page:
         tried, chosen = count(len(self.search.ways) - 1, "retrained model"), self.search.chosen
         if chosen is None:
             yield Sentence(f"Of {tried} tried, none narrowed the gap on validation rows{self._budget}.")
-        else:
-            yield from self._verdict(
-                f"Of {tried} tried, the best{self._budget} on validation rows was {quoted(chosen.name)}.", chosen
-            )
-
-    def _verdict(self, lead: str, way: Way) -> Iterator[Sentence]:
-        change, cost, stick = way.gap_change, way.accuracy_change, self.yardstick
-        if change is None or cost is None or way.gap.value is None or cost.value is None:
-            yield Sentence(f"{lead} Its gap or its cost is undefined on the test rows.")
             return
-        effect = "clearly narrows" if stick.certain(change.estimate) > 0 else "does not clearly narrow"
-        meets = stick.meets_usual_mark(way.gap.value)
+        change = chosen.accuracy_change.value or 0 if chosen.accuracy_change else 0
+        price = f"{'losing' if change < 0 else 'gaining'} {figure(abs(change), 'points').lstrip('+')} of accuracy"
+        price = price if change else "with the same accuracy"
+        yield from self._verdict(f"The best retrained model, {quoted(chosen.name)},", chosen, price)
+
+    def _verdict(self, subject: str, way: Way, price: str) -> Iterator[Sentence]:
+        change, cost = way.gap_change, way.accuracy_change
+        if change is None or cost is None or way.gap.value is None or cost.value is None:
+            yield Sentence(f"{subject} has an undefined gap or cost on the test rows.")
+            return
+        effect = f"gives {way.gap.text}, which is not clearly better"
+        if self.yardstick.certain(change.estimate) > 0:
+            effect = f"clearly improves that to {way.gap.text}"
+            if not self.yardstick.meets_usual_mark(way.gap.value):
+                mark = f"above {GAP * 100:g} points" if self.yardstick.rates else f"below {FOUR_FIFTHS:g}"
+                effect += f" (still {mark})"
         yield sentence(
-            f"{lead} On the test rows it {effect} the gap: the figure becomes {way.gap.text}"
-            f"{'' if meets else f', which still misses the usual mark of {self._mark}'}. Accuracy changes "
-            f"by {cost.text} "
-            f"({interval(*cost.estimate.interval(), 'points')}), and {way.selection.text} of people are "
-            f"{self.inputs.task.cut.selected}, against {self.audited.selection.text} now.",
-            way.gap,
-            cost,
-            self.audited.selection,
-            otherwise=_WITHHELD,
+            f"{subject} {effect}, {price}.", way.gap, cost, way.selection, self.audited.gap, otherwise=_WITHHELD
         )
-        if way.bad_rate.value is not None and self.audited.bad_rate.value is not None:
-            text = f"Of them, {way.bad_rate.text} had an unfavourable outcome, against {self.audited.bad_rate.text}."
-            yield sentence(text, way.bad_rate, self.audited.bad_rate, way.gap, cost)
         if way.widens:
-            names = series([str(reading.key.attribute) for reading in way.widens])
-            yield sentence(f"It clearly widens the gap by {names}.", *way.widens)
+            names = series([called(self.inputs.spec, reading.key.attribute) for reading in way.widens])
+            yield sentence(f"But it clearly widens the gap by {names}.", *way.widens)
 
     def _chart(self) -> Iterator[Block]:
         if not self.cutoffs and not self.search:
             return
         line = sorted([self.audited, *self.cutoffs], key=lambda way: way.selection.value or 0)
         stick, search, title = self.yardstick, self.search, self.audited.gap.metric.title
-        guides = (Guide(GAP if stick.rates else FOUR_FIFTHS, "Usual mark"),)
+        guides = (Guide(GAP, f"{GAP * 100:g}-point gap") if stick.rates else Guide(FOUR_FIFTHS, "Four-fifths"),)
         selected = "Share selected"
 
         def drawn(name: str, ways: Sequence[Way], x: str, y: str) -> Series:
@@ -152,30 +146,43 @@ class Page:
             ]
             panels.append(Panel("lines", tuple(points), "The frontier", unit, title, "Accuracy", "share", guides))
             caption += f" On the frontier, the best models lie towards the {'bottom' if stick.rates else 'top'} right."
-        yield Chart(f"The gap by {stick.attribute.name} under other ways of deciding", caption, tuple(panels))
+        yield Chart(f"The gap by {self._attribute} under other ways of deciding", caption, tuple(panels))
 
     def _table(self) -> Iterator[Block]:
         search = self.search
-        if search is None:
+        ways = [*filter(None, [self.best_cutoff]), *(search.ways if search else ())]
+        if not ways:
             return
         rows = tuple(
             row(
-                capital(way.name) + (" (chosen)" if way is search.chosen else ""),
+                capital(way.name) + (" (chosen)" if search and way is search.chosen else ""),
                 way.gap.cell,
                 way.selection.bare,
                 way.bad_rate.bare,
                 way.accuracy.bare,
                 way.accuracy_change.cell if way.accuracy_change else "",
             )
-            for way in [self.audited, *search.ways]
+            for way in [self.audited, *ways]
         )
         note = (
-            f"Copies were fitted on {figure(search.fitted_on, 'count')} training rows, and one was chosen on "
-            f"{figure(search.chosen_on, 'count')} others. The audited model is unchanged."
+            f"The gap is measured under {in_sentence(self.definition.title)}. The bad rate is the share of those "
+            "selected whose outcome was unfavourable."
+        )
+        if self.best_cutoff:
+            is_enough = self.yardstick.meets_usual_mark(self.best_cutoff.gap.value)
+            which = "the nearest that reaches the chart’s line" if is_enough else "the best"
+            note += f" Of {count(len(self.cutoffs), 'cut-off')} tried, this is {which}{self._budget}."
+        columns = ("Model", self.audited.gap.metric.title, "Selected", "Bad rate", "Accuracy", "Change in accuracy")
+        note += self._about_copies(search) if search else ""
+        yield Table("The alternatives, on the test rows", columns, rows, note, (4.2, 2.2, 1.1, 1.1, 1.1, 2.2))
+
+    def _about_copies(self, search: Search) -> str:
+        note = (
+            f" Copies were retrained on {figure(search.fitted_on, 'count')} training rows, and the best{self._budget} "
+            f"was sought on {figure(search.chosen_on, 'count')} others. The audited model is unchanged."
         )
         if any(0 < (way.selection.estimate.fewest or 0) < self.inputs.min_people for way in search.ways):
             note += " A copy is withheld if it differs from another way of deciding for only a few people."
         if search.proxies:
-            note += f" Proxies: {series([input_name(self.inputs, name) for name in search.proxies])}."
-        columns = ("Model", self.audited.gap.metric.title, "Selected", "Bad rate", "Accuracy", "Change in accuracy")
-        yield Table("Retrained models, on the test rows", columns, rows, note, (4.2, 2.2, 1.1, 1.1, 1.1, 2.2))
+            note += f" Proxies: {series(quoted(called(self.inputs.spec, name)) for name in search.proxies)}."
+        return note

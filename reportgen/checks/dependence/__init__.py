@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Check, NotAssessed, Screen, Sheet
 from reportgen.checks.dependence.audit import CARRIERS_TRIED, Audit
 from reportgen.checks.dependence.options import METRICS, DependenceOptions
-from reportgen.checks.dependence.readings import Reader
+from reportgen.checks.dependence.readings import LARGE_SHIFT, Dependence, Reader, is_clear
 from reportgen.checks.dependence.section import dependence_section
-from reportgen.wording import count, percent
+from reportgen.wording import count, percent, quoted
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -30,10 +31,19 @@ def run(inputs: Inputs, options: DependenceOptions) -> Sheet:
     sheet = Sheet("dependence", METRICS, method=_method(audit))
     reader = Reader(sheet, inputs, audit)
     columns = [reader.read(column) for column in audit.columns]
-    advice = "That is heavy reliance on a protected attribute, as an input or through other inputs."
-    sheet.screens += [Screen(c.readings["total"], max=HEAVY, advice=advice) for c in columns if c.is_protected]
+    sheet.screens += [screen for column in columns if column.is_protected for screen in _screens(column)]
     sheet.sections.append(dependence_section(inputs, columns, reader.interactions()))
     return sheet
+
+
+def _screens(found: Dependence) -> Iterator[Screen]:
+    """A large group's loss is small against an average that it dominates, so it shows as the others' gain."""
+    shifts = found.selection_shifts
+    has_loser = any(is_clear(each, len(shifts), LARGE_SHIFT) and (each.value or 0) < 0 for each in shifts)
+    ways = ["as an input"] * found.is_input + [f"through {quoted(name)}" for name in found.carriers[:1]]
+    advice = f"It reaches the model {' and '.join(ways) or 'through other inputs'}, which needs a justification."
+    yield from (Screen(each, -LARGE_SHIFT, None if has_loser else LARGE_SHIFT, advice) for each in shifts)
+    yield Screen(found.readings["total"], max=HEAVY, advice=f"That is heavy reliance. {advice}")
 
 
 def _method(audit: Audit) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reportgen.checks.base import NotAssessed
-from reportgen.checks.coded_sample import attributes_in, code, rows_for, sample_of
+from reportgen.checks.coded_sample import attributes_in, code_columns, rows_for, sample_of
 from reportgen.checks.dependence.options import DependenceOptions
 from reportgen.checks.dependence.trials import Bench, Outcome, Subjects, Trial
 from reportgen.deferred import pd
@@ -63,8 +63,10 @@ class Audit:
         self.probed = rows_for(inputs, options.probed_rows, 3_000, 60_000)
         self.frame = self.people.frame
         pool = self.frame[list(self.features)]
-        self.traces = Traces([code(pool[name]) for name in pool], self.people.mass, inputs.random("dependence"))
-        self._zeroed = [name for name in pool if options.neutralise == "zero" and pool[name].dtype.kind in "iuf"]
+        coded = code_columns(inputs, pool, self.features)
+        self.traces = Traces([*coded.values()], self.people.mass, inputs.random("dependence"))
+        numbers = {name for name in pool if pool[name].dtype.kind in "iuf"} - predictor.model.categorical
+        self._zeroed = [name for name in pool if options.neutralise == "zero" and name in numbers]
         if self._zeroed:
             zeros = pool[:1].assign(**dict.fromkeys(self._zeroed, 0)).astype(pool.dtypes)
             pool = pd.concat([pool, zeros], ignore_index=True)
@@ -157,7 +159,7 @@ class Audit:
             column.total = total if column.is_linked else column.direct
             column.carried = {self.features[index]: next(outcomes) for index in suspects}
 
-    def interactions(self) -> tuple[dict[str, Floats], Mass]:
+    def interactions(self) -> tuple[dict[tuple[str, str], Floats], Mass]:
         """For each pair, the squared part of their joint effect that is not the sum of their separate effects."""
         subjects = self._subjects(self.probed // 3)
         chosen = sorted(c.index or 0 for c in self.strongest_inputs()[: self.options.interactions])
@@ -168,6 +170,6 @@ class Audit:
         moved = {each: outcome.difference for each, outcome in zip(sets, outcomes, strict=True)}
         # Four independent draws of the joint term enter the contrast, and the yardstick is twice the variance.
         return {
-            f"{self.features[a]} & {self.features[b]}": ((moved[a, b] - moved[a,] - moved[b,]) ** 2).sum(axis=-1) / 2
+            (self.features[a], self.features[b]): ((moved[a, b] - moved[a,] - moved[b,]) ** 2).sum(axis=-1) / 2
             for a, b in pairs
         }, subjects.mass

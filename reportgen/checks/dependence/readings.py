@@ -11,16 +11,20 @@ from reportgen.checks.base import Reading, Sheet
 from reportgen.checks.coded_sample import memberships
 from reportgen.checks.dependence.audit import Audit, Audited
 from reportgen.checks.dependence.trials import Outcome
+from reportgen.spec.naming import called
 from reportgen.stats.estimates import Estimate, exact, moments, z_for
 from reportgen.stats.mass import Bools, Floats
 from reportgen.stats.movement import Yardstick, distance, shift
-from reportgen.wording import percent, quoted
+from reportgen.wording import figure, percent, quoted
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.groups import Group
 
 # A carrier is named if it has this share of the strongest one's distance, which is about a sixth of its effect.
 _MINOR_CARRIER = 0.03
+# The size of the fairness check's default limit on a gap.
+LARGE_SHIFT = 0.1
 
 
 @dataclass
@@ -28,13 +32,18 @@ class Dependence:
     """One column's readings, by metric."""
 
     name: str
+    """What a reader calls it."""
     is_input: bool
     is_protected: bool
     readings: dict[str, Reading] = field(default_factory=dict)
     groups: list[dict[str, Reading]] = field(default_factory=list)
-    carriers: list[Reading] = field(default_factory=list)
+    carriers: list[str] = field(default_factory=list)
     is_found: bool = False
     is_ruled_out: bool = False
+
+    @property
+    def selection_shifts(self) -> list[Reading]:
+        return [group["selection_shift"] for group in self.groups if "selection_shift" in group]
 
 
 class Reader:
@@ -47,9 +56,11 @@ class Reader:
         )
 
     def read(self, column: Audited) -> Dependence:
-        found = Dependence(column.name, column.index is not None, column.attribute is not None)
+        found = Dependence(
+            called(self.inputs.spec, column.name), column.index is not None, column.attribute is not None
+        )
         for metric, estimate in self._distances(column).items():
-            says = f"The model’s dependence on {quoted(column.name)} is {percent(estimate.value or 0)}"
+            says = f"The model’s dependence on {quoted(found.name)} is {percent(estimate.value or 0)}"
             found.readings[metric] = self.sheet.add(
                 metric, estimate, feature=column.name, says=says if metric == "total" else ""
             )
@@ -108,8 +119,18 @@ class Reader:
             if self.decisions and self.inputs.task.cut.favourable:
                 noise = self._fitting_variance(bench.selected, inside)
                 estimates["selection_shift"] = shift(total.selected[:, probed], mass, noise)
-            groups.append({metric: self.sheet.add(metric, e, group=group) for metric, e in estimates.items()})
+            says = {
+                metric: self._in_decisions(group, e) for metric, e in estimates.items() if metric == "selection_shift"
+            }
+            groups.append({m: self.sheet.add(m, e, group=group, says=says.get(m, "")) for m, e in estimates.items()})
         return groups
+
+    def _in_decisions(self, group: Group, shift: Estimate) -> str:
+        name, change = quoted(called(self.inputs.spec, group.attribute)), figure(shift.value or 0, "points")
+        return (
+            f"The model’s reliance on {name} changes the share of {group.who} who are "
+            f"{self.inputs.task.cut.selected} by {change}"
+        )
 
     def _conclude(self, found: Dependence) -> None:
         """A small group barely moves the overall figure, so a clear shift of the same size in any one group counts."""
@@ -119,10 +140,13 @@ class Reader:
         least = np.sqrt(matters * 2 * moments(self.audit.bench.benefit, self.audit.people.mass)[1])
         shifts = [group["total_shift"] for group in found.groups]
         in_a_group = any(is_clear(each, len(shifts)) and abs(each.value or 0) >= least for each in shifts)
-        found.is_found = overall or in_a_group or found.readings["direct"].estimate.interval()[0] >= matters
+        in_decisions = any(is_clear(each, len(shifts), beyond=LARGE_SHIFT) for each in found.selection_shifts)
+        found.is_found = (
+            overall or in_a_group or in_decisions or found.readings["direct"].estimate.interval()[0] >= matters
+        )
         found.is_ruled_out = not found.is_found and high < matters
 
-    def _carriers(self, column: Audited, found: Dependence) -> list[Reading]:
+    def _carriers(self, column: Audited, found: Dependence) -> list[str]:
         by_chance = found.readings["placebo"].value or 0
         readings = [
             self.sheet.add(
@@ -135,14 +159,16 @@ class Reader:
         ]
         readings.sort(key=lambda reading: -(reading.value or 0))
         least = _MINOR_CARRIER * max((reading.value or 0 for reading in readings), default=0)
-        return [reading for reading in readings if found.is_found and (reading.value or 0) > least]
+        return [called(self.inputs.spec, r.key.feature) for r in readings if found.is_found and (r.value or 0) > least]
 
-    def interactions(self) -> list[Reading]:
+    def interactions(self) -> dict[str, Reading]:
         pairs, mass = self.audit.interactions()
-        return [
-            self.sheet.add("interaction", distance(squares, mass, self.scores), feature=name)
-            for name, squares in pairs.items()
-        ]
+        return {
+            " & ".join(called(self.inputs.spec, name) for name in pair): self.sheet.add(
+                "interaction", distance(squares, mass, self.scores), feature=" & ".join(pair)
+            )
+            for pair, squares in pairs.items()
+        }
 
 
 def _measure(outcome: Outcome, column: Audited, yardstick: Yardstick, of_decisions: bool, **slack: float) -> Estimate:
@@ -152,6 +178,6 @@ def _measure(outcome: Outcome, column: Audited, yardstick: Yardstick, of_decisio
     return changes.map(lambda share: min(share, 1.0))
 
 
-def is_clear(signed: Reading, comparisons: int) -> bool:
+def is_clear(signed: Reading, comparisons: int, beyond: float = 0.0) -> bool:
     low, high = signed.estimate.interval(z_for(comparisons))
-    return low > 0 or high < 0
+    return low > beyond or high < -beyond

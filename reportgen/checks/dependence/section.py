@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, sentence
 from reportgen.checks.dependence.readings import Dependence, is_clear
 from reportgen.results import Block, Chart, Guide, Panel, Section, Sentence, Series, Table, Unit, row
+from reportgen.spec.naming import called
 from reportgen.wording import capital, figure, quoted, series
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def _size(found: Dependence) -> float:
 
 
 def _carriers(found: Dependence) -> list[str]:
-    return [str(reading.key.feature) for reading in found.carriers[:_MOST_CARRIERS]]
+    return found.carriers[:_MOST_CARRIERS]
 
 
 def _score_unit(inputs: Inputs) -> Unit:
@@ -92,7 +93,7 @@ def _signed_chart(protected: Sequence[Dependence], inputs: Inputs) -> Iterator[C
 
     def line(name: str, metric: str) -> Series:
         readings = [group[metric] for group in shown]
-        return Series(name, tuple(r.point(f"{r.key.attribute}: {r.key.group}") for r in readings))
+        return Series(name, tuple(r.point(f"{called(inputs.spec, r.key.attribute)}: {r.key.group}") for r in readings))
 
     unit, zero, cut = _score_unit(inputs), (Guide(0),), inputs.task.cut
     parts = (line("As an input", "direct_shift"), line("Through other inputs", "indirect_shift"))
@@ -144,14 +145,14 @@ def _input_chart(columns: Sequence[Dependence], in_annex: bool) -> Chart:
     return Chart("The inputs on which the model depends most", caption, (panel,), in_annex)
 
 
-def dependence_section(inputs: Inputs, columns: Sequence[Dependence], pairs: Sequence[Reading]) -> Section:
+def dependence_section(inputs: Inputs, columns: Sequence[Dependence], pairs: Mapping[str, Reading]) -> Section:
     protected = [column for column in columns if column.is_protected]
     strongest = sorted((column for column in columns if column.is_input), key=lambda column: -_size(column))
     blocks: list[Block] = [*_signed_chart(protected, inputs), *([_table(protected)] if protected else [])]
     blocks.append(_input_chart(strongest[:_MOST_INPUTS], in_annex=bool(protected)))
     if pairs:
-        top = sorted(pairs, key=lambda reading: -(reading.value or 0))[:5]
-        rows = tuple(row(str(reading.key.feature), reading.cell) for reading in top)
+        top = sorted(pairs, key=lambda name: -(pairs[name].value or 0))[:5]
+        rows = tuple(row(name, pairs[name].cell) for name in top)
         blocks.append(Table("The strongest interactions", ("Inputs", "Share of variance"), rows, in_annex=True))
     next_step = "Repeat this whenever an input is added."
     if any(column.is_found for column in protected):

@@ -14,7 +14,7 @@ from reportgen.stats.mass import Floats, Ints, Mass
 if TYPE_CHECKING:
     from reportgen.inputs.probe import Probe
 
-_CELLS_AT_ONCE = 2_000_000
+_CELLS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)

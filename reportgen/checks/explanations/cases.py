@@ -5,9 +5,10 @@ import pandas as pd
 
 from reportgen.inputs.feature_values import with_values
 from reportgen.inputs.study import Study
+from reportgen.stats.jitter import jittered
 from reportgen.stats.mass import Ints
 
-RANKS, SPREADS = 0.02, 0.1
+TINY = 0.05
 _TYPICAL = {"Lowest fifth": (0.0, 0.2), "Middle fifth": (0.4, 0.6), "Highest fifth": (0.8, 1.0)}
 
 
@@ -15,17 +16,10 @@ def nudged(study: Study, people: int, random: np.random.Generator) -> Ints:
     """Picks that move each number to a real value close by. Categories and blanks have no tiny change."""
     picks = study.probe.unchanged(np.arange(people))
     for column, feature in enumerate(study.features):
-        if not feature.is_number:
-            continue
-        numbers = feature.numbers
-        order = np.argsort(numbers, kind="stable")
-        known = int(np.count_nonzero(~np.isnan(numbers)))
-        ranks = order.argsort()[:people]
-        steps = random.integers(1, max(round(RANKS * known), 1) + 1, people) * random.choice([-1, 1], people)
-        near = order[np.clip(ranks + steps, 0, known - 1)]
-        is_tiny = np.abs(numbers[near] - numbers[:people]) <= SPREADS * feature.spread
-        moves = is_tiny & (numbers[near] != numbers[:people])
-        picks[moves, column] = near[moves]
+        if feature.is_number:
+            near = jittered(feature.numbers, TINY, random, people)
+            moves = feature.codes[near] != feature.codes[:people]
+            picks[moves, column] = near[moves]
     return picks
 
 

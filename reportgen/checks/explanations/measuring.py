@@ -12,6 +12,7 @@ from reportgen.checks.explanations.surrogates import fit_surrogates
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.shapley import shapley
 from reportgen.inputs.study import Study, study_of
+from reportgen.spec.root import Spec
 from reportgen.stats.estimates import Estimate, mean, undefined, wilson
 from reportgen.stats.mass import Bools, Floats, Mass
 from reportgen.stats.reasons import kept
@@ -32,6 +33,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Measured:
+    spec: Spec
     study: Study
     reasons: int
     is_exact: bool
@@ -92,11 +94,11 @@ def measure(sheet: Sheet, inputs: Inputs, options: ExplanationsOptions) -> Measu
         f"{first.method}. Local surrogates follow LIME: a ridge regression on {options.samples:,} made-up rows, with "
         f"numbers in quarters, fitted with {options.seeds} seeds and expressed against the average person. The "
         f"leading reasons are the {reasons} strongest, "
-        f"less any under a tenth of the first. A tiny change moves each number to a real value within "
-        f"{cases.RANKS:.0%} of people and {cases.SPREADS} standard deviations of its own."
+        f"less any under a tenth of the first. A tiny change adds normal noise of {cases.TINY:.0%} of its spread to "
+        "each number but zero, and moves it to the nearest real value."
     )
     examples = [Example(n, rows[at : at + 1], values[at], surrogate[at]) for at, n in enumerate(names, 2 * people)]
-    return Measured(study, reasons, not first.walks, is_nudged, readings, examples)
+    return Measured(inputs.spec, study, reasons, not first.walks, is_nudged, readings, examples)
 
 
 def _says(key: tuple[str, str | None], estimate: Estimate, is_nudged: bool) -> str:

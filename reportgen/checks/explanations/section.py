@@ -8,6 +8,7 @@ from reportgen.checks.base import Sheet, sentence
 from reportgen.checks.explanations.measuring import Example, Measured
 from reportgen.inputs.feature_values import spelt
 from reportgen.results import Row, Section, Sentence, Table, row
+from reportgen.spec.naming import called
 from reportgen.stats.reasons import kept, leading
 from reportgen.wording import figure, series
 
@@ -77,7 +78,10 @@ def _example(found: Measured, example: Example) -> Row:
         feature = study.features[column]
         value = example.row[feature.name].iloc[0]
         is_showable = feature.is_number or feature.is_common(value)
-        return f"{feature.name} ({spelt(value, is_number=feature.is_number) if is_showable else 'a rare value'})"
+        return (
+            f"{called(found.spec, feature.name)} "
+            f"({spelt(value, is_number=feature.is_number) if is_showable else 'a rare value'})"
+        )
 
     raising, lowering = (series(fact(c) for c in strongest if sign * values[c] > 0) or "–" for sign in (1, -1))
     shared = round(float(kept(values, example.surrogate, found.reasons)) * len(strongest))

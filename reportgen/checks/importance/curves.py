@@ -31,6 +31,9 @@ class Curves:
     def among(self, rows: Ints) -> "Curves":
         return Curves(self.feature, self.grid, self.outputs[rows], self.mass[rows])
 
+    def at(self, places: Ints) -> "Curves":
+        return Curves(self.feature, [self.grid[place] for place in places], self.outputs[:, places], self.mass)
+
     def average(self) -> list[Estimate]:
         return [mean(column, self.mass) for column in self.outputs.T]
 

@@ -12,6 +12,7 @@ from reportgen.inputs.feature_values import spelt
 from reportgen.inputs.groups import Attribute, Group
 from reportgen.inputs.shapley import Shapley, exact_shapley, sampled_shapley
 from reportgen.inputs.study import MOST_CELLS, ROWS, Study, study_of
+from reportgen.spec.root import Spec
 from reportgen.stats import influence
 from reportgen.stats.estimates import Estimate, exact, mean_loss, normal, undefined
 from reportgen.stats.mass import Floats, Ints, Mass
@@ -23,6 +24,7 @@ _FEATURES_BY_GROUP = 10
 
 @dataclass
 class Measured:
+    spec: Spec
     study: Study
     attributes: tuple[Attribute, ...]
     scale: str = ""
@@ -44,7 +46,7 @@ def measure(sheet: Sheet, inputs: Inputs, options: ImportanceOptions) -> Measure
     study = study_of(inputs, max(options.rows, ROWS))
     if len(study) < max(inputs.min_people, 2):
         raise NotAssessed(f"It needs at least {max(inputs.min_people, 2)} test rows.")
-    found = Measured(study, tuple(each for each in inputs.attributes if each.name in study.people.groups))
+    found = Measured(inputs.spec, study, tuple(each for each in inputs.attributes if each.name in study.people.groups))
     methods = [_shapley(sheet, found, inputs, options), _permutation(sheet, found, inputs, options)]
     sheet.method = " ".join(filter(None, [*methods, _curves(sheet, found, options)]))
     return found

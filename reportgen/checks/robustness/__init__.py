@@ -27,7 +27,7 @@ class RobustnessOptions(CheckOptions):
     noise: float = Field(USUAL_NOISE, gt=0, le=1)
     """The typical error in a number, as a share of its column's spread."""
     exact: OneOrMore[Column] = Field(default_factory=list)
-    """Numeric inputs that get no noise, such as codes."""
+    """Numeric inputs that get no noise, such as codes. Those that the model is known to read as categories get none."""
     sample: int = Field(3000, ge=10, le=100_000)
     """The most test rows to try."""
 
@@ -39,7 +39,8 @@ def run(inputs: Inputs, options: RobustnessOptions) -> Sheet:
     people = inputs.sample(inputs.test, options.sample)
     frame = people.frame[list(predictor.features)]
     bench = faults.Bench(predictor, frame, decisions_of(predictor, frame), inputs.random("robustness"))
-    trials = [bench.noise(options.noise, options.exact), bench.blanks(), bench.unseen(), gaming.search(bench, inputs)]
+    exact = {*options.exact, *predictor.model.categorical}
+    trials = [bench.noise(options.noise, exact), bench.blanks(), bench.unseen(), gaming.search(bench, inputs)]
 
     sheet = Sheet("robustness", METRICS, method=_METHOD.format(people=count(len(people)), noise=options.noise * 100))
     results = [record(sheet, inputs, people, trial) for trial in trials]
@@ -54,7 +55,8 @@ _METHOD = (
     "Tried on a seeded sample of {people} from the test table, against the model’s own decision on the unchanged row. "
     "Noise is normal, at {noise:g}% of each numeric input’s spread, in all of them at once; each result moves to the "
     "nearest real value, and zeros stay. Blanks and unseen categories go into one input per person, drawn from at most "
-    f"{faults.MOST_INPUTS} inputs. Gaming is a stepwise search, for at most {gaming.MOST_PEOPLE:,} of those refused, "
+    f"{faults.MOST_INPUTS} inputs, or fewer if the model rejects the first few. Gaming is a stepwise search, for "
+    f"at most {gaming.MOST_PEOPLE:,} of those refused, "
     "over common categories and numbers from the 1st to the 99th percentile. Intervals are Wilson’s."
 )
 

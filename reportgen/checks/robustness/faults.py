@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MOST_INPUTS = 50
 _ROWS_BY_INPUT = 5000
 _TRIAL_ROWS = 64
+# A model that rejects a fault in this many inputs, and accepts it in none, is not asked about the others of their kind.
+_ENOUGH_REJECTED = 8
 _UNSEEN = "a value never seen"
 
 
@@ -73,12 +75,12 @@ class Bench:
 
     def _one_input(self, metric: str, names: Sequence[str], spoil: Callable[[pd.Series], pd.Series]) -> Trial:
         """Everyone gets the fault in one input. The first few also get it in each, to tell the inputs apart."""
-        names = [names[index] for index in sorted(self.rng.permutation(len(names))[:MOST_INPUTS])]
+        names = [names[index] for index in self.rng.permutation(len(names))[:MOST_INPUTS]]
         if not names:
             return Trial(metric)
-        probes = self._probes(names, spoil)
-        accepted = [name for _, group in probes for name in group]
-        rejected = tuple(name for name in names if name not in accepted)
+        probes, refused = self._probes(names, spoil)
+        working = {name for _, group in probes for name in group}
+        accepted, rejected = [n for n in self.frame if n in working], tuple(n for n in self.frame if n in refused)
         if not accepted:
             return Trial(metric, rejected=rejected)
         people = len(self.frame)
@@ -95,8 +97,10 @@ class Bench:
         by_input = dict(zip(accepted, changed[people:].reshape(-1, few), strict=True))
         return Trial(metric, rows[:people], changed[:people], by_input, rejected)
 
-    def _probes(self, names: Sequence[str], spoil: Callable[[pd.Series], pd.Series]) -> list[tuple[Probe, list[str]]]:
-        """Probes whose last pool row holds the fault, each with the inputs in which the model accepts it.
+    def _probes(
+        self, names: Sequence[str], spoil: Callable[[pd.Series], pd.Series]
+    ) -> tuple[list[tuple[Probe, list[str]]], set[str]]:
+        """Probes whose last pool row holds the fault, each with the inputs that accept it, and those that reject it.
 
         A blank can change its column's type, which must not be taken for the effect of another column's fault. So
         inputs share a probe only if that leaves the unchanged rows' decisions alone.
@@ -114,11 +118,22 @@ class Bench:
                 return []
             return [(probe, group)] if len(group) == 1 or (decisions[rows] == self.decisions[rows]).all() else []
 
-        if found := attempt(list(names)):
+        refused: set[str] = set()
+
+        def singly(kind: list[str]) -> list[tuple[Probe, list[str]]]:
+            found: list[tuple[Probe, list[str]]] = []
+            for place, name in enumerate(kind):
+                if place == _ENOUGH_REJECTED and not found:
+                    break
+                found += (one := attempt([name]))
+                refused.update(() if one else [name])
             return found
+
+        if together := attempt(list(names)):
+            return together, refused
         numeric = [name for name in names if self.frame[name].dtype.kind in "iufb"]
         kinds = [kind for kind in (numeric, [name for name in names if name not in numeric]) if kind]
-        return [each for kind in kinds for each in attempt(kind) or [one for name in kind for one in attempt([name])]]
+        return [each for kind in kinds for each in (len(kinds) > 1 and attempt(kind)) or singly(kind)], refused
 
     def _spoilt(self, probe: Probe, rows: Ints, columns: Ints) -> Ints | None:
         picks = probe.unchanged(rows)

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, Sheet, sentence
-from reportgen.checks.deciding import input_name
 from reportgen.checks.robustness.faults import Trial
 from reportgen.checks.robustness.gaming import METRIC as GAMING
 from reportgen.results import Chart, Metric, Panel, Section, Sentence, Series
+from reportgen.spec.naming import called
 from reportgen.stats.estimates import gap, rate, z_for
-from reportgen.wording import capital, count, in_sentence, percent, series
+from reportgen.wording import capital, count, in_sentence, percent, quoted, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -85,16 +85,16 @@ def _sentences(inputs: Inputs, result: Result) -> Iterator[Sentence]:
         top = max(result.by_input, key=lambda reading: reading.value or 0, default=None)
         detail = ""
         if top and top.value and len(result.by_input) > 1:
-            name = input_name(inputs, str(top.key.feature))
+            name = quoted(called(inputs.spec, top.key.feature))
             detail = f" ({top.text} through {name} alone)" if trial.metric == GAMING else f" ({top.text} for {name})"
         cites = [overall, top] if top and detail else [overall]
         yield sentence(f"{overall.says}{detail}.", *cites, otherwise=f"{overall.metric.title}: too few people to show.")
     if trial.rejected:
-        names = series([input_name(inputs, name) for name in trial.rejected], "or", most=2)
+        names = series([quoted(called(inputs.spec, name)) for name in trial.rejected], "or", most=2)
         if trial.metric == GAMING:
             yield Sentence(f"No change was tried in {names}, whose values have no order to go up or down in.")
         else:
-            where = names if len(trial.rejected) <= 3 else f"any of {count(len(trial.rejected), 'input')}"
+            where = names if len(trial.rejected) <= 3 else f"any of {count(len(trial.rejected), 'input')} tried"
             rest = "; those cases are not counted" if overall else ""
             yield Sentence(f"{_WORDS[trial.metric][2]} in {where} stops the model with an error{rest}.")
 
@@ -109,13 +109,17 @@ def _uneven(results: Sequence[Result]) -> Iterator[Sentence]:
         yield sentence(text, *(reading for _, reading in found))
 
 
-def _chart(results: Sequence[Result]) -> Iterator[Chart]:
+def _chart(inputs: Inputs, results: Sequence[Result]) -> Iterator[Chart]:
     tried = [result for result in results if result.overall]
     if not tried:
         return
 
     def name(reading: Reading) -> str:
-        return f"{capital(str(reading.key.attribute))}: {reading.key.group}" if reading.group else "Everyone"
+        return (
+            f"{capital(called(inputs.spec, reading.key.attribute))}: {reading.key.group}"
+            if reading.group
+            else "Everyone"
+        )
 
     groups = tried[0].groups
     largest = sorted(groups, key=lambda reading: -(reading.group.rows if reading.group else 0))[:_MOST_ROWS]
@@ -138,7 +142,7 @@ def robustness_section(inputs: Inputs, results: Sequence[Result]) -> Section:
         title="Robustness and gaming",
         question="Do decisions survive small errors in the inputs, and could people game them?",
         answer=(*(each for result in results for each in _sentences(inputs, result)), *_uneven(results)),
-        blocks=tuple(_chart(results)),
+        blocks=tuple(_chart(inputs, results)),
         cannot_show="How often such errors really happen, or what a determined attacker could do."
         + gamed * " The search can miss ways to win, and cannot tell a trick from a real improvement.",
         next_step="Check inputs before scoring, and send rows with blanks or new categories to a person."
