@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from reportgen.inputs.groups import Group
     from reportgen.stats.estimates import Estimate
 
+# What is unsettled about a group with less than this share of the people need not hold the release.
+MINOR_SHARE = 0.05
+
 
 class NotAssessed(Exception):
     """Raised by a check that lacks its inputs, with a sentence that says what to add."""

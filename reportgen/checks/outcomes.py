@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 Figures = Iterator[tuple[str, str | None, Estimate]]
 
 DECISIONS, LABELS, ERRORS = ("decisions",), ("labels",), ("errors", "labels", "decisions")
-SELECTIVE = "only those given the favourable decision have a known outcome"
+# An AUC's exact fraction gives the sizes of the two classes, and a group's beside a merged one is about a few people.
+RANKS = ("ranks", "labels", "decisions")
+SELECTIVE = "only those on one side of the decision, such as the approved, have a known outcome"
 NO_SCORE = "the model gives no score"
 NO_PROBABILITY = "the score is not a probability"
 CALIBRATION_BANDS = 10
@@ -57,12 +59,14 @@ SCORE_METRICS = {
         "number",
         "How often a person with the positive outcome scores above one without it. 0.5 is a coin toss; 1 is perfect.",
         "lower",
+        RANKS,
         additive=False,
     ),
     "calibration_error": Metric(
         "Calibration error",
         "share",
         "How far, on average, the predicted chance in a score band lies from the rate that was observed.",
+        reveals=RANKS,
         additive=False,
     ),
 }

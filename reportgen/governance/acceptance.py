@@ -29,6 +29,9 @@ def _is_worse(value: float, worst: float, finding: Finding, metric: Metric) -> b
     low, high = finding.min, finding.max
     if low is not None and high is not None:
         return max(low - value, value - high) > max(low - worst, worst - high)
+    if low is None and high is None and metric.unit == "ratio":
+        # A concern about a ratio may be on either side of parity.
+        return not min(worst, 1) <= value <= max(worst, 1)
     if low is not None or (high is None and metric.worse == "lower"):
         return value < worst
     return abs(value) > abs(worst) if high is None and metric.worse == "size" else value > worst

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from reportgen.checks.base import Bound, Reading, Screen
+from reportgen.checks.base import MINOR_SHARE, Bound, Reading, Screen
 from reportgen.checks.running import Run
 from reportgen.governance.withholding import Why
 from reportgen.results import Key, Status
@@ -12,7 +12,6 @@ from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import z_for
 from reportgen.values import match_key
 
-MINOR_SHARE = 0.05
 _SLACK = 1e-12
 
 
@@ -23,6 +22,8 @@ class Judgement:
     comparisons: int
     """The number of intervals that must hold together, for which this one is widened."""
     withheld: Why | None
+    has_judged_peer: bool = True
+    """Whether the limit was assessed on any figure of this one's family."""
 
     @property
     def reading(self) -> Reading:
@@ -34,14 +35,15 @@ class Judgement:
 
     @property
     def estimate_meets(self) -> bool:
-        value = self.reading.value
-        return value is not None and status_of(value, value, self.bound) == "pass"
+        return _meets(self.reading, self.bound)
 
     @property
     def holds_release(self) -> bool:
-        group = self.reading.group
+        group, stand_in = self.reading.group, self.reading.stand_in
         if self.status in ("inconclusive", "not_assessed") and group:
-            is_minor = group.share < MINOR_SHARE and (self.estimate_meets or self.withheld is not None)
+            # An estimate that the pack shows merged with the small groups is as good as published.
+            is_unseen = self.withheld is not None and (stand_in is None or _meets(stand_in, self.bound))
+            is_minor = group.share < MINOR_SHARE and self.has_judged_peer and (self.estimate_meets or is_unseen)
             return not (len(group.parts) > 1 or is_minor)
         return self.status != "pass"
 
@@ -66,6 +68,10 @@ def status_of(low: float, high: float, bound: Bound) -> Status:
     return "fail" if high < floor or low > ceiling else "inconclusive"
 
 
+def _meets(reading: Reading, bound: Bound) -> bool:
+    return reading.value is not None and status_of(reading.value, reading.value, bound) == "pass"
+
+
 def reaches(limit: Limit, reading: Reading) -> bool:
     selectors = limit.selectors
     if reading.aside and not selectors.keys() & {"dataset", "variant"}:
@@ -78,12 +84,16 @@ def reaches(limit: Limit, reading: Reading) -> bool:
     )
 
 
-def _tightest(reading: Reading, limits: Sequence[Limit]) -> Bound:
+def _tightest(reading: Reading, limits: Sequence[Limit], default: Bound) -> Bound:
+    """A side that the spec leaves open keeps its default, so that adding a ceiling does not remove a floor."""
     floors = [limit.min for limit in limits if limit.min is not None]
     ceilings = [limit.max for limit in limits if limit.max is not None]
     if reading.metric.worse == "size":
         floors += [-limit.max for limit in limits if limit.min is None and limit.max is not None and limit.max >= 0]
-    return Bound(reading, max(floors, default=None), min(ceilings, default=None))
+    low, high = max(floors, default=default.min), min(ceilings, default=default.max)
+    if low is not None and high is not None and low > high:
+        low, high = max(floors, default=None), min(ceilings, default=None)
+    return Bound(reading, low, high)
 
 
 def _bounds(run: Run) -> list[Bound]:
@@ -91,7 +101,7 @@ def _bounds(run: Run) -> list[Bound]:
     limits = run.options.limits if run.options else {}
     for reading in run.sheet.readings:
         if applying := [limit for limit in limits.get(reading.key.metric, ()) if reaches(limit, reading)]:
-            bounds[reading.id] = _tightest(reading, applying)
+            bounds[reading.id] = _tightest(reading, applying, bounds.get(reading.id, Bound(reading)))
     return list(bounds.values())
 
 
@@ -105,22 +115,30 @@ def _judge_all(bounds: Sequence[Bound], withheld: Mapping[str, Why]) -> Iterator
         return reading.value is not None and withheld.get(reading.id) != "small"
 
     sizes = Counter(family(b.reading.key) for b in bounds if is_judgeable(b.reading) and b.reading.estimate.bounds)
+    judged = {family(b.reading.key) for b in bounds if is_judgeable(b.reading)}
     for bound in bounds:
         reading, comparisons = bound.reading, max(sizes[family(bound.reading.key)], 1)
         status: Status = "not_assessed"
         if is_judgeable(reading):
             status = status_of(*reading.estimate.interval(z_for(comparisons)), bound)
-        yield Judgement(bound, status, comparisons, withheld.get(reading.id))
+        yield Judgement(bound, status, comparisons, withheld.get(reading.id), family(reading.key) in judged)
 
 
 def judge(run: Run, withheld: Mapping[str, Why]) -> list[Judgement]:
     """A judgement for every reading that has a limit, and a concern for every screen that is clearly broken."""
-    limited = list(_judge_all(_bounds(run), withheld))
-    has_limit = {judgement.reading.id for judgement in limited}
-    screens: list[Screen] = [screen for screen in run.sheet.screens if screen.reading.id not in has_limit]
-    broken = [judgement for judgement in _judge_all(screens, withheld) if judgement.status == "fail"]
-    concerns = _without_echoes(broken, [*(j for j in limited if j.status == "fail"), *broken])
-    return [*limited, *(Judgement(each.bound, "concern", each.comparisons, each.withheld) for each in concerns)]
+    judged = {judgement.reading.id: judgement for judgement in _judge_all(_bounds(run), withheld)}
+    failed = {name: judgement for name, judgement in judged.items() if judgement.status == "fail"}
+    screens = [_beyond(s, judged.get(s.reading.id)) for s in run.sheet.screens if s.reading.id not in failed]
+    live = [screen for screen in screens if (screen.min, screen.max) != (None, None)]
+    broken = [judgement for judgement in _judge_all(live, withheld) if judgement.status == "fail"]
+    concerns = _without_echoes(broken, [*failed.values(), *broken])
+    return list((judged | {each.reading.id: replace(each, status="concern") for each in concerns}).values())
+
+
+def _beyond(screen: Screen, limited: Judgement | None) -> Screen:
+    """A limit takes a screen's place only on the sides that it bounds."""
+    limit = limited.bound if limited else Bound(screen.reading)
+    return replace(screen, min=screen.min if limit.min is None else None, max=screen.max if limit.max is None else None)
 
 
 def _without_echoes(broken: Iterable[Judgement], known: Sequence[Judgement]) -> Iterator[Judgement]:

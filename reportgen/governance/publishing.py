@@ -37,7 +37,8 @@ class Evidence:
             findings=(*results.findings, *self.findings),
             measures=(*results.measures, *self.measures),
             metrics=results.metrics | metrics,
-            sections=(*results.sections, *self.sections),
+            # A check that reads the others' results gives the overview, so it opens its chapter.
+            sections=(*self.sections, *results.sections),
         )
 
 

@@ -16,6 +16,11 @@ def describe(inputs: Inputs) -> Subject:
     favourable = series((quoted(task.decisions[code]) for code in task.cut.favourable or ()), "or")
     if task.kind == "regression" and spec.data.favourable:
         favourable = f"A {spec.data.favourable[0].lower()} prediction"
+    words = spec.data.words
+    if task.kind == "binary" and words.positive:
+        predicts = f"which people {words.positive}"
+    if favourable and words.favourable:
+        favourable = f"Being {words.favourable}"
     return Subject(
         task=task.kind,
         predicts=capital(predicts),

@@ -1,12 +1,17 @@
 """The verdict, and the few lines of page 1 that explain it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from reportgen.checks import NAMES
 from reportgen.results import Finding, Headline, Results, Status, Summary, Verdict
 from reportgen.wording import capital, count, in_sentence, quoted, series
 
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
+# Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
+_LOOSENED = "loosened"
+_TOPICS = ("fairness", _LOOSENED, *NAMES)
 _ON_PAGE_ONE = 6
 _NOT_ASSESSED_LINES = 4
 _NOT_RUN = {
@@ -27,21 +32,31 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (_ORDER.index(f.status), not f.holds_release, _is_pair(f), -f.severity))
+    def rank(finding: Finding) -> tuple[float, ...]:
+        topic = _LOOSENED if finding.metric == _LOOSENED else finding.check
+        place = _TOPICS.index(topic) if topic in _TOPICS else -1
+        return _ORDER.index(finding.status), not finding.holds_release, _is_pair(finding), place, -finding.severity
+
+    return sorted(findings, key=rank)
 
 
 def _is_pair(finding: Finding) -> bool:
     return " & " in (finding.attribute or "")
 
 
-def fold(findings: Iterable[Finding], *, brief: bool) -> list[Headline]:
-    """One line for the findings of one status on one attribute, or else one metric. An accepted one stands alone."""
+def _folds(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """The findings of one status on one attribute, or else one metric, worst first. An accepted one stands alone."""
     folds: dict[object, list[Finding]] = defaultdict(list)
     for finding in worst_first(findings):
         topic = "pairs" if _is_pair(finding) else finding.attribute or finding.metric
         folds[finding.id if finding.accepted else (finding.check, finding.status, finding.holds_release, topic)].append(
             finding
         )
+    return list(folds.values())
+
+
+def fold(findings: Iterable[Finding], *, brief: bool) -> list[Headline]:
+    """One line for each set of related findings."""
     return [
         Headline(
             worst.status,
@@ -49,7 +64,7 @@ def fold(findings: Iterable[Finding], *, brief: bool) -> list[Headline]:
             worst.check,
             worst.accepted,
         )
-        for worst, *rest in folds.values()
+        for worst, *rest in _folds(findings)
     ]
 
 
@@ -57,32 +72,37 @@ def _related(worst: Finding, rest: Sequence[Finding], brief: bool) -> str:
     aside = "" if worst.holds_release else " This does not hold the release."
     if not rest:
         return aside
-    names = dict.fromkeys(name for finding in rest if (name := finding.period or finding.group or finding.feature))
-    about = f", on {series(map(quoted, names), most=3)}" if names and not brief and not _is_pair(worst) else ""
+    own, *names = (finding.period or finding.group or finding.feature or "" for finding in (worst, *rest))
+    others = list(dict.fromkeys(name for name in names if name not in (own, "")))
+    if worst.period:
+        others.sort(key=lambda period: [int(number) for number in re.findall(r"\d+", period.replace(",", ""))])
+    about = ""
+    if others and not brief and not _is_pair(worst):
+        about = f", {'including ' * (own in names)}on {series(map(quoted, others), most=3)}"
     return f" There {'is' if len(rest) == 1 else 'are'} {count(len(rest), 'related finding')}{about}.{aside}"
 
 
 def summarise(results: Results) -> Summary:
     measured = [finding for finding in counting(results.findings) if finding.status != "not_assessed"]
-    headlines = fold(measured, brief=True)
-    shown = _each_check_first(headlines)
+    shown = _for_page_one(_folds(measured))
+    excused = [finding for finding in results.findings if finding.is_excused]
     return Summary(
         sentence=_sentence(results),
-        headlines=(*shown, *fold((finding for finding in results.findings if finding.is_excused), brief=True)),
-        more=len(headlines) - len(shown),
+        headlines=(*fold(shown, brief=True), *fold(excused, brief=True)),
+        more=len(measured) - len(shown),
         not_assessed=tuple(_not_assessed(results)),
     )
 
 
-def _each_check_first(headlines: Sequence[Headline]) -> list[Headline]:
+def _for_page_one(folds: Sequence[Sequence[Finding]]) -> list[Finding]:
     """Fill page 1 so that many findings of one kind do not crowd out the only one of another."""
     seen: dict[object, int] = defaultdict(int)
     turns = []
-    for index, headline in enumerate(headlines):
-        rank = _ORDER.index(headline.status)
-        turns.append((seen[headline.section, rank] + 2 * (headline.status == "inconclusive"), index))
-        seen[headline.section, rank] += 1
-    return [headlines[index] for index in sorted(index for _, index in sorted(turns)[:_ON_PAGE_ONE])]
+    for index, (worst, *_) in enumerate(folds):
+        turn = seen[worst.check, worst.status] + 2 * (worst.status == "inconclusive")
+        turns.append((-1 if worst.metric == _LOOSENED else turn, index))
+        seen[worst.check, worst.status] += 1
+    return [finding for _, index in sorted(turns)[:_ON_PAGE_ONE] for finding in folds[index]]
 
 
 def _sentence(results: Results) -> str:

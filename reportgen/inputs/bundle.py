@@ -80,16 +80,17 @@ class Inputs:
 
     @cached_property
     def labels_are_selective(self) -> bool:
-        """Whether only those given the favourable decision have outcomes, whatever the spec says."""
+        """Whether only those on one side of the decision have outcomes, whatever the spec says."""
         if self.spec.data.labelled == "favourable_only":
             return True
         tally = self.tally(self.test)
         if tally.label is None or tally.decision is None:
             return False
-        known = tally.mass.where(~np.isnan(tally.label)).by(tally.decision, len(self.task.decisions)).n
-        decided = tally.mass.by(tally.decision, len(self.task.decisions)).n
+        # One rare class without outcomes is no sign of it, so several classes are taken as two sides.
+        sides = self.task.cut.is_favourable(tally.decision) if self.task.kind == "multiclass" else tally.decision
+        known, decided = (np.bincount(sides, n) for n in (tally.mass.n * ~np.isnan(tally.label), tally.mass.n))
         coverage = known[decided > 0] / decided[decided > 0]
-        return bool(coverage.min() < _NEXT_TO_NONE * coverage.max()) and self.task.kind != "multiclass"
+        return bool(coverage.min() < _NEXT_TO_NONE * coverage.max())
 
     def tally(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Tally:
         """The whole table's sums by group, label, decision, score and `by`, whose columns are in `Tally.frame`."""

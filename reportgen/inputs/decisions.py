@@ -120,7 +120,8 @@ def _binary(spec: Spec, task: Task, datasets: Sequence[Dataset], model: Model | 
     if is_reversed and model and model.output != "number":
         message = "This model gives a score for each class, so its direction is known. Remove this key."
         raise InputError(Problem(message, ("model", "higher_means")))
-    task = replace(task, is_reversed=is_reversed, outcome_words=(negative, positive))
+    named = words.negative or task.classes[0], words.positive or task.classes[1]
+    task = replace(task, is_reversed=is_reversed, outcome_words=(negative, positive), class_words=named)
     if options is None:
         return _with_cut(spec, task, (1,))
     if options.decisions:
@@ -138,7 +139,7 @@ def _binary(spec: Spec, task: Task, datasets: Sequence[Dataset], model: Model | 
         raise InputError(Problem(message, ("model", "decision")))
     if options.threshold is not None:
         rule = Rule((options.threshold,), (1, 0) if is_reversed else (0, 1))
-        text = f"Scores of {as_text(options.threshold)} or more get {quoted(task.classes[rule.decisions[1]])}"
+        text = f"Scores of {as_text(options.threshold)} or more predict {quoted(named[rule.decisions[1]])}"
         task = replace(task, rule=rule, rule_text=text)
     return _with_cut(spec, task, (1,))
 

@@ -59,6 +59,8 @@ class Attribute:
     """By `match_key` of a value in the data, or of a band's name."""
     options: ProtectedOptions
     notes: tuple[str, ...] = ()
+    shares: tuple[float, ...] = ()
+    """Each named group's largest share of any table's rows."""
 
     def encode(self, values: pd.Series) -> Ints:
         unknown = len(self.groups) - 1
@@ -159,7 +161,11 @@ def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Data
         )
     if pooled := len(spelt) - len(named):
         notes.append(f"{quoted(name)}: {count(pooled, 'group')} of under {min_people} people shown as {quoted(SMALL)}.")
-    attribute = Attribute(name, (*named, SMALL, UNKNOWN), codes, options, tuple(notes))
+    shares = tuple(
+        max(t.get(match_key(group), Counter()).total() / d.rows for t, d in zip(tables, holders, strict=True))
+        for group in named
+    )
+    attribute = Attribute(name, (*named, SMALL, UNKNOWN), codes, options, tuple(notes), shares)
     _check_named_groups(attribute, named, min_people)
     return attribute
 

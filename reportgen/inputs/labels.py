@@ -76,9 +76,12 @@ def settle_classes(spec: Spec, datasets: Sequence[Dataset], model: Model | None,
     labels = values_of(datasets, column)
     outputs = list(model.classes or ()) if model else list(options.scores or ()) if options else []
     strangers = [label for label in labels if match_key(label) not in keys(outputs)]
+    # Boosters number their classes from 0, so labels from 1 would each be matched to the next class's score.
+    counted = [str(number) for number in range(len(outputs) + 1)]
+    is_shifted = keys(outputs) == set(counted[:-1]) and keys(labels) == set(counted[1:])
     if outputs and not spec.data.target:
         labels = outputs
-    elif outputs and strangers and (kind == "binary" or len(strangers) == len(labels)):
+    elif outputs and strangers and (kind == "binary" or len(strangers) == len(labels) or is_shifted):
         message = (
             f"The model's classes are {listing(outputs)}, but {column!r} holds {listing(labels)}. "
             "List the label for each of the model's outputs in `model.classes`, or `recode` the column."

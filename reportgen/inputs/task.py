@@ -67,6 +67,8 @@ class Task:
     """Regression: the test table's median prediction."""
     outcome_words: tuple[str, str] = ("", "")
     """Binary: completes "people ..." for the negative label and for the positive."""
+    class_words: tuple[str, str] = ("", "")
+    """Binary: the user's own word for each label, or else the label."""
 
     @property
     def cut(self) -> Cut:

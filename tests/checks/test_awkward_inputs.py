@@ -99,7 +99,7 @@ def test_labels_for_the_approved_only(declared):
     pack = by_sex(table, checks=ODDS, favourable=0, labelled=declared)
     assert measure(pack, "selection_rate", group="F").n == (table.sex == "F").sum()
     assert {each.status for each in pack.findings if each.metric in ("tpr_gap", "fpr_gap")} == {"not_assessed"}
-    assert "only those given the favourable decision" in finding(pack, "error_rates").message
+    assert "only those on one side of the decision" in finding(pack, "error_rates").message
     assert value(pack, "label_coverage", group="F") == approx(table.y[table.sex == "F"].notna().mean())
 
 

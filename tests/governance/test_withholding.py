@@ -103,3 +103,27 @@ def test_a_rare_class_is_not_named():
     pack = run(CORE, table.assign(guess=np.roll(table.y, 5)), {"decision": "guess"}, data={"target": "y"})
     assert "Rareclass" not in str(pack.results)
     assert value(pack, "recall", label="a") == approx(55 / 60)
+
+
+def with_three_strangers():
+    table = scored()
+    table.loc[:2, "race"] = "Rare"
+    return table
+
+
+@pytest.mark.parametrize("checks", [CORE, {"fairness": {}}])
+def test_an_auc_does_not_give_back_the_outcomes_of_a_withheld_group(checks):
+    """Its denominator is twice the positives times the negatives, and the merged group's positives are published."""
+    model, data = {"score": "score", "threshold": 0.4}, {"target": "y", "favourable": 1}
+    pack = run(checks, with_three_strangers(), model, protected=["race"], data=data)
+    assert measure(pack, "roc_auc", group="C").withheld
+    assert value(pack, "roc_auc", group="C + small groups") > 0.5
+
+
+def test_a_base_rates_n_does_not_show_that_a_small_group_was_all_refused():
+    table = with_three_strangers()
+    table.loc[:2, "score"] = 0.9
+    table["y"] = table.y.where(table.score < 0.4)
+    model, data = {"score": "score", "threshold": 0.4}, {"target": "y", "favourable": 0}
+    pack = run(CORE, table, model, protected=["race"], data=data)
+    assert measure(pack, "base_rate", group="C").n is None

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from reportgen.checks import NAMES, load_check
-from reportgen.checks.base import Check, NotAssessed, Reading, Screen, Sheet
+from reportgen.checks.base import MINOR_SHARE, Check, NotAssessed, Reading, Screen, Sheet
 from reportgen.checks.changes.comparison import Comparison, Move, compare, describe
-from reportgen.results import Block, CheckRecord, Metric, Results, Section, Sentence, Table, row
+from reportgen.results import Block, CheckRecord, Measure, Metric, Results, Section, Sentence, Table, row
 from reportgen.spec.limits import CheckOptions
-from reportgen.stats.estimates import exact
+from reportgen.stats.estimates import Estimate, exact, undefined
 from reportgen.wording import count, figure, in_sentence, series
 
 if TYPE_CHECKING:
@@ -73,6 +73,8 @@ def run(inputs: Inputs, options: ChangesOptions) -> Sheet:
             readings[move.new.id] = reading = _add(sheet, move, new)
             if is_watched:
                 sheet.screens.append(Screen(reading, min=-SHARP_FALL, advice="That is a sharp fall."))
+    for lost in _incomparable(old, new, options):
+        _reading(sheet, lost, new, undefined("one of the two packs does not show the figure"))
     moved = tuple(row(describe(m.new, new), *before_and_now(m, new), readings[m.new.id].cell) for m in shown)
     blocks: list[Block] = [Table("Inputs", ("Input", "Since the last release"), tuple(found.inputs), widths=(1, 4))]
     if moved:
@@ -115,27 +117,41 @@ def before_and_now(move: Move, results: Results) -> tuple[str, str]:
 
 def _add(sheet: Sheet, move: Move, new: Results) -> Reading:
     key, (before, now) = move.new, before_and_now(move, new)
-    name = f"{key.check}.{key.metric}"
-    change = figure(move.change.value or 0, METRICS[name].unit)
+    change = figure(move.change.value or 0, METRICS[f"{key.check}.{key.metric}"].unit)
+    says = f"{describe(key, new)} went from {before} to {now}, a change of {change}"
+    return _reading(sheet, key, new, replace(move.change, bounds=None) if move.is_exact else move.change, says)
+
+
+def _incomparable(old: Results, new: Results, options: ChangesOptions) -> Iterator[Measure]:
+    """Limited figures on sizeable groups that are withheld or no longer defined, which must not go by unnoticed."""
+    for now in new.measures:
+        before = old.measure_by_id.get(now.id)
+        if before and f"{now.check}.{now.metric}" in options.limits:
+            is_lost = before.withheld or now.withheld or (now.value is None and before.value is not None)
+            if is_lost and ((group := _group(now, new)) is None or group.share >= MINOR_SHARE):
+                yield now
+
+
+def _reading(sheet: Sheet, key: Measure, new: Results, change: Estimate, says: str = "") -> Reading:
     return sheet.add(
-        name,
-        move.change if key.low is not None else exact(move.change.value or 0, move.change.n),
+        f"{key.check}.{key.metric}",
+        change,
         dataset=key.dataset,
-        group=_group(move, new),
+        group=_group(key, new),
         attribute=key.attribute,
         period=key.period,
         feature=key.feature,
         label=key.label,
         variant=key.variant,
-        says=f"{describe(key, new)} went from {before} to {now}, a change of {change}",
+        says=says,
         aside=key.variant is not None or (key.dataset == "train" and key.check != "reidentification"),
     )
 
 
-def _group(move: Move, new: Results) -> Group | None:
+def _group(key: Measure, new: Results) -> Group | None:
     from reportgen.inputs.groups import Group
 
-    attribute, name = move.new.attribute, move.new.group
+    attribute, name = key.attribute, key.group
     if attribute is None or name is None:
         return None
     is_single = attribute in new.subject.protected
@@ -143,7 +159,7 @@ def _group(move: Move, new: Results) -> Group | None:
         ((attribute, name),) if is_single else tuple(zip(attribute.split(" & ", 1), name.split(" & ", 1), strict=False))
     )
     size = new.measure_by_id.get(
-        replace(move.new, check="fairness", metric="people", feature=None, label=None, variant=None).spelling()
+        replace(key, check="fairness", metric="people", feature=None, label=None, variant=None).spelling()
     )
     everyone = new.subject.tables[0].rows
     rows = int(size.value or 0) if size else everyone

@@ -11,6 +11,8 @@ from reportgen.stats.estimates import Bounds, Estimate, gap, z_for
 from reportgen.wording import capital, count, in_sentence, quoted, series
 
 _COMPARISONS = ("changes", "baseline")
+# Each of these says again what another figure says.
+_MIRRORS = {"fnr", "tnr", "fdr", "for", "gini", "shortfall"}
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class Move:
     old: Measure
     new: Measure
     change: Estimate
+
+    @property
+    def is_exact(self) -> bool:
+        """The group that others are compared with has an exact ratio, but it need not be the same in both packs."""
+        return self.old.low is None and self.new.low is None
 
 
 @dataclass(frozen=True)
@@ -100,17 +107,17 @@ def _estimate(measure: Measure) -> Estimate:
 
 def _beyond_noise(moves: list[Move], new: Results) -> list[Move]:
     """Judged figures, and the overall and per-group ones that others are derived from."""
+    has_selection = any(move.new.metric == "selection_rate" for move in moves)
 
     def is_headline(measure: Measure) -> bool:
-        is_derived = measure.metric.endswith(("_gap", "_ratio", "_range", "_mean", "_variance"))
+        is_mirror = measure.metric in _MIRRORS or (measure.metric == "positive_rate" and has_selection)
+        is_derived = is_mirror or measure.metric.endswith(("_gap", "_ratio", "_range", "_mean", "_variance"))
         is_main = measure.dataset == "test" and not (
             measure.variant or measure.period or " & " in (measure.attribute or "")
         )
         return is_main and (measure.id in new.finding_by_id or not is_derived)
 
-    candidates = [
-        move for move in moves if is_headline(move.new) and move.new.low is not None and move.old.low is not None
-    ]
+    candidates = [move for move in moves if is_headline(move.new) and not move.is_exact]
 
     def clarity(move: Move) -> float:
         low, high = move.change.interval(z_for(len(candidates)))

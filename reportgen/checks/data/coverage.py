@@ -53,8 +53,22 @@ def labels_by_decision(sheet: Sheet, inputs: Inputs) -> Iterator[Table]:
         if not inputs.labels_are_selective:
             advice = "Error rates rest on those with a known outcome, who are not typical."
             _screen_spread(sheet, inputs, readings, "The share whose outcome is known", UNEVEN_COVERAGE, advice)
+        elif inputs.spec.data.labelled == "favourable_only":
+            _check_side(sheet, inputs, people)
         rows = tuple((str(reading.key.label), reading.cell) for reading in readings)
         yield Table("Known outcomes by decision", ("Decision", "Outcome known"), rows)
+
+
+def _check_side(sheet: Sheet, inputs: Inputs, people: Tally) -> None:
+    assert people.label is not None and people.decision is not None
+    is_known, is_favoured = ~np.isnan(people.label), inputs.task.cut.is_favourable(people.decision)
+    favoured, others = (rate(is_known[side], people.mass[side]).value for side in (is_favoured, ~is_favoured))
+    if favoured is not None and others and favoured < others / 2:
+        message = (
+            "The spec says that only those given the favourable decision have outcomes, but it is the others who do. "
+            "`data.favourable` may name the wrong decision."
+        )
+        sheet.cannot_assess("favourable", message, dataset="test")
 
 
 def joins(sheet: Sheet, inputs: Inputs) -> Iterator[Table]:

@@ -20,7 +20,7 @@ METRICS = {
         "The widest difference between groups or decisions in that share.",
         additive=False,
     ),
-    "group_share": Metric("Share of the data", "share", "A group’s share of the table.", "lower", additive=False),
+    "group_share": Metric("Share of the data", "share", "A group’s share of the table.", additive=False),
     "representation_ratio": Metric(
         "Representation",
         "ratio",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,14 +25,22 @@ MOSTLY_UNKNOWN = 0.2
 _MOST_CLASS_COLUMNS = 4
 
 
-def _outcome_readings(sheet: Sheet, inputs: Inputs, people: Tally, dataset: str, group: Group | None) -> list[Reading]:
+def _outcome_readings(
+    sheet: Sheet, inputs: Inputs, people: Tally, dataset: str, group: Group | None, coverage: Sequence[Reading] = ()
+) -> list[Reading]:
+    """Their n is the number with a known outcome, which would give back a withheld `coverage`."""
     known = people.labelled
     if people.label is None or known.label is None:
         return []
     if inputs.task.kind == "regression":
         return [
             sheet.add(
-                "mean_outcome", mean(known.label, known.mass), dataset=dataset, group=group, aside=dataset != "test"
+                "mean_outcome",
+                mean(known.label, known.mass),
+                dataset=dataset,
+                group=group,
+                aside=dataset != "test",
+                needs=coverage,
             )
         ]
     return [
@@ -42,6 +50,7 @@ def _outcome_readings(sheet: Sheet, inputs: Inputs, people: Tally, dataset: str,
             dataset=dataset,
             group=group,
             label=label,
+            needs=coverage,
             aside=dataset != "test",
         )
         for label, code in classes_of(inputs.task)
@@ -114,7 +123,7 @@ def groups(sheet: Sheet, inputs: Inputs) -> Iterator[Block]:
             if has_blanks:
                 covered.append(_coverage(sheet, people, "test", group))
                 cells["Outcome known"] = covered[-1].bare
-            for reading in _outcome_readings(sheet, inputs, people, "test", group)[:_MOST_CLASS_COLUMNS]:
+            for reading in _outcome_readings(sheet, inputs, people, "test", group, covered[-1:])[:_MOST_CLASS_COLUMNS]:
                 cells[f"Class {reading.key.label}" if reading.key.label else reading.metric.title] = reading.cell
             rows.append(cells)
         if not inputs.labels_are_selective:
@@ -122,7 +131,10 @@ def groups(sheet: Sheet, inputs: Inputs) -> Iterator[Block]:
     if rows:
         columns = tuple(dict.fromkeys(name for cells in sorted(rows, key=len, reverse=True) for name in cells))
         note = f"The base rate is the share of people {inputs.task.outcome_words[1]}." if "Base rate" in columns else ""
-        widths = (2.6, *(2.3 if name in ("Base rate", "Mean outcome") else 1.2 for name in columns[1:]))
+        widths = (
+            2.6,
+            *(2.3 if name in ("Base rate", "Mean outcome", "Against the population") else 1.2 for name in columns[1:]),
+        )
         yield Table(
             "Who is in the data",
             columns,

@@ -112,6 +112,8 @@ def overlap(sheet: Sheet, inputs: Inputs) -> Iterator[Sentence]:
     share = proportion(shared, test.rows)
     how = "have an id that is in the training table" if by_id else "equal a training row in every input"
     says = f"{percent(share.value or 0)} of the test rows {how}"
+    if not shared:
+        says = f"None of the test rows {how}"
     reading = sheet.add("overlap_share", share, says=says)
     # With few distinct rows, strangers match by chance about as often as training rows match each other.
     chance = train_repeats / train.rows

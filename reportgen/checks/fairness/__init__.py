@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BeforeValidator, Field
 
 from reportgen.checks import outcomes
-from reportgen.checks.base import Bound, Check, NotAssessed, Reading, Screen, Sheet
+from reportgen.checks.base import MINOR_SHARE, Bound, Check, NotAssessed, Reading, Screen, Sheet
 from reportgen.checks.fairness.comparison import Benchmarking, Comparer, Comparison
 from reportgen.checks.fairness.definitions import DEFAULT_LIMITS, Definition, Name, chosen_definition, definitions_for
 from reportgen.checks.fairness.metrics import METRICS
@@ -66,6 +66,7 @@ def run(inputs: Inputs, options: FairnessOptions) -> Sheet:
     comparisons = _compare(sheet, inputs, options)
     _set_limits(sheet, comparisons, definitions, chosen)
     _note_gaps(sheet, inputs, options, chosen)
+    _note_absent_groups(sheet, inputs)
     sheet.sections.append(fairness_section(inputs, comparisons, definitions, chosen, options.rationale))
     return sheet
 
@@ -136,6 +137,20 @@ def _note_gaps(sheet: Sheet, inputs: Inputs, options: FairnessOptions, chosen: D
             "The score has no cut-off, so there are no decisions to compare. Set `model.threshold` or `model.decision`."
         )
         missing.append(("decisions", message, options.definition != "calibration"))
+    elif len(set(task.cut.is_favourable(people.decision) if task.cut.favourable else people.decision)) == 1:
+        message = (
+            "Everyone in the test table is on the same side of the decision, so equal rates show nothing. "
+            "Check `model.threshold` or `model.decision`."
+        )
+        missing.append(("decisions", message, True))
+    if options.definition == "equal_opportunity" and task.kind == "binary" and task.cut.favourable:
+        positive = set(task.cut.positive)
+        if set(task.cut.favourable) not in (positive, set(range(len(task.decisions))) - positive):
+            message = (
+                "Equal opportunity is about the favourable decision, but error rates divide the decisions elsewhere. "
+                "Make `model.positive_decisions` the favourable decisions, or all the others."
+            )
+            missing.append(("opportunity", message, True))
     by_errors = options.definition not in (None, "demographic_parity")
     if people.label is None:
         missing.append(("error_rates", "Error rates by group need true outcomes. Set `data.target`.", by_errors))
@@ -148,6 +163,20 @@ def _note_gaps(sheet: Sheet, inputs: Inputs, options: FairnessOptions, chosen: D
     if chosen and not sheet.limits and not any(holds for _, _, holds in missing):
         message = f"{chosen.title} could not be measured from these inputs. Give the model's score, or choose another."
         sheet.cannot_assess("definition", message, dataset="test")
+
+
+def _note_absent_groups(sheet: Sheet, inputs: Inputs) -> None:
+    """A group that the test table lacks, or gives no weight, would otherwise go unjudged without a word."""
+    tested = inputs.tally(inputs.test).groups
+    for attribute in inputs.attributes:
+        absent = set(range(len(attribute.groups) - 2)) - set(tested[attribute.name].tolist())
+        for code in sorted(code for code in absent if attribute.shares[code]):
+            message = (
+                f"The test table has nobody with {attribute.describe(attribute.groups[code])}, or gives them no "
+                "weight, so they were not compared. Add such people to it."
+            )
+            key = {"dataset": "test", "attribute": attribute.name, "group": attribute.groups[code]}
+            sheet.cannot_assess("comparison", message, holds_release=attribute.shares[code] >= MINOR_SHARE, **key)
 
 
 _METHOD = (

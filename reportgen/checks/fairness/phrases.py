@@ -48,7 +48,7 @@ def side_by_side(own: Reading, other: Reading, task: Task, cut: Cut) -> str:
         )
     over, side, result = _RATES[metric]
     if over == "prediction":
-        return f"Where the model predicted {quoted(label or task.classes[side])}, it was {result} about {both}"
+        return f"Where the model predicted {quoted(label or task.class_words[side])}, it was {result} about {both}"
     if label and not side:
         return f"Among people not in class {quoted(label)}, the model put {both} in it"
     people = f"in class {quoted(label)}" if label else task.outcome_words[side]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -25,6 +27,7 @@ from reportgen.results import (
     Statements,
     Table,
 )
+from reportgen.stats.estimates import z_for
 from reportgen.wording import capital, in_sentence, quoted, series
 
 if TYPE_CHECKING:
@@ -45,7 +48,7 @@ def fairness_section(
 ) -> Section:
     singles = [c for c in comparisons if not c.is_intersection and c.cut.variant is None]
     judged = chosen or definitions["demographic_parity"]
-    blocks: list[Block] = [_choice(chosen, rationale), _overview(singles, definitions, chosen)]
+    blocks: list[Block] = [_choice(chosen, rationale), _overview(inputs, singles, definitions, chosen)]
     blocks += why_not_all(inputs, singles)
     for comparison in comparisons:
         if not comparison.is_intersection:
@@ -59,16 +62,14 @@ def fairness_section(
         )
         blocks += [Heading("Two attributes at once"), Sentence(text)]
         blocks += [table for comparison in pairs for table in _intersection(inputs, comparison, judged)]
-    worst = _furthest(singles, judged)
+    worst = _clearest(_compared(inputs, singles, judged))
     return Section(
         id="fairness",
         chapter="fairness",
         check="fairness",
         title="Fairness between groups",
         question=f"Does the model treat people differently by {series((a.name for a in inputs.attributes), 'or')}?",
-        answer=(
-            sentence(f"The clearest difference under {in_sentence(judged.title)}: {in_sentence(worst.says)}.", worst),
-        )
+        answer=(sentence(f"{worst.says}. That is the clearest difference under {in_sentence(judged.title)}.", worst),)
         if worst and worst.says
         else (),
         blocks=tuple(blocks),
@@ -95,39 +96,47 @@ def _choice(chosen: Definition | None, rationale: str | None) -> Statements:
     )
 
 
-def _furthest(comparisons: Sequence[Comparison], definition: Definition) -> Reading | None:
-    """The reading whose interval lies furthest from parity, so that a small group's noise does not lead."""
+def _clearest(readings: Sequence[Reading]) -> Reading | None:
+    """The reading whose interval lies furthest from parity, if any is clear of it."""
+    compared = Counter((r.key.metric, r.key.attribute, r.key.label) for r in readings)
 
     def distance(reading: Reading) -> float:
-        low, high = reading.estimate.interval()
+        key = reading.key
+        low, high = reading.estimate.interval(z_for(compared[key.metric, key.attribute, key.label]))
         parity = 1.0 if reading.metric.unit == "ratio" else 0.0
         return parity - high if reading.key.metric == "impact_ratio" else max(low - parity, parity - high)
 
-    found = [
+    return max((reading for reading in readings if distance(reading) > 0), key=distance, default=None)
+
+
+def _compared(inputs: Inputs, comparisons: Sequence[Comparison], definition: Definition) -> list[Reading]:
+    return [
         reading
         for comparison in comparisons
         for row in comparison.shown.rows
         for (metric, label), reading in row.readings.items()
-        if definition.covers(metric, label) and reading.estimate.bounds and reading.estimate.n >= 30
+        if definition.covers(metric, label) and reading.estimate.bounds and reading.estimate.n >= inputs.min_people
     ]
-    return max(found, key=distance, default=None)
 
 
-def _overview(singles: Sequence[Comparison], definitions: dict[str, Definition], chosen: Definition | None) -> Table:
+def _overview(
+    inputs: Inputs, singles: Sequence[Comparison], definitions: dict[str, Definition], chosen: Definition | None
+) -> Table:
     rows: list[tuple[str | Figure, ...]] = []
     for name, definition in definitions.items():
-        if name in ("predictive_equality", "accuracy_parity") and definition is not chosen:
+        if name in ("predictive_equality", "accuracy_parity") and definition != chosen:
             continue
-        title = definition.title + (" (judged)" if definition is chosen else "")
-        if worst := _furthest(singles, definition):
+        title = definition.title + (" (judged)" if definition == chosen else "")
+        compared = _compared(inputs, singles, definition)
+        if worst := _clearest(compared):
             where = f"{worst.key.attribute}: {worst.key.group}" + (
                 f", class {worst.key.label}" if worst.key.label else ""
             )
             rows.append((title, definition.asks, where, worst.metric.title, worst.cell))
         else:
-            rows.append((title, definition.asks, "–", "–", "not assessed"))
+            rows.append((title, definition.asks, "None is clear" if compared else "Not assessed", "–", "–"))
     columns = ("Definition", "What it asks", "Clearest difference", "Measured by", "Figure")
-    return Table("Each definition at a glance", columns, tuple(rows), widths=(2, 3.4, 2.2, 2, 2.3))
+    return Table("Each definition at a glance", columns, tuple(rows), widths=(2, 3.2, 2, 1.9, 3.1))
 
 
 def _table(
@@ -219,7 +228,7 @@ def _attribute(inputs: Inputs, comparison: Comparison, judged: Definition, *, is
         is_minor = label is not None or variant is not None
         if task.kind != "regression":
             rates = ("positive_rate", *_RATES) if label or not comparison.cut.favourable else _RATES
-            about = f"Positive means {quoted(label or task.classes[1])}."
+            about = f"Positive means {quoted(label or task.class_words[1])}."
             yield from _table(f"Errors {by}{of_class}", comparison, rates, label, note=about, in_annex=is_minor)
         in_annex = is_minor or judged.metrics == ("impact_ratio",)
         yield from _table(f"Gaps in errors {by}{of_class}", comparison, gaps, label, note=against, in_annex=in_annex)
@@ -230,11 +239,15 @@ def _spread(comparison: Comparison) -> Iterator[Sentence]:
     found = [comparison.summary.get(f"{name}_{suffix}") for name in ("tpr", "fpr") for suffix in ("mean", "variance")]
     known = [reading for reading in found if reading and reading.value is not None]
     if len(known) == len(found) and comparison.cut.variant is None:
-        text = (
-            "Across groups, the true positive rate averages {} (variance {}) and the false positive rate {} "
-            "(variance {})."
+        tpr, fpr = (f"{mean.text} ({_scatter(variance.value or 0)})" for mean, variance in (known[:2], known[2:]))
+        yield sentence(
+            f"Across groups, the true positive rate averages {tpr} and the false positive rate {fpr}.", *known
         )
-        yield sentence(text.format(*(reading.text for reading in known)), *known)
+
+
+def _scatter(variance: float) -> str:
+    size = f"{variance:.4f}" if variance >= 1e-4 else "under 0.0001"
+    return f"standard deviation {100 * math.sqrt(variance):.1f} points, variance {size}"
 
 
 def _intersection(inputs: Inputs, comparison: Comparison, judged: Definition) -> Iterator[Table]:

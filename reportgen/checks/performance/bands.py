@@ -88,7 +88,7 @@ def _band_table(sheet: Sheet, inputs: Inputs, bands: Ranking, label: str | None)
         reading = sheet.add("band_rate", observed, label=label, variant=variant, aside=True)
         rows.append((str(index + 1), f"{observed.n:,}", predicted.bare, reading.cell))
         points.append(reading.point(float(centre if task.is_probability else given)))
-    columns = ("Band", "People", "Mean score", f"Share with outcome {quoted(label or task.classes[1])}")
+    columns = ("Band", "People", "Mean score", f"Share with outcome {quoted(label or task.class_words[1])}")
     return Table("Observed outcomes by score band", columns, tuple(rows), widths=(1, 1, 1, 2), in_annex=True), tuple(
         points
     )

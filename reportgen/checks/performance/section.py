@@ -63,7 +63,7 @@ def _answer(inputs: Inputs, test: Readings) -> Iterator[Sentence]:
         )
         yield sentence(text, rmse, baseline)
     if inputs.labels_are_selective:
-        yield Sentence(f"These figures leave out the refused: {outcomes.SELECTIVE}. Error rates cannot be measured.")
+        yield Sentence(f"These figures leave some people out: {outcomes.SELECTIVE}. Error rates cannot be measured.")
 
 
 def _headline_table(inputs: Inputs, test: Readings, train: Readings) -> Table:
@@ -77,7 +77,7 @@ def _headline_table(inputs: Inputs, test: Readings, train: Readings) -> Table:
             rows.append((METRICS[metric].title, METRICS[metric].meaning, reading.cell, *seen, trivial.get(metric, "–")))
     columns = ("Measure", "What it is", "Test", *(["Train"] if train else []), "No model")
     why_not = sorted({r.estimate.why for (m, _), r in test.items() if m in _HEADLINE and r.estimate.why})
-    note = f"Positive means {quoted(inputs.task.classes[1])}. " if inputs.task.kind == "binary" else ""
+    note = f"Positive means {quoted(inputs.task.class_words[1])}. " if inputs.task.kind == "binary" else ""
     note += f"Some measures are not assessed: {'; '.join(why_not)}." if why_not else ""
     return Table("Overall results", columns, tuple(rows), note, (2.2, 5.4, 1.6, *([0.9] if train else []), 1))
 
