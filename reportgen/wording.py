@@ -54,8 +54,9 @@ def capital(text: str) -> str:
 
 
 def in_sentence(title: str) -> str:
-    """Lower a title's first letter, unless it starts an abbreviation."""
-    return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+    """Lower a title's first letter, unless it starts an abbreviation or a name."""
+    is_name = title[1:2].isupper() or title[1:2].isdigit() or title.startswith(("Gini", "Brier"))
+    return title if is_name else title[:1].lower() + title[1:]
 
 
 def limit_text(low: float | None, high: float | None, unit: Unit) -> str:

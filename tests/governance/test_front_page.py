@@ -7,6 +7,7 @@ from support import run, scored, selections
 
 from reportgen.governance.verdict import fold, summarise
 from reportgen.results import Finding, Table
+from reportgen.wording import in_sentence
 
 PARITY = {"fairness": {"definition": "demographic_parity"}}
 
@@ -72,3 +73,18 @@ def test_what_changed_comes_first_and_includes_the_last_benchmark(tmp_path):
     assert [each.id for each in pack.sections if each.chapter == "changes"] == ["changes", "baseline"]
     moved = [cells[0] for cells in table_of(pack, "Figures that moved beyond noise").rows]
     assert moved == ["Impact ratio for group “B”", "Selection rate for group “B”"]
+
+
+def test_a_favoured_group_too_small_to_be_the_benchmark_is_still_a_clear_difference():
+    pack = by_group(selections(A=(3000, 10_000), B=(135, 150)))
+    assert table_of(pack, "Each definition at a glance").rows[0][2] == "group: B"
+
+
+def test_names_keep_their_capitals_in_a_sentence():
+    assert list(map(in_sentence, ["R²", "F1", "Gini", "ROC AUC", "Recall"])) == [
+        "R²",
+        "F1",
+        "Gini",
+        "ROC AUC",
+        "recall",
+    ]

@@ -103,8 +103,7 @@ def _clearest(readings: Sequence[Reading]) -> Reading | None:
     def distance(reading: Reading) -> float:
         key = reading.key
         low, high = reading.estimate.interval(z_for(compared[key.metric, key.attribute, key.label]))
-        parity = 1.0 if reading.metric.unit == "ratio" else 0.0
-        return parity - high if reading.key.metric == "impact_ratio" else max(low - parity, parity - high)
+        return max(1 - high, 1 - 1 / max(low, 1)) if reading.metric.unit == "ratio" else max(low, -high)
 
     return max((reading for reading in readings if distance(reading) > 0), key=distance, default=None)
 

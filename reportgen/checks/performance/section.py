@@ -22,6 +22,7 @@ _HEADLINE = (
     *("average_precision", "brier", "calibration_error", "rmse", "mae", "bias", "r2"),
 )
 _BY_CLASS = ("recall", "precision", "fpr", "f1", "roc_auc")
+_TOO_FEW = "Its accuracy is withheld, since too few people had one of the outcomes or one of the predictions."
 
 
 def performance_section(inputs: Inputs, test: Readings, train: Readings, evidence: Sequence[Block]) -> Section:
@@ -52,7 +53,7 @@ def _answer(inputs: Inputs, test: Readings) -> Iterator[Sentence]:
             f"It was right about {accuracy.text} of {people}; always guessing the commonest outcome gives "
             f"{baseline.text}."
         )
-        yield sentence(text, accuracy, baseline)
+        yield sentence(text, accuracy, baseline, otherwise=_TOO_FEW)
     if (auc := known.get("roc_auc")) and inputs.task.kind == "binary":
         negative, positive = inputs.task.outcome_words
         text = f"Its score put people {positive} ahead of people {negative} in {percent(auc.value or 0)} of pairs."
