@@ -96,7 +96,7 @@ class Study:
         if weights.min() == weights.max():
             return order[np.minimum((shares * len(order)).astype(np.int64), len(order) - 1)]
         running = np.cumsum(weights)
-        return order[np.searchsorted(running[:-1], shares * running[-1], side="right")]
+        return np.asarray(order[np.searchsorted(running[:-1], shares * running[-1], side="right")])
 
 
 _STUDIES: WeakKeyDictionary[Inputs, dict[int, Study]] = WeakKeyDictionary()

@@ -41,9 +41,11 @@ def _screens(found: Dependence) -> Iterator[Screen]:
     shifts = found.selection_shifts
     has_loser = any(is_clear(each, len(shifts), LARGE_SHIFT) and (each.value or 0) < 0 for each in shifts)
     ways = ["as an input"] * found.is_input + [f"through {quoted(name)}" for name in found.carriers[:1]]
-    advice = f"It reaches the model {' and '.join(ways) or 'through other inputs'}, which needs a justification."
+    advice = (
+        f"The attribute reaches the model {' and '.join(ways) or 'through other inputs'}. That needs a justification."
+    )
     yield from (Screen(each, -LARGE_SHIFT, None if has_loser else LARGE_SHIFT, advice) for each in shifts)
-    yield Screen(found.readings["total"], max=HEAVY, advice=f"That is heavy reliance. {advice}")
+    yield Screen(found.readings["total"], max=HEAVY, advice=f"This is heavy reliance. {advice}")
 
 
 def _method(audit: Audit) -> str:

@@ -126,11 +126,8 @@ class Reader:
         return groups
 
     def _in_decisions(self, group: Group, shift: Estimate) -> str:
-        name, change = quoted(called(self.inputs.spec, group.attribute)), figure(shift.value or 0, "points")
-        return (
-            f"The model’s reliance on {name} changes the share of {group.who} who are "
-            f"{self.inputs.task.cut.selected} by {change}"
-        )
+        name, change = quoted(called(self.inputs.spec, group.attribute)), shift.value or 0
+        return f"Because the model relies on {name}, {group.who} {how_often(self.inputs, change)}"
 
     def _conclude(self, found: Dependence) -> None:
         """A small group barely moves the overall figure, so a clear shift of the same size in any one group counts."""
@@ -176,6 +173,11 @@ def _measure(outcome: Outcome, column: Audited, yardstick: Yardstick, of_decisio
         return distance(outcome.squared, column.mass, yardstick, **slack)
     changes = distance(outcome.changed, column.mass, yardstick, **slack)
     return changes.map(lambda share: min(share, 1.0))
+
+
+def how_often(inputs: Inputs, change: float) -> str:
+    size = figure(abs(change), "points", bare=True).lstrip("+")
+    return f"are {inputs.task.cut.selected} {size} percentage points {'less' if change < 0 else 'more'} often"
 
 
 def is_clear(signed: Reading, comparisons: int, beyond: float = 0.0) -> bool:

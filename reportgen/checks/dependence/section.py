@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, sentence
-from reportgen.checks.dependence.readings import Dependence, is_clear
+from reportgen.checks.dependence.readings import Dependence, how_often, is_clear
 from reportgen.results import Block, Chart, Guide, Panel, Section, Sentence, Series, Table, Unit, row
 from reportgen.spec.naming import called
 from reportgen.wording import capital, figure, quoted, series
@@ -52,13 +52,11 @@ def _who_loses(found: Dependence, inputs: Inputs) -> Iterator[Sentence]:
         return
     told = min(clear, key=lambda r: ((r.value or 0) > 0, r.key.metric == "total_shift", -abs(r.value or 0)))
     assert told.group and told.value
-    cut, is_selection = inputs.task.cut, told.key.metric == "selection_shift"
-    size = figure(abs(told.value), "points" if is_selection else _score_unit(inputs))
-    size = size.lstrip("+").replace(" points", " percentage points")
-    if is_selection:
-        effect = f"are {cut.selected} {size} {'less' if told.value < 0 else 'more'} often than they otherwise would be"
+    if told.key.metric == "selection_shift":
+        effect = f"{how_often(inputs, told.value)} than they otherwise would be"
     else:
-        directions = ("worse", "better") if cut.favourable else ("lower", "higher")
+        size = figure(abs(told.value), _score_unit(inputs)).lstrip("+").replace(" points", " percentage points")
+        directions = ("worse", "better") if inputs.task.cut.favourable else ("lower", "higher")
         effect = f"score {size} {directions[told.value > 0]} on average than they otherwise would"
     yield sentence(f"As a result, {told.group.who} {effect}.", told)
 
