@@ -9,7 +9,9 @@ import numpy as np
 from reportgen.checks.base import NotAssessed
 from reportgen.checks.fairness import FairnessOptions
 from reportgen.errors import InputError, Problem, suggest
+from reportgen.spec.naming import called
 from reportgen.values import match_key
+from reportgen.wording import quoted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,6 +42,11 @@ def attributes_named(inputs: Inputs, typed: str | None, check: str) -> list[Attr
         message = f"{typed!r} is not a protected attribute. {suggest(typed, list(inputs.spec.protected))}"
         raise InputError(Problem(message, ("checks", check, "attribute")))
     return found
+
+
+def input_name(inputs: Inputs, column: object) -> str:
+    """What a reader calls a column, for a sentence."""
+    return quoted(called(inputs.spec, column))
 
 
 def amounts(column: pd.Series) -> Floats | None:
