@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
     from reportgen.spec.root import Spec
 
+MOST_PEOPLE = 20_000_000
 _KEY = ("ledger",)
 
 
@@ -56,6 +57,11 @@ def entry_for(inputs: Inputs, ledger: Ledger) -> Entry:
     spec, train, column = inputs.spec, inputs.train, inputs.spec.data.id
     if train is None or column is None or not train.has(column):
         message = "A ledger records who is in the training table. Set `data.train`, and `data.id` to a column of it."
+        raise InputError(Problem(message, _KEY))
+    if train.rows > MOST_PEOPLE and train.count_distinct([column]) > MOST_PEOPLE:
+        message = (
+            f"A ledger records at most {MOST_PEOPLE:,} people a release. Remove `ledger`, and list them elsewhere."
+        )
         raise InputError(Problem(message, _KEY))
     counts = train.distinct(column)
     is_blank = counts[column].isna() | counts[column].isin([""])

@@ -113,3 +113,11 @@ def test_a_large_table_is_anonymised_or_refused(as_large, monkeypatch):
     monkeypatch.setattr(rows, "MOST_ROWS", 100)
     with pytest.raises(InputError, match="at most 100"):
         anonymise(source, **options)
+
+
+def test_a_ledger_refuses_more_people_than_it_can_hold(as_large, monkeypatch, tmp_path):
+    monkeypatch.setattr("reportgen.erasing.MOST_PEOPLE", 100)
+    monkeypatch.setenv("REPORTGEN_LEDGER_KEY", "k" * 32)
+    spec = {"ledger": str(tmp_path / "ledger.db")}
+    with pytest.raises(InputError, match="at most 100 people"):
+        run({}, people(), MODEL, data=DATA, train=as_large(people()), spec=spec, out=tmp_path / "pack")
