@@ -173,6 +173,10 @@ def test_a_gap_known_at_release_is_raised_only_once_it_is_worse(live):
     live.loc[in_month(live, 4) & (live["sex"] == "F"), "score"] *= 0.8
     found = alerts(watch(live, test=test))
     assert {each for each in found if each[0] == "impact_ratio"} == {("impact_ratio", "2026-04", "F")}
+    (section,) = (each for each in watch(live, test=test).sections if each.id == "monitoring")
+    title, *_, when = section.blocks[0].rows[1]
+    assert title.startswith("Impact ratio for")
+    assert when == "April 2026"
 
 
 def test_the_releases_definition_and_limits_are_watched(live):

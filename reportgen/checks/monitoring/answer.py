@@ -11,6 +11,7 @@ from reportgen.checks.monitoring.drift import Drift
 from reportgen.checks.monitoring.periods import UNDATED, Timeline
 from reportgen.checks.monitoring.trends import between
 from reportgen.results import Sentence
+from reportgen.stats.estimates import z_for
 from reportgen.wording import count, in_sentence, series
 
 _MOST_NAMED = 3
@@ -57,11 +58,13 @@ def in_production(drift: Drift, settled: Collection[str | None]) -> Iterator[Sen
     """`settled` holds the periods whose error rates were screened."""
     sheet, least = drift.sheet, drift.inputs.min_people
     found = alerted(sheet, least)
-    yield Sentence("Yes." if found else "No large change was found.")
+    trends = [r for r in sheet.readings if r.key.metric == "gap_widening" and r.value is not None]
+    wider = [r for r in trends if r in found or r.estimate.interval(z_for(len(trends)))[0] > 0]
+    yield Sentence("Yes." if found or wider else "No large change was found.")
     yield from _inputs(drift, found)
     if others := [r for r in found if not r.key.feature and r.key.metric != "gap_widening"]:
         yield Sentence(f"There was a clear change in {series(dict.fromkeys(map(_what, others)), most=4)}.")
-    if wider := [reading for reading in found if reading.key.metric == "gap_widening"]:
+    if wider:
         clearest = max(wider, key=lambda reading: reading.estimate.interval()[0])
         own, other = clearest.needs[0], clearest.needs[-1]
         yield sentence(f"The gap {between(own, other)} is widening.", clearest, own, other)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, Sheet
@@ -117,19 +118,30 @@ def _worst(periods: Sequence[Reading], usual: Reading) -> Reading | None:
     return max(periods, key=badness, default=None)
 
 
+def _lowest_ratio(sheet: Sheet, least: int) -> list[Reading]:
+    """The impact ratios of the group that is most surely behind: over the whole table, then in each period."""
+    ratios = _find(sheet, "impact_ratio", by_group=True)
+    wholes = _known([reading for reading in ratios if reading.estimate.bounds and not reading.key.period], least)
+    lowest = min(wholes, key=lambda reading: reading.estimate.interval()[1], default=None)
+    return [r for r in ratios if lowest and replace(r.key, period=None) == lowest.key]
+
+
 def _overview(drift: Drift) -> Iterator[Table]:
     sheet, timeline, least = drift.sheet, drift.timeline, drift.inputs.min_people
     dated, rows = timeline.names[: len(timeline.times)], []
-    for metric in ("selection_rate", *_HEADLINES, "label_coverage"):
-        readings = _find(sheet, metric)
+    found = {
+        metric: _find(sheet, metric) for metric in ("selection_rate", "impact_ratio", *_HEADLINES, "label_coverage")
+    }
+    found["impact_ratio"] = _lowest_ratio(sheet, least)
+    for metric, readings in found.items():
         if not readings or readings[0].value is None:
             continue
         whole, tested = readings[0], _find(sheet, f"{metric}_at_release")
         cells: list[str | Figure] = [tested[0].cell if tested else "–", whole.cell]
         if len(dated) > 1:
             worst = _worst(_known([r for r in readings[1:] if r.key.period != UNDATED], least), (tested or readings)[0])
-            cells += [worst.cell, spoken(str(worst.key.period))] if worst else ["–", "–"]
-        rows.append(row(whole.metric.title, *cells))
+            cells += [worst.cell, spoken(str(worst.key.period))] if worst and metric != "label_coverage" else ["–", "–"]
+        rows.append(row(whole.metric.title + (f" for {whole.group.who}" if whole.group else ""), *cells))
     ends = " to ".join(map(spoken, dict.fromkeys((*dated[:1], *dated[-1:]))))
     note = f"The production data hold {count(timeline.dataset.rows, 'decision')}"
     note += f" in {count(len(dated), timeline.unit)}, {ends}." if dated else "."
