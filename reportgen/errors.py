@@ -35,5 +35,7 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 def suggest(typed: str, known: Iterable[str]) -> str:
     """The nearest known name, or else the list of them."""
     names = {name.casefold(): name for name in known}
+    if not names:
+        return "There is none to choose from."
     close = get_close_matches(typed.casefold(), names, n=1, cutoff=0.7)
     return f"Did you mean {names[close[0]]!r}?" if close else f"Choose from {listing(names.values(), 30)}."

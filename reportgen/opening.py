@@ -33,8 +33,10 @@ def opened(
     """A validated spec. Any problem raised inside the block gets the file and line of its key."""
     if isinstance(spec, str | PathLike):
         document = read_document(Path(spec))
-    else:
+    elif isinstance(spec, Mapping | None):
         document = Document({"title": "Untitled model", "release": "unversioned", **(spec or {})})
+    else:
+        raise InputError(f"A spec is a path or a mapping, not a {type(spec).__name__}. Pass a table as `test=`.")
     with document.locating():
         yield document, parse_spec(_overridden(document.data, overrides))
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports its work when it runs, so that help and mistakes answer at once."""
 
+import gc
 import logging
 import os
 import sys
@@ -36,6 +37,8 @@ def _options(
 
 
 def main() -> None:
+    # Importing libraries makes many objects and little garbage. Python's default would search them again and again.
+    gc.set_threshold(50_000)
     is_debugging = bool(os.environ.get("REPORTGEN_DEBUG"))
     log = logging.getLogger("reportgen")
     log.setLevel(logging.DEBUG if is_debugging else logging.WARNING)

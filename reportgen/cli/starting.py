@@ -1,6 +1,7 @@
 """The commands that help to write a spec."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,16 @@ def init(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table of held-out rows.", show_default=False)],
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="The model. It is named, not opened.")] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The spec to write.")] = Path("spec.yaml"),
+    read: Annotated[
+        list[str] | None,
+        typer.Option(metavar="'KEY: VALUE'", help="A read option, such as 'sheet: Loans'. Repeatable."),
+    ] = None,
 ) -> None:
     """Write a first spec for a table, with its columns' likely roles."""
     from reportgen.starting.draft import write_draft
 
-    write_draft(data, model, out)
-    typer.echo(f"Wrote {out}. Fill in the lines marked STATE THIS, then run: reportgen check {out}")
+    write_draft(data, model, out, read or ())
+    typer.echo(f"Wrote {out}. Fill in the lines marked STATE THIS, then run: reportgen check {shlex.quote(str(out))}")
 
 
 def check(spec: SpecFile, trust: Trust = False) -> None:
@@ -31,6 +36,8 @@ def check(spec: SpecFile, trust: Trust = False) -> None:
         from reportgen.starting.dry_run import understanding
 
         parsed = with_declarations(parsed, document.folder)
+        parsed.report.templates_in(document.folder)
+        parsed.report.check_logo(document.folder)
         lines = list(understanding(api.load(document, parsed, trust=trust, progress=progress)))
     for label, text in lines:
         typer.echo(f"{label:<17} {text}")

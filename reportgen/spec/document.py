@@ -57,6 +57,10 @@ def read_document(path: Path) -> Document:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give the path of a YAML file.") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes. Is it a data file rather than a spec?")
+    return parse_document(content, path)
+
+
+def parse_document(content: bytes, path: Path) -> Document:
     reader = _Reader(str(path))
     try:
         data = reader.read(YAML(typ="base", pure=True).parse(content.decode(encoding_of(content) or "utf-8")))

@@ -98,8 +98,8 @@ def _blank_as_defaults(value: object) -> object:
 
 
 def _from_names(value: object) -> object:
-    is_names = isinstance(value, list) and all(isinstance(name, str) for name in value)
-    return dict.fromkeys(value) if is_names and isinstance(value, list) else value
+    names = value if isinstance(value, list | tuple) else [value]
+    return dict.fromkeys(names) if all(isinstance(name, str) for name in names) else value
 
 
 Protected = Annotated[

@@ -1,6 +1,8 @@
 """Check plain data against a block's definition, and word every mistake for the person who typed it."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
+from numbers import Number
 from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
@@ -60,15 +62,24 @@ def _block_at(block: type[Options], location: SpecKey) -> type[Options]:
     return block
 
 
+def _redirect(typed: str, block: type[Options]) -> str:
+    """A key that is unknown here may be misspelt, or just not indented far enough."""
+    known = {name: field for name, field in block.model_fields.items() if not field.exclude}
+    homes = [name for name, f in known.items() if any(typed in each.model_fields for each in _blocks_in(f.annotation))]
+    if homes and not get_close_matches(typed, known, cutoff=0.8):
+        return f"Does it belong under {' or '.join(f'`{name}`' for name in homes)}?"
+    return suggest(typed, known)
+
+
 def _explain(root: type[Options], detail: ErrorDetails) -> str:
     kind, location, given = detail["type"], detail["loc"], detail["input"]
-    known = _block_at(root, location[:-1]).model_fields
+    block = _block_at(root, location[:-1])
     if kind == "extra_forbidden" or (kind == "is_instance_of" and not isinstance(given, InMemory)):
         if given is None and " " in str(location[-1]):
             return "Unknown key. Inside { }, put quotes round text that has a comma."
-        return f"Unknown key. {suggest(str(location[-1]), (name for name, f in known.items() if not f.exclude))}"
+        return f"Unknown key. {_redirect(str(location[-1]), block)}"
     if kind == "missing":
-        return f"This key is needed. {known[str(location[-1])].description or ''}".strip()
+        return f"This key is needed. {block.model_fields[str(location[-1])].description or ''}".strip()
     if kind == "value_error":
         return f"{str(detail['ctx']['error']).rstrip('.')}."
     found = "nothing" if given is None else repr(given[:60]) if isinstance(given, str) else _shape(given)
@@ -78,4 +89,6 @@ def _explain(root: type[Options], detail: ErrorDetails) -> str:
 
 
 def _shape(value: object) -> str:
-    return "a block" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:60]
+    if isinstance(value, Number):
+        return str(value)
+    return "a block" if isinstance(value, dict) else f"a {type(value).__name__}"

@@ -3,13 +3,17 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, Problem
 from reportgen.inputs.tables import read_table
+from reportgen.record.writing import write_new
+from reportgen.spec.document import parse_document
+from reportgen.spec.validation import validate
 from reportgen.spec.governance import Governance
 from reportgen.spec.tables import TableOptions
 from reportgen.starting.guessing import Guesses, guess
@@ -26,27 +30,53 @@ _FIRST_ANSWERS = (
     "affected_groups",
 )
 _MOST_CLASSES = 10
+_EXAMPLES = {"columns": "columns: [age, sex, outcome]", "types": "types: {COLUMN: text}", "decimal": 'decimal: ","'}
 
 
-def write_draft(data: Path, model: Path | None, out: Path) -> None:
+def write_draft(data: Path, model: Path | None, out: Path, read: Sequence[str] = ()) -> None:
     if out.exists():
         raise InputError(f"{out} already exists. Choose another name with --out.")
     if model and not model.exists():
         raise InputError(f"There is no model at {model}. Check the path.")
-    try:
-        frame = read_table(TableOptions(path=str(data)), Path(), ()).frame
-    except InputError as error:
-        raise InputError(f"{error} Read options go under `data.test` in a spec; see docs/tables.md.") from None
+    frame = _read(data, read)
 
     def from_spec(path: Path) -> str:
-        return _yaml(Path(os.path.relpath(path, out.parent)).as_posix())
+        start = out.parent.resolve()
+        is_apart = path.is_absolute() and not path.is_relative_to(start)
+        return _yaml((path if is_apart else Path(os.path.relpath(path, start))).as_posix())
 
-    lines = _lines(frame, guess(frame), data.name.split(".")[0], from_spec(data), from_spec(model) if model else None)
+    title, table = data.name.split(".")[0], _table(from_spec(data), read)
+    lines = _lines(frame, guess(frame), title, table, from_spec(model) if model else None)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        write_new(out, ("\n".join(lines) + "\n").encode(errors="surrogateescape"))
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another place with --out.") from None
+
+
+def _read(data: Path, read: Sequence[str]) -> pd.DataFrame:
+    document = parse_document("\n".join(read).encode(errors="surrogateescape"), Path("--read"))
+    if not isinstance(document.data, dict | None):
+        raise InputError("--read takes a key, a colon, a space and a value, as in --read 'sheet: Loans'.")
+    options, problems = validate(TableOptions, {**(document.data or {}), "path": str(data)})
+    if options is None:
+        raise document.locate(problems)
+    try:
+        return read_table(options, Path(), ()).frame
+    except InputError as error:
+        raise InputError(*map(_with_next_step, error.problems)) from None
+
+
+def _with_next_step(problem: Problem) -> str:
+    if not problem.key or problem.key[0] == "path":
+        return problem.message
+    example = _EXAMPLES.get(str(problem.key[0]), f"{problem.key[0]}: VALUE")
+    return f"{problem.message} Run this again with the option, as in --read '{example}'."
+
+
+def _table(path: str, read: Sequence[str]) -> list[str]:
+    first = _line("  test:" if read else f"  test: {path}", "rows that the model did not learn from")
+    return [first, *(textwrap.indent(setting, "    ") for setting in (f"path: {path}", *read) if read)]
 
 
 def _yaml(value: object) -> str:
@@ -64,15 +94,17 @@ def _line(setting: str, comment: str) -> str:
 
 
 def _labels(values: pd.Series) -> list[object]:
-    return sorted({match_key(value): value for value in values.dropna().unique()}.values(), key=as_text)
+    labels = {match_key(value): value for value in values.dropna().unique()}.values()
+    return sorted(labels, key=None if pd.api.types.is_numeric_dtype(values) else as_text)
 
 
-def _lines(frame: pd.DataFrame, found: Guesses, title: str, data: str, model: str | None) -> Iterator[str]:
+def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], model: str | None) -> Iterator[str]:
+    labels = _labels(frame[found.target]) if found.target else []
+    is_amount = len(labels) > _MOST_CLASSES and pd.api.types.is_numeric_dtype(frame[found.target])
     yield "# A first draft. The columns were guessed from their names, so read each line, then run `reportgen check`."
-    yield from (f"title: {_yaml(title or 'Model')}", 'release: "1.0"', "", "data:")
-    yield _line(f"  test: {data}", "rows that the model did not learn from")
+    yield from (f"title: {_yaml(title or 'Model')}", 'release: "1.0"', "", "data:", *table)
     yield _line("  # train:", "add the training rows for the overlap and privacy checks")
-    yield from _outcome(frame, found)
+    yield from _outcome(frame, found, labels, is_amount)
     if found.id:
         yield f"  id: {_yaml(found.id)}"
     if found.time:
@@ -81,13 +113,14 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, data: str, model: st
         yield _line(f"  # weight: {_yaml(found.weight)}", "if this is a sample weight")
     if others := [name for name in found.identifiers if name != found.id]:
         yield f"  # These look like identifiers, which a model should not receive: {_list(others)}"
-    yield from ("", *_model(found, model), "", "protected:")
+    yield from ("", *_model(frame, found, model, labels, is_amount), "", "protected:")
     for name, bins in found.protected.items():
         yield f"  {_yaml(name)}: {{{f'bins: {_list(bins)}' if bins else ''}}}"
     if not found.protected:
-        yield _line("  # COLUMN: {}", "each column by which groups should be compared")
+        yield _line("  # COLUMN: {}", "STATE THIS: each column by which groups should be compared")
     yield from ("", "checks:", "  fairness:")
-    yield _line("    # definition: demographic_parity", "or equal_opportunity, equalised_odds, predictive_parity")
+    others = ["error_parity", "calibration"] if is_amount else ["equal_opportunity", "equalised_odds", "predictive_parity"]
+    yield _line("    definition:", f"STATE THIS: what counts as fair, such as {_list(['demographic_parity', *others])}")
     if found.quasi_identifiers:
         yield "  reidentification:"
         yield _line(
@@ -97,9 +130,7 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, data: str, model: st
     yield from (_line(f"  {key}:", Governance.model_fields[key].description or "") for key in _FIRST_ANSWERS)
 
 
-def _outcome(frame: pd.DataFrame, found: Guesses) -> Iterator[str]:
-    labels = _labels(frame[found.target]) if found.target else []
-    is_amount = len(labels) > _MOST_CLASSES and pd.api.types.is_numeric_dtype(frame[found.target])
+def _outcome(frame: pd.DataFrame, found: Guesses, labels: list[object], is_amount: bool) -> Iterator[str]:
     if found.target:
         instead = f"; or is it one of {_list(found.other_targets)}?" if found.other_targets else ""
         yield _line(f"  target: {_yaml(found.target)}", f"the true outcome{instead}")
@@ -115,16 +146,25 @@ def _outcome(frame: pd.DataFrame, found: Guesses) -> Iterator[str]:
     yield _line("  favourable:", f"STATE THIS: the decision that is good for the person, {choices}")
 
 
-def _model(found: Guesses, model: str | None) -> Iterator[str]:
-    yield "model:" if model or found.score or found.decision else "# model:"
+def _model(
+    frame: pd.DataFrame, found: Guesses, model: str | None, labels: list[object], is_amount: bool
+) -> Iterator[str]:
+    yield "model:"
+    is_binary = len(labels) <= 2
     if model:
         yield _line(f"  path: {model}", "pickle and joblib files need --trust")
-    elif found.score:
-        yield _line(f"  score: {_yaml(found.score)}", "higher means more likely positive")
-    elif not found.decision:
-        yield _line("#   path: model.skops", "or `score: COLUMN`, or `decision: COLUMN`")
-    if found.decision and not model:
+        if not is_amount and [match_key(label) for label in labels] != [str(n) for n in range(len(labels))]:
+            yield _line(f"  # classes: {_list(labels[:_MOST_CLASSES])}", "if the model knows these as 0, 1 and so on")
+        if is_binary:
+            yield _line("  # threshold: 0.5", "positive at or above this score; the default is the model's own rule")
+        return
+    if found.score:
+        meaning = "the predicted amount" if is_amount else "higher means more likely positive"
+        yield _line(f"  score: {_yaml(found.score)}", meaning)
+    if found.decision:
         yield f"  decision: {_yaml(found.decision)}"
-    elif model or found.score:
-        default = "the default is the model's own rule" if model else "needed for decisions"
-        yield _line("  # threshold: 0.5", f"positive at or above this score; {default}")
+    elif not found.score:
+        yield _line("  path:", "STATE THIS: the model file, or in its place `score: COLUMN` or `decision: COLUMN`")
+    elif is_binary:
+        span = f"{frame[found.score].min():.3g} to {frame[found.score].max():.3g}"
+        yield _line("  threshold:", f"STATE THIS: positive at or above this score; the scores run from {span}")

@@ -36,7 +36,7 @@ def json_schema() -> dict[str, Any]:
     described = Field(default_factory=block, description=Spec.model_fields["checks"].description)
     whole = create_model("Spec", __base__=Spec, __doc__=Spec.__doc__, checks=(block, described))
     schema = whole.model_json_schema(schema_generator=_WithShortForms)
-    schema["properties"]["protected"] |= {"type": ["object", "array", "null"], "items": {"type": "string"}}
+    schema["properties"]["protected"] |= {"type": ["object", "array", "string", "null"], "items": {"type": "string"}}
     for check in checks:
         options = schema["$defs"][
             schema["$defs"]["Checks"]["properties"][check.name]["anyOf"][0]["$ref"].split("/")[-1]

@@ -1,5 +1,6 @@
 """Dates as people write them. One format must fit the whole column, and no other may fit with another meaning."""
 
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -60,7 +61,7 @@ def _parse(texts: pd.Series, pattern: str) -> pd.Series:
             # Only texts with a digit, since pandas reads "now" and "today" from the clock.
             dated = texts.where(texts.str.contains(r"\d", na=False))
             parsed = pd.to_datetime(dated, format=pattern, errors="coerce", utc=True).dt.tz_localize(None)
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, re.error) as error:
         raise refusal(f"the dates cannot be read as {pattern!r} ({error}).", "date_format") from None
     return parsed.astype("datetime64[us]")
 

@@ -127,7 +127,10 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, list[Step]]:
     used = encoding or encoding_of(content)
     if used is None:
         raise refusal("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding` or `format`.", "encoding")
-    steps = [] if used.lower().startswith(("ascii", "utf-8")) else [Step(f"Read the text as {used}")]
+    action = f"Read the text as {used}"
+    if not encoding and not used.lower().startswith("utf"):
+        action += ", which is assumed when it is not Unicode and no `encoding` is given"
+    steps = [] if used.lower().startswith(("ascii", "utf-8")) else [Step(action)]
     try:
         return content.decode(used).removeprefix("\ufeff"), steps
     except UnicodeError as error:
