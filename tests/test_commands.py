@@ -1,14 +1,19 @@
 """The command line, as a user meets it."""
 
 import json
+import os
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
 import jsonschema
+import pandas as pd
 import pytest
 from ruamel.yaml import YAML
 from support import DECLARED, scored, selections
 
+import reportgen
 from reportgen import cli, engine
 from reportgen.checks import NAMES
 
@@ -21,7 +26,7 @@ def command(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("REPORTGEN_DEBUG", raising=False)
 
     def command(line):
-        monkeypatch.setattr(sys, "argv", ["reportgen", *line.split()])
+        monkeypatch.setattr(sys, "argv", ["reportgen", *shlex.split(line)])
         with pytest.raises(SystemExit) as stop:
             cli.main()
         return stop.value.code, "".join(capsys.readouterr())
@@ -104,6 +109,80 @@ def test_init_drafts_a_spec_that_checks_once_the_marked_lines_are_filled(command
     Path("spec.yaml").write_text(text.replace("favourable: ", "favourable: repaid"))
     code, output = command("check spec.yaml")
     assert (code, "2,000 rows" in output, Path("packs").exists()) == (0, True, False)
+
+
+def test_init_says_how_to_read_a_headerless_file_and_keeps_the_options(command):
+    scored()[["sex", "score", "y"]].to_csv("d.data", index=False, header=False)
+    code, output = command("init d.data")
+    assert (code, "--read 'columns: [" in output, Path("spec.yaml").exists()) == (2, True, False)
+    assert "Did you mean 'columns'?" in command("init d.data --read 'colums: [a]'")[1]
+    assert command("init d.data --read sheet=1")[0] == 2
+    assert command("init d.data --read 'columns: [sex, score, y]' --read 'decimal: .' --out sub/spec.yaml")[0] == 0
+    table = YAML().load(Path("sub/spec.yaml"))["data"]["test"]
+    assert table == {"path": "../d.data", "columns": ["sex", "score", "y"], "decimal": "."}
+    assert "2,000 rows" in command("check sub/spec.yaml")[1]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "model", "has", "lacks"),
+    [
+        (range(40), "--model d.csv", "error_parity", ["threshold", "classes", "equal_opportunity"]),
+        ([10, 2, 1, 2] * 10, "--model d.csv", "# classes: [1, 2, 10]", ["threshold"]),
+        ([0, 1] * 20, "--model d.csv", "# threshold: 0.5", ["classes"]),
+        ([0, 1] * 20, "", "the scores run from 300 to 339", ["0.5"]),
+    ],
+)
+def test_init_offers_only_what_fits_the_task(command, outcomes, model, has, lacks):
+    pd.DataFrame({"score": range(300, 340), "outcome": outcomes}).to_csv("d.csv", index=False)
+    command(f"init d.csv {model}")
+    draft = Path("spec.yaml").read_text()
+    assert has in draft
+    assert [word for word in lacks if word in draft] == []
+
+
+def test_check_refuses_a_logo_that_build_would(command):
+    write_spec()
+    spec = Path("spec.yaml")
+    spec.write_text(json.dumps(json.loads(spec.read_text()) | {"report": {"logo": "absent.png"}}))
+    code, output = command("check spec.yaml")
+    assert (code, "report.logo" in output) == (2, True)
+
+
+def test_a_closed_pipe_changes_neither_the_pack_nor_the_exit_code(command):
+    write_spec()
+    reading, writing = os.pipe()
+    os.close(reading)
+    line = [sys.executable, "-c", "from reportgen.cli import main; main()", "build", "spec.yaml", "--format", "html"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUNBUFFERED": ""}
+    done = subprocess.run([*line, "--out", "pack"], stdout=writing, stderr=writing, env=environment)
+    os.close(writing)
+    assert (done.returncode, command("verify pack")[0]) == (0, 0)
+
+
+def test_a_full_disk_is_not_called_our_fault(command, monkeypatch):
+    def full(*args, **kwargs):
+        raise OSError(28, "No space left on device")
+
+    write_spec()
+    monkeypatch.setattr("tempfile.mkdtemp", full)
+    code, output = command("build spec.yaml")
+    assert (code, "No space left on device. Check that the disk has room" in output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("given", "says"),
+    [
+        ({"spec": pd.DataFrame({"a": [1]})}, "Pass a table as `test=`"),
+        ({"data": pd.DataFrame({"a": [1]})}, "but a DataFrame was given"),
+        ({"target": "y"}, "Does it belong under `data`"),
+        ({"threshold": 0.3}, "Does it belong under `model`"),
+        ({"test": pd.DataFrame({"a": [1]}), "protected": "sex"}, "no column 'sex'"),
+        ({"test": {"frame": pd.DataFrame({"a": ["1"]}), "types": {"a": "date"}, "date_format": "%d%d"}}, "as '%d%d'"),
+    ],
+)
+def test_a_newcomers_slips_in_python_get_advice(given, says):
+    with pytest.raises(reportgen.InputError, match=says):
+        reportgen.build(**given, stage="design")
 
 
 def test_the_schema_accepts_every_example_and_rejects_a_typo(command):

@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from reportgen.cli import anonymising, building, comparing, declaring, explaining, exporting, recording, starting
+from reportgen.cli import (
+    anonymising,
+    building,
+    comparing,
+    declaring,
+    explaining,
+    exporting,
+    recording,
+    starting,
+    terminal,
+)
 from reportgen.errors import InputError
 
 BAD_INPUT, OWN_FAULT = 2, 4
@@ -42,15 +52,17 @@ def main() -> None:
     is_debugging = bool(os.environ.get("REPORTGEN_DEBUG"))
     log = logging.getLogger("reportgen")
     log.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
-    try:
-        app(prog_name="reportgen")
-    except InputError as error:
-        print(*(f"Error: {problem.message}" for problem in error.problems), sep="\n", file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except Exception as error:
-        detail = traceback.format_exc() if is_debugging else f"{error!r}. Set REPORTGEN_DEBUG=1 to see where."
-        print(f"reportgen stopped on a fault of its own: {detail}", file=sys.stderr)
-        sys.exit(OWN_FAULT)
+    with terminal.streams():
+        try:
+            app(prog_name="reportgen")
+        except InputError as error:
+            print(*(f"Error: {problem.message}" for problem in error.problems), sep="\n", file=sys.stderr)
+            sys.exit(BAD_INPUT)
+        except OSError as error:
+            detail = traceback.format_exc() if is_debugging else error
+            print(f"Error: {detail}. Check that the disk has room, and that you may use the folder.", file=sys.stderr)
+            sys.exit(BAD_INPUT)
+        except Exception as error:
+            detail = traceback.format_exc() if is_debugging else f"{error!r}. Set REPORTGEN_DEBUG=1 to see where."
+            print(f"reportgen stopped on a fault of its own: {detail}", file=sys.stderr)
+            sys.exit(OWN_FAULT)

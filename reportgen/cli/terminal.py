@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -17,6 +18,37 @@ if TYPE_CHECKING:
     from reportgen.api import Pack
 
 _COLOURS = {"pass": "green", "pass_with_exceptions": "green", "fail": "red"}
+
+
+class _Stream:
+    """Standard output or error. When its reader leaves, as `head` does, the work goes on and keeps its exit code."""
+
+    def __init__(self, stream: Any, ignored: type[OSError]) -> None:
+        self._stream, self._ignored = stream, ignored
+        stream.reconfigure(errors="replace")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError as error:
+            # Otherwise Python would try again as it exits, and change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            if not isinstance(error, self._ignored):
+                raise
+        return len(text)
+
+    def flush(self) -> None:
+        pass
+
+
+@contextmanager
+def streams() -> Iterator[None]:
+    with redirect_stdout(_Stream(sys.stdout, BrokenPipeError)), redirect_stderr(_Stream(sys.stderr, OSError)):
+        yield
 
 
 @contextmanager

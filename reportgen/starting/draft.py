@@ -13,9 +13,9 @@ from reportgen.errors import InputError, Problem
 from reportgen.inputs.tables import read_table
 from reportgen.record.writing import write_new
 from reportgen.spec.document import parse_document
-from reportgen.spec.validation import validate
 from reportgen.spec.governance import Governance
 from reportgen.spec.tables import TableOptions
+from reportgen.spec.validation import validate
 from reportgen.starting.guessing import Guesses, guess
 from reportgen.values import as_text, match_key
 
@@ -119,8 +119,8 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], mo
     if not found.protected:
         yield _line("  # COLUMN: {}", "STATE THIS: each column by which groups should be compared")
     yield from ("", "checks:", "  fairness:")
-    others = ["error_parity", "calibration"] if is_amount else ["equal_opportunity", "equalised_odds", "predictive_parity"]
-    yield _line("    definition:", f"STATE THIS: what counts as fair, such as {_list(['demographic_parity', *others])}")
+    rivals = "error_parity, calibration" if is_amount else "equal_opportunity, equalised_odds"
+    yield _line("    definition:", f"STATE THIS: demographic_parity, {rivals} or another")
     if found.quasi_identifiers:
         yield "  reidentification:"
         yield _line(

@@ -11,7 +11,8 @@ _WORDS = {
     ),
     "score": "score probability proba prob prediction predicted pred",
     "decision": "decision approved selected refused rejected hired accepted declined",
-    "protected": "sex gender race ethnicity ethnic age religion religious disability disabled nationality marital orientation "
+    "protected": "sex gender race ethnicity ethnic age religion religious disability disabled nationality "
+    "marital orientation "
     "citizenship pregnant veteran caste",
     "identifier": "id uuid guid email phone ssn passport surname firstname lastname fullname name",
     "quasi": "age sex gender race ethnicity zip zipcode postcode postal birth dob city town region country marital "

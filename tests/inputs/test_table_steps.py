@@ -129,7 +129,9 @@ def test_one_file_split_in_two(tmp_path):
     assert train.frame[["label", "Zip"]].to_dict() == {"label": {0: 0, 1: 1}, "Zip": {0: 1, 1: 3}}
     assert train.frame["label"].dtype == "int64"
     assert list(test.frame["Job"].cat.categories) == ["a", "b"]
-    assert test.steps[-1] == Step("Kept only the rows where 'part' is 'test'", 2)
+    assert test.steps[-1] == Step(
+        "Kept only the rows where 'part' is 'test'", 2, 1, "Kept only the rows with certain values of 'part'"
+    )
 
 
 @pytest.mark.parametrize(
