@@ -11,6 +11,7 @@ from pydantic import Field
 
 from reportgen.checks.base import Check, NotAssessed, Reading, Screen, Sheet, sentence
 from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code_columns, memberships, rows_for, sample_of
+from reportgen.checks.deciding import input_name
 from reportgen.errors import InputError, Problem
 from reportgen.results import Metric, Section, Sentence, Table, row
 from reportgen.spec.base import Column
@@ -18,7 +19,7 @@ from reportgen.spec.limits import CheckOptions
 from reportgen.spec.naming import called
 from reportgen.stats.estimates import Estimate, exact, rate, undefined, wilson
 from reportgen.stats.likeness import nearest
-from reportgen.wording import count, percent, quoted, series
+from reportgen.wording import count, percent, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -84,7 +85,7 @@ def run(inputs: Inputs, options: IndividualFairnessOptions) -> Sheet:
     flips = list(_flips(sheet, inputs, pool[:rows]))
     sheet.sections.append(_section(inputs, options, consistency, flips))
     on = (
-        series(_named(inputs, name) for name in options.similar_on)
+        series(input_name(inputs, name) for name in options.similar_on)
         if options.similar_on
         else count(len(alike), "unprotected column")
     )
@@ -97,10 +98,6 @@ def run(inputs: Inputs, options: IndividualFairnessOptions) -> Sheet:
         "because they share neighbours."
     )
     return sheet
-
-
-def _named(inputs: Inputs, column: object) -> str:
-    return quoted(called(inputs.spec, column))
 
 
 def _share(agreement: Floats, mass: Mass) -> Estimate:
@@ -134,7 +131,7 @@ def _flips(sheet: Sheet, inputs: Inputs, people: Tally) -> Iterator[_Flips]:
     for attribute in attributes_in(inputs, people):
         name = attribute.name
         if inputs.knows_features and name not in inputs.features:
-            says = f"The model does not receive {_named(inputs, name)}, so changing it alone changes no decision"
+            says = f"The model does not receive {input_name(inputs, name)}, so changing it alone changes no decision"
             yield _Flips(sheet.add("flip_rate", exact(0, len(people)), attribute=name, says=says))
             continue
         outcome = _in_other_groups(probe, people, attribute, inputs) if probe else "the model cannot be called"
@@ -149,7 +146,8 @@ def _flips(sheet: Sheet, inputs: Inputs, people: Tally) -> Iterator[_Flips]:
         for metric, hit in hits.items():
             share = rate(hit, people.mass)
             says = (
-                f"Changing only {_named(inputs, name)} changes the decision for {percent(share.value or 0)} of people"
+                f"Changing only {input_name(inputs, name)} changes the decision for "
+                f"{percent(share.value or 0)} of people"
             )
             readings.append(sheet.add(metric, share, attribute=name, says=says if metric == "flip_rate" else ""))
             for group, inside in memberships(people, attribute):
@@ -188,9 +186,11 @@ def _answer(inputs: Inputs, consistency: Reading, chance: Reading, flips: Sequen
         )
     tried = [each.overall for each in flips if each.overall.estimate.bounds]
     for reading in sorted(tried, key=lambda each: -(each.value or 0))[:3]:
-        none = f"Changing only {_named(inputs, reading.key.attribute)} changed no decision in the sample"
+        none = f"Changing only {input_name(inputs, reading.key.attribute)} changed no decision in the sample"
         yield sentence(f"{reading.says if reading.value else none}.", reading)
-    names = [(_named(inputs, each.overall.key.attribute), each.overall) for each in flips if each.overall not in tried]
+    names = [
+        (input_name(inputs, each.overall.key.attribute), each.overall) for each in flips if each.overall not in tried
+    ]
     if unused := [name for name, reading in names if reading.value is not None]:
         verb = "does not receive" if inputs.predictor else "is declared not to receive"
         yield Sentence(f"The model {verb} {series(unused, 'or')}, so changing only that flips no decision.")
@@ -217,7 +217,7 @@ def _section(
         "When only a protected input changes", columns, rows, "Shares of all people.", (1, 2, 2)[: len(columns)]
     )
     on = (
-        series(_named(inputs, name) for name in options.similar_on)
+        series(input_name(inputs, name) for name in options.similar_on)
         if options.similar_on
         else "every unprotected input, all counting equally"
     )

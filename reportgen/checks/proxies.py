@@ -12,6 +12,7 @@ from pydantic import Field
 
 from reportgen.checks.base import Check, NotAssessed, Reading, Sheet, sentence
 from reportgen.checks.coded_sample import LEAST_ROWS, attributes_in, code_columns, memberships, rows_for, sample_of
+from reportgen.checks.deciding import input_name
 from reportgen.results import Metric, Section, Sentence, Table, row
 from reportgen.spec.limits import CheckOptions
 from reportgen.spec.naming import called
@@ -115,7 +116,7 @@ def _recover(
     aucs = [_auc(guess, inside, mass) for guess, (_, inside) in zip(together, groups, strict=True)]
     overall = _mean(aucs)
     says = (
-        f"{quoted(called(inputs.spec, name))} can be recovered from the other inputs with a score of "
+        f"{input_name(inputs, name)} can be recovered from the other inputs with a score of "
         f"{figure(overall.value or 0, 'number')}"
     )
     reading = sheet.add("recoverability", overall, attribute=name, says=says)

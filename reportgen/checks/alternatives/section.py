@@ -10,7 +10,7 @@ from reportgen.checks.alternatives.comparing import Way
 from reportgen.checks.alternatives.retraining import Search
 from reportgen.checks.alternatives.yardstick import Yardstick
 from reportgen.checks.base import Reading, sentence
-from reportgen.checks.deciding import fairness_options
+from reportgen.checks.deciding import fairness_options, input_name
 from reportgen.checks.fairness.definitions import FOUR_FIFTHS, GAP, Definition, definitions_for
 from reportgen.results import Block, Chart, Guide, Panel, Section, Sentence, Series, Table, row
 from reportgen.spec.naming import called
@@ -18,8 +18,6 @@ from reportgen.wording import capital, count, figure, in_sentence, quoted, serie
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
-
-_WITHHELD = "The best alternative’s figures are withheld, to protect a few people."
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,12 @@ class Page:
                 mark = f"above {GAP * 100:g} points" if self.yardstick.rates else f"below {FOUR_FIFTHS:g}"
                 effect += f" (still {mark})"
         yield sentence(
-            f"{subject} {effect}, {price}.", way.gap, cost, way.selection, self.audited.gap, otherwise=_WITHHELD
+            f"{subject} {effect}, {price}.",
+            way.gap,
+            cost,
+            way.selection,
+            self.audited.gap,
+            otherwise=f"{subject} has figures that are withheld, to protect a few people.",
         )
         if way.widens:
             names = series([called(self.inputs.spec, reading.key.attribute) for reading in way.widens])
@@ -142,7 +145,7 @@ class Page:
             near = [way for way in line if (way.accuracy.value or 0) >= floor]
             points = [drawn("Other cut-offs", near, "accuracy", "gap"), traced("accuracy", "gap")[1]] + [
                 drawn("Chosen" if way is search.chosen else "Retrained", [way], "accuracy", "gap")
-                for way in search.ways
+                for way in sorted(search.ways, key=lambda way: way is search.chosen)
             ]
             panels.append(Panel("lines", tuple(points), "The frontier", unit, title, "Accuracy", "share", guides))
             caption += f" On the frontier, the best models lie towards the {'bottom' if stick.rates else 'top'} right."
@@ -184,5 +187,5 @@ class Page:
         if any(0 < (way.selection.estimate.fewest or 0) < self.inputs.min_people for way in search.ways):
             note += " A copy is withheld if it differs from another way of deciding for only a few people."
         if search.proxies:
-            note += f" Proxies: {series(quoted(called(self.inputs.spec, name)) for name in search.proxies)}."
+            note += f" Proxies: {series(input_name(self.inputs, name) for name in search.proxies)}."
         return note

@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.checks.base import Reading, Sheet
 from reportgen.checks.coded_sample import memberships
+from reportgen.checks.deciding import input_name
 from reportgen.checks.dependence.audit import Audit, Audited
 from reportgen.checks.dependence.trials import Outcome
 from reportgen.spec.naming import called
@@ -126,7 +127,7 @@ class Reader:
         return groups
 
     def _in_decisions(self, group: Group, shift: Estimate) -> str:
-        name, change = quoted(called(self.inputs.spec, group.attribute)), shift.value or 0
+        name, change = input_name(self.inputs, group.attribute), shift.value or 0
         return f"Because the model relies on {name}, {group.who} {how_often(self.inputs, change)}"
 
     def _conclude(self, found: Dependence) -> None:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from reportgen.checks.base import Reading, Sheet, sentence
+from reportgen.checks.deciding import input_name
 from reportgen.checks.robustness.faults import Trial
 from reportgen.checks.robustness.gaming import METRIC as GAMING
 from reportgen.results import Chart, Metric, Panel, Section, Sentence, Series
 from reportgen.spec.naming import called
 from reportgen.stats.estimates import gap, rate, z_for
-from reportgen.wording import capital, count, in_sentence, percent, quoted, series
+from reportgen.wording import capital, count, in_sentence, percent, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -85,12 +86,12 @@ def _sentences(inputs: Inputs, result: Result) -> Iterator[Sentence]:
         top = max(result.by_input, key=lambda reading: reading.value or 0, default=None)
         detail = ""
         if top and top.value and len(result.by_input) > 1:
-            name = quoted(called(inputs.spec, top.key.feature))
+            name = input_name(inputs, top.key.feature)
             detail = f" ({top.text} through {name} alone)" if trial.metric == GAMING else f" ({top.text} for {name})"
         cites = [overall, top] if top and detail else [overall]
         yield sentence(f"{overall.says}{detail}.", *cites, otherwise=f"{overall.metric.title}: too few people to show.")
     if trial.rejected:
-        names = series([quoted(called(inputs.spec, name)) for name in trial.rejected], "or", most=2)
+        names = series([input_name(inputs, name) for name in trial.rejected], "or", most=2)
         if trial.metric == GAMING:
             yield Sentence(f"No change was tried in {names}, whose values have no order to go up or down in.")
         else:
