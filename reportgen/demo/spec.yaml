@@ -54,7 +54,6 @@ checks:
   reidentification:
     quasi_identifiers: [postcode_area, age, sex, job_sector]
     sensitive: [defaulted]
-  minimisation: {retention_days: 1826}
   memorisation:
     outputs: {path: generated.csv, source: Rows from an imaginary generator of test data.}
   monitoring:

@@ -86,7 +86,7 @@ def data_held(case: Case, label: str) -> Iterator[Statement]:
 def decision_rule(case: Case, label: str) -> Iterator[Statement]:
     subject = case.results.subject
     if subject.model:
-        text = f"It predicts {in_sentence(subject.predicts)}. {subject.rule}."
+        text = f"It predicts {in_sentence(subject.predicts)}. Decision rule: {in_sentence(subject.rule)}."
         text += f" The favourable decision is {in_sentence(subject.favourable)}." if subject.favourable else ""
         yield Statement(label, "declared", text, is_plain=True)
     else:

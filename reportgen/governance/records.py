@@ -121,22 +121,14 @@ def _glossary(results: Results) -> Table:
         "Points": "Percentage points: 30% against 20% is a gap of 10 points.",
         "Reference group": "The group that the others are compared with; by default, the largest.",
     }
-    shown = {finding.id for finding in results.findings} | {
-        cell.measure
-        for section in results.sections
-        for block in section.blocks
-        if isinstance(block, Table)
-        for row in block.rows
-        for cell in row
-        if isinstance(cell, Figure)
-    }
-    for metric in dict.fromkeys(results.metric_of(measure) for measure in results.measures if measure.id in shown):
-        if (
-            metric
-            and metric.unit != "count"
-            and metric.meaning.casefold() not in printed
-            and re.search(rf"\b{re.escape(metric.title.casefold())}(?!\w)", printed)
-        ):
+    tables = [block for section in results.sections for block in section.blocks if isinstance(block, Table)]
+    explained = {row[:2] for table in tables for row in table.rows}
+    shown = {cell.measure for table in tables for row in table.rows for cell in row if isinstance(cell, Figure)}
+    in_tables = dict.fromkeys(results.metric_of(measure) for measure in results.measures if measure.id in shown)
+    named = [m for m in in_tables if m and re.search(rf"\b{re.escape(m.title.casefold())}(?!\w)", printed)]
+    # The list of findings names the metric of each.
+    for metric in (*named, *(results.metric_of(finding) for finding in results.findings if finding.holds_release)):
+        if metric and metric.unit != "count" and (metric.title, metric.meaning) not in explained:
             terms.setdefault(metric.title, metric.meaning)
     rows = tuple(sorted(terms.items(), key=lambda term: term[0].casefold()))
     return Table("", ("Term", "Meaning"), rows, widths=(2.6, 7))

@@ -84,7 +84,8 @@ def register_summary(found: list[Entry]) -> str:
     if not found:
         return "The register is empty: no check raised a finding and no risk is declared. That does not show safety."
     measured, unrated = sum(bool(e.findings) for e in found), [entry for entry in found if entry.lacks]
-    text = f"The register has {count(len(found), 'risk')}, of which the measurements raised {measured or 'none'}."
+    share = f"{measured or 'none'} of them " * (measured < len(found))
+    text = f"The register has {count(len(found), 'risk')}, {share}raised by the measurements."
     levels = [
         f"{number} {level}"
         for level in ("high", "medium", "low")

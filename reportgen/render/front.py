@@ -8,7 +8,7 @@ from reportgen.render.measuring import SIZE, wrap
 from reportgen.render.outline import long_date, masthead
 from reportgen.render.text import shortened
 from reportgen.results import CheckRecord, Headline, Results
-from reportgen.wording import count
+from reportgen.wording import capital, count
 
 MOST_TITLE = 150
 OVERVIEW_NOTE = "Measured means that no limit was set on the check, so it neither passed nor failed."
@@ -27,6 +27,7 @@ _FITS = (
     (0.75, 110),
     (0.75, 75),
 )
+_SHORT_ANSWER = 40
 _WORST_FIRST = ("fail", "concern", "inconclusive", "not_assessed")
 
 
@@ -112,8 +113,13 @@ def second_page(results: Results, look: Look) -> Page:
 
 def about(results: Results) -> dict[str, str]:
     subject = results.subject
-    facts = {"Predicts": f"{subject.predicts}.", "Decision rule": f"{subject.rule}."}
-    return {name: shortened(text, 200) for name, text in facts.items()}
+    facts = {
+        "Purpose": results.declarations.get("purpose", "").replace("**", ""),
+        "Predicts": f"{subject.predicts}.",
+        "Decision rule": f"{subject.rule}.",
+        "Favourable": subject.favourable and f"{subject.favourable}.",
+    }
+    return {name: shortened(text, 200) for name, text in facts.items() if text}
 
 
 def overview(results: Results) -> Iterator[Line]:
@@ -135,10 +141,14 @@ def _outcome(results: Results, check: CheckRecord) -> tuple[str, str]:
         return worst.status, (worst.brief or worst.message) + more
     if excused := [finding for finding in findings if finding.is_excused]:
         return "pass_with_exceptions", f"Accepted as a risk: {excused[0].brief or excused[0].message}"
-    answers = (sentence.text for s in results.sections if s.check == check.name for sentence in s.answer)
-    text = next(answers, check.reason)
+    answers = [sentence.text for s in results.sections if s.check == check.name for sentence in s.answer]
+    # A bare "Yes" means nothing away from its question.
+    text = " ".join(answers[: 1 + (bool(answers) and len(answers[0]) < _SHORT_ANSWER)]) or check.reason
     if not any(measure.check == check.name and measure.value is not None for measure in results.measures):
         return "not_assessed", text
-    if unsettled := sum(finding.status != "pass" for finding in findings):
-        text = f"Unsettled without holding the release: {count(unsettled, 'finding')}. {text}"
-    return "pass" if any(finding.status == "pass" for finding in findings) else "measured", text
+    passed = [finding for finding in findings if finding.status == "pass"]
+    if unsettled := len(findings) - len(passed):
+        text = f"{capital(count(unsettled, 'finding is', 'findings are'))} open, without holding the release. {text}"
+    if len(passed) == 1:
+        return "pass", f"{passed[0].brief or passed[0].message} {text if unsettled else ''}".strip()
+    return ("pass", f"{len(passed):,} figures meet their limits. {text}") if passed else ("measured", text)

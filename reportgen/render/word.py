@@ -209,6 +209,9 @@ class _Writer:
                 _write_runs(self.styled(words.add_paragraph(), "Cell") if index else words.paragraphs[0], part)
             _write(words.paragraphs[-1], f" Add `{item.spec_key}`." if item.spec_key else "")
             self.see(words.paragraphs[-1], item.evidence)
+        for before, item in zip(rows[bool(head) :], block.items[1:], strict=False):
+            if not item.label or cells.is_short(block):
+                before[0].paragraphs[0].paragraph_format.keep_with_next = True
         self.note("")
 
     def table(self, table: Table) -> None:

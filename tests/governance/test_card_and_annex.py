@@ -39,7 +39,7 @@ def test_the_annex_prints_no_figure_for_a_bare_event():
 def test_the_glossary_has_only_printed_terms():
     results = concluded()
     terms = [term for term, _ in sections(results, "glossary")[0].blocks[0].rows]
-    assert "Impact ratio" in terms and "Baseline accuracy" not in terms
+    assert {"Impact ratio", "True positive rate"} <= set(terms) and "Baseline accuracy" not in terms
 
 
 def shown(among):

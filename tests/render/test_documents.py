@@ -200,6 +200,14 @@ def test_a_check_passes_in_the_overview_only_if_it_was_judged(make_results):
     assert [next(front.overview(replace(results, **case))).status for case in cases.values()] == list(cases)
 
 
+def test_the_overview_says_what_passed_and_gives_no_bare_yes(make_results):
+    results = make_results()
+    passed, answer = results.findings[1], (Sentence("Yes."), Sentence("Rates differ."), Sentence("More."))
+    results = replace(results, sections=(replace(results.sections[1], answer=answer),))
+    assert next(front.overview(replace(results, findings=(passed,)))).text == passed.message
+    assert next(front.overview(replace(results, findings=()))).text == "Yes. Rates differ."
+
+
 def build(folder, report):
     model, data = {"decision": "selected"}, {"favourable": 1}
     settings = {"protected": ["group"], "data": data, "out": folder / "pack", "spec": {"report": report}}

@@ -49,7 +49,7 @@ sections:
       clause: Art. 5(1)(c)
       needs:
       - declared: minimisation
-      - {measured: {check: minimisation}, shows: What is held was examined, quote: true}
+      - {measured: {check: minimisation}, shows: The data held were examined, quote: true}
     - {text: Accuracy of the data, needs: {declared: dpia.accuracy}}
     - {text: Retention, clause: Art. 5(1)(e), needs: {declared: dpia.retention}}
     - {text: Security, needs: {declared: dpia.security}}
