@@ -52,4 +52,4 @@ def test_nothing_is_missing_and_every_risk_is_rated(pack):
 def test_every_page_says_that_it_is_synthetic(pack):
     pages = [page.extract_text() for page in pypdf.PdfReader(pack.folder / "pack.pdf").pages]
     assert all("Synthetic data" in page for page in pages)
-    assert "synthetic demo" in pages[0] and "Contents" in pages[1]
+    assert "synthetic demo" in pages[0] and "How to read this pack" in pages[1]

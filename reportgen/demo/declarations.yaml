@@ -120,6 +120,17 @@ dpia:
       status: partly_implemented
       owner: Head of credit risk
       due: 2027-03-31
+    dependence:
+      harm: Where people live stands in for their ethnicity, which the model is not meant to use.
+      likelihood: probable
+      severity: severe
+      overall: high
+      measures: Remove postcode area, and test each new input for what it reveals.
+      effect: reduced
+      residual: medium
+      status: planned
+      owner: Head of credit risk
+      due: 2027-03-31
     data:
       harm: The model is less well tested on young applicants.
       likelihood: possible

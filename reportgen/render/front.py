@@ -11,7 +11,7 @@ from reportgen.results import CheckRecord, Headline, Results
 from reportgen.wording import capital, count
 
 MOST_TITLE = 150
-OVERVIEW_NOTE = "Measured means that no limit was set on the check, so it neither passed nor failed."
+OVERVIEW_NOTE = "Measured means that the check gave figures, but neither passed nor failed a limit."
 # These follow the style sheets, in points.
 _REM, _LEADING, _STATUS_WIDTH = 9.5, 1.38, 76.0
 # The text's scale and the most characters in a line, from roomiest to tightest.
