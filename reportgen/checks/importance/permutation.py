@@ -1,15 +1,15 @@
 """How much accuracy is lost when one input is shuffled among people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.inputs.predictor import Prediction
+from reportgen.inputs.predictor import BATCH_CELLS, Prediction
 from reportgen.inputs.study import Study
 from reportgen.stats import influence
 from reportgen.stats.estimates import Estimate, normal
-from reportgen.stats.mass import Floats, Ints
+from reportgen.stats.mass import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ def losses(study: Study, rows: Ints, measure: Yardstick, repeats: int, random: n
     own = measure.read(study.prediction)[rows]
     before, terms_before = measure.judge(own)
     estimates = []
-    for column in range(len(study.features)):
+    for shuffles in _shuffled(study, rows, donors, own, measure):
         loss, terms = 0.0, np.zeros(people)
-        for places, shuffled in zip(donor_places, _shuffled(study, rows, donors, column, own, measure), strict=True):
+        for places, shuffled in zip(donor_places, shuffles, strict=True):
             after, terms_after = measure.judge(shuffled)
             change = terms_before - terms_after
             loss += before - after
@@ -75,16 +75,27 @@ def losses(study: Study, rows: Ints, measure: Yardstick, repeats: int, random: n
     return estimates
 
 
-def _shuffled(study: Study, rows: Ints, donors: Ints, column: int, own: Floats, measure: Yardstick) -> Floats:
-    """The model is asked once about each person with each value that is new to them."""
+def _shuffled(study: Study, rows: Ints, donors: Ints, own: Floats, measure: Yardstick) -> Iterator[Floats]:
+    """For each feature, the outputs under each shuffle. A wide model has few rows each, so features share a call."""
+    width = len(study.features)
+    step = max(BATCH_CELLS // (donors.size * width), 1)
+    for start in range(0, width, step):
+        questions = [_questions(study, rows, donors, column) for column in range(width)[start : start + step]]
+        picks = np.concatenate([each for each, _, _ in questions])
+        answers = measure.read(study.probe.predict(picks, decide=False)) if len(picks) else own[:0]
+        for asked, is_new, places in questions:
+            result = np.repeat(own[None], len(donors), axis=0)
+            result[is_new], answers = answers[places], answers[len(asked) :]
+            yield result
+
+
+def _questions(study: Study, rows: Ints, donors: Ints, column: int) -> tuple[Ints, Bools, Ints]:
+    """Picks for each person with each value that is new to them, where a value is new, and which pick answers it."""
     codes = study.features[column].codes
     given = codes[donors]
     is_new = given != codes[rows]
-    result = np.repeat(own[None], len(donors), axis=0)
     repeat, person = np.nonzero(is_new)
-    if len(person):
-        _, firsts, asked = np.unique(person * len(codes) + given[is_new], return_index=True, return_inverse=True)
-        picks = study.probe.unchanged(rows[person[firsts]])
-        picks[:, column] = donors[repeat[firsts], person[firsts]]
-        result[is_new] = measure.read(study.probe.predict(picks, decide=False))[asked]
-    return result
+    _, firsts, places = np.unique(person * len(codes) + given[is_new], return_index=True, return_inverse=True)
+    picks = study.probe.unchanged(rows[person[firsts]])
+    picks[:, column] = donors[repeat[firsts], person[firsts]]
+    return picks, is_new, places
