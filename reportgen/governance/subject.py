@@ -2,7 +2,7 @@
 
 from reportgen.inputs.bundle import Inputs
 from reportgen.results import ModelRecord, Subject
-from reportgen.wording import capital, quoted, series
+from reportgen.wording import capital, in_sentence, quoted, series
 
 
 def describe(inputs: Inputs) -> Subject:
@@ -13,14 +13,18 @@ def describe(inputs: Inputs) -> Subject:
         "multiclass": f"{outcome}, as one of {series(map(quoted, task.classes), 'or')}",
         "regression": f"{outcome}, as an amount",
     }[task.kind]
-    favourable = series((quoted(task.decisions[code]) for code in task.cut.favourable or ()), "or")
+    are_classes = task.kind == "binary" and task.decisions == task.classes
+    favourable = series(
+        (quoted((task.class_words if are_classes else task.decisions)[code]) for code in task.cut.favourable or ()),
+        "or",
+    )
     if task.kind == "regression" and spec.data.favourable:
         favourable = f"A {spec.data.favourable[0].lower()} prediction"
     words = spec.data.words
     if task.kind == "binary" and words.positive:
         predicts = f"which people {words.positive}"
     if favourable and words.favourable:
-        favourable = f"Being {words.favourable}"
+        favourable = f"Being {words.favourable} ({'a prediction of ' * are_classes}{in_sentence(favourable)})"
     return Subject(
         task=task.kind,
         predicts=capital(predicts),

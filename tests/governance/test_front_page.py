@@ -51,7 +51,7 @@ def test_the_pack_uses_the_users_words():
     )
     assert (pack.subject.rule, pack.subject.favourable) == (
         "Scores of 0.4 or more predict “defaulted”",
-        "Being approved",
+        "Being approved (a prediction of “repaid”)",
     )
     assert "“1”" not in str(pack.sections)
 
