@@ -1,5 +1,6 @@
 """The command line. Each command imports its work when it runs, so that help and mistakes answer at once."""
 
+import atexit
 import gc
 import logging
 import os
@@ -57,6 +58,7 @@ def main() -> None:
             app(prog_name="reportgen")
         except InputError as error:
             print(*(f"Error: {problem.message}" for problem in error.problems), sep="\n", file=sys.stderr)
+            atexit.register(gc.freeze)  # Spares Python's last search for garbage, so that the prompt returns sooner.
             sys.exit(BAD_INPUT)
         except OSError as error:
             detail = traceback.format_exc() if is_debugging else error
