@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import NormalDist
 
 from reportgen.checks.base import Bound, Reading, Screen
+from reportgen.checks.monitoring.periods import spoken
 from reportgen.checks.running import Run
 from reportgen.governance.judging import Judgement, idle_limits
 from reportgen.results import Finding, Key
@@ -30,14 +31,14 @@ def not_assessed(key: Key, message: str, *, holds_release: bool = True) -> Findi
 
 
 def subject(reading: Reading) -> str:
-    """`the recall for women in 2026-03`."""
+    """`the recall for women in March 2026`."""
     key, group = reading.key, reading.group
     parts = [
         f"the {in_sentence(reading.metric.title)}",
         key.feature and f"of {quoted(key.feature)}",
         key.label and f"for {quoted(key.label)}",
         f"for {group.who}" if group else key.attribute and f"by {key.attribute}",
-        key.period and f"in {key.period}",
+        key.period and f"in {spoken(key.period)}",
         key.dataset not in (None, "test") and f"in the {key.dataset} table",
         key.variant and f"({key.variant})",
     ]

@@ -114,14 +114,14 @@ def _judge_all(bounds: Sequence[Bound], withheld: Mapping[str, Why]) -> Iterator
     def is_judgeable(reading: Reading) -> bool:
         return reading.value is not None and withheld.get(reading.id) != "small"
 
-    sizes = Counter(family(b.reading.key) for b in bounds if is_judgeable(b.reading) and b.reading.estimate.bounds)
-    judged = {family(b.reading.key) for b in bounds if is_judgeable(b.reading)}
+    # The impact ratios' benchmark counts too, though its own is exactly 1: the data chose it from among the groups.
+    sizes = Counter(family(bound.reading.key) for bound in bounds if is_judgeable(bound.reading))
     for bound in bounds:
         reading, comparisons = bound.reading, max(sizes[family(bound.reading.key)], 1)
         status: Status = "not_assessed"
         if is_judgeable(reading):
             status = status_of(*reading.estimate.interval(z_for(comparisons)), bound)
-        yield Judgement(bound, status, comparisons, withheld.get(reading.id), family(reading.key) in judged)
+        yield Judgement(bound, status, comparisons, withheld.get(reading.id), sizes[family(reading.key)] > 0)
 
 
 def judge(run: Run, withheld: Mapping[str, Why]) -> list[Judgement]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from reportgen.checks import NAMES
+from reportgen.checks.monitoring.periods import spoken
 from reportgen.results import Finding, Headline, Results, Status, Summary, Verdict
 from reportgen.wording import capital, count, in_sentence, quoted, series
 
@@ -78,7 +79,8 @@ def _related(worst: Finding, rest: Sequence[Finding], brief: bool) -> str:
         others.sort(key=lambda period: [int(number) for number in re.findall(r"\d+", period.replace(",", ""))])
     about = ""
     if others and not brief and not _is_pair(worst):
-        about = f", {'including ' * (own in names)}on {series(map(quoted, others), most=3)}"
+        word, say = ("for", spoken) if worst.period else ("on", quoted)
+        about = f", {'including ' * (own in names)}{word} {series(map(say, others), most=3)}"
     return f" There {'is' if len(rest) == 1 else 'are'} {count(len(rest), 'related finding')}{about}.{aside}"
 
 

@@ -40,7 +40,7 @@ def test_related_findings_name_only_other_groups_and_periods_in_order():
     same = [found("fairness", metric=metric, attribute="race", group="B") for metric in ("tpr_gap", "fpr_gap")]
     assert fold(same, brief=False)[0].text == "fairness. There is 1 related finding."
     periods = [found("monitoring", period=f"2026-{month:02}", severity=month) for month in (9, 10, 11)]
-    assert fold(periods, brief=False)[0].text.endswith("on “2026-09” and “2026-10”.")
+    assert fold(periods, brief=False)[0].text.endswith("for September 2026 and October 2026.")
 
 
 def test_the_pack_uses_the_users_words():

@@ -30,6 +30,11 @@ class Engine(Protocol):
         """Pass the rows through a function that appends columns, once, and keep the result."""
 
 
+def lazily(native: Any) -> Lazy:
+    frame: Lazy = nw.from_native(native).lazy()
+    return frame
+
+
 def engine_of(frame: Lazy) -> Engine:
     engine: Engine = import_module(f"{__name__}.{'duck' if frame.implementation.is_duckdb() else 'spark'}")
     return engine
@@ -40,7 +45,7 @@ def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
     if not frame.implementation.is_pandas():
         return engine_of(frame).fingerprints(frame, columns)
     hashes = pd.util.hash_pandas_object(frame.to_native()[list(columns)], index=False)
-    return nw.from_native(hashes.to_frame("fingerprint")).lazy()
+    return lazily(hashes.to_frame("fingerprint"))
 
 
 def is_lazy(frame: Frame) -> bool:

@@ -12,7 +12,7 @@ import narwhals as nw
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reportgen.inputs.engines import ROW, Batches, Lazy
+from reportgen.inputs.engines import ROW, Batches, Lazy, lazily
 
 MEMORY_LIMIT = "900MB"
 _BATCH_ROWS = 200_000
@@ -43,7 +43,7 @@ def scan_parquet(files: Sequence[Path], *, numbered: bool = True, partitioned: b
     _connection().execute(f"SET VARIABLE {variable} = ?", [[glob.escape(str(file)) for file in files]])
     number = f", file_index::BIGINT * 4294967296 + file_row_number AS {ROW}" if numbered else ""
     source = f"read_parquet(getvariable('{variable}'), union_by_name = true, hive_partitioning = {partitioned})"
-    return nw.from_native(_connection().sql(f"SELECT *{number} FROM {source}"))
+    return lazily(_connection().sql(f"SELECT *{number} FROM {source}"))
 
 
 def scan_text(file: Path, delimiter: str, names: Sequence[str], skip: int) -> Lazy:
@@ -59,7 +59,7 @@ def scan_text(file: Path, delimiter: str, names: Sequence[str], skip: int) -> La
         quotechar='"',
         escapechar='"',
     )
-    return nw.from_native(relation)
+    return lazily(relation)
 
 
 def kept(frame: Lazy) -> Lazy:
@@ -69,13 +69,13 @@ def kept(frame: Lazy) -> Lazy:
 
 
 def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
-    return nw.from_native(_connection().from_arrow(table))
+    return lazily(_connection().from_arrow(table))
 
 
 def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
     names = {f"c{index}": nw.col(name) for index, name in enumerate(columns)}
     hashed = duckdb.FunctionExpression("hash", *map(duckdb.ColumnExpression, names))
-    return nw.from_native(frame.select(**names).to_native().select(hashed.alias("fingerprint")))
+    return lazily(frame.select(**names).to_native().select(hashed.alias("fingerprint")))
 
 
 def extend(frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:

@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession, functions, types
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from reportgen.errors import InputError, Problem
-from reportgen.inputs.engines import ROW, Batches, Lazy
+from reportgen.inputs.engines import ROW, Batches, Lazy, lazily
 
 
 def table(name: str) -> Any:
@@ -22,22 +22,22 @@ def table(name: str) -> Any:
 
 def numbered(native: Any) -> Lazy:
     """Persisted, so that every pass sees the same rows under the same numbers."""
-    return nw.from_native(native.withColumn(ROW, functions.monotonically_increasing_id()).persist())
+    return lazily(native.withColumn(ROW, functions.monotonically_increasing_id()).persist())
 
 
 def kept(frame: Lazy) -> Lazy:
-    return nw.from_native(frame.to_native().persist())
+    return lazily(frame.to_native().persist())
 
 
 def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
-    return nw.from_native(like.to_native().sparkSession.createDataFrame(table))
+    return lazily(like.to_native().sparkSession.createDataFrame(table))
 
 
 def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
     names = {f"c{index}": nw.col(name) for index, name in enumerate(columns)}
     # The hash passes over nulls, so (1, null) would equal (null, 1) without the flags.
     parts = [part for name in names for part in (functions.col(name), functions.isnull(name))]
-    return nw.from_native(frame.select(**names).to_native().select(functions.xxhash64(*parts).alias("fingerprint")))
+    return lazily(frame.select(**names).to_native().select(functions.xxhash64(*parts).alias("fingerprint")))
 
 
 def content_hash(frame: Lazy) -> str:
@@ -66,4 +66,4 @@ def extend(frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> 
             "model must pickle. Otherwise score the table in Spark and name that column in `model.score`."
         )
         raise InputError(Problem(message, ("model",))) from None
-    return nw.from_native(extended)
+    return lazily(extended)
