@@ -22,7 +22,7 @@ protected:
   pclass: {names: {1: first-class passengers, 2: second-class passengers, 3: third-class passengers}}
 
 columns:
-  pclass: {name: ticket class}
+  pclass: {name: ticket class, values: {1: first, 2: second, 3: third}}
   age: {change: fixed}
   sibsp: {name: siblings and spouses aboard}
   parch: {name: parents and children aboard}

@@ -42,7 +42,7 @@ def parse_checks(given: object) -> tuple[dict[str, CheckOptions | None], list[Pr
             continue
         check = load_check(name)
         checks[name], mistakes = validate(check.options, {} if switch else block, key)
-        problems += [*mistakes, *_unknown_metrics(check, block)]
+        problems += [*mistakes, *_unknown_metrics(check, block), *_percentages(check, checks[name])]
     return checks, problems
 
 
@@ -53,6 +53,13 @@ def _unknown_metrics(check: Check, block: object) -> Iterator[Problem]:
             yield Problem(
                 f"Unknown metric. {suggest(str(metric), check.metrics)}", ("checks", check.name, "limits", metric)
             )
+
+
+def _percentages(check: Check, options: CheckOptions | None) -> Iterator[Problem]:
+    for metric, limits in options.limits.items() if options else ():
+        for limit in limits if metric in check.metrics else ():
+            if message := limit.misfit(check.metrics[metric].unit):
+                yield Problem(f"{message}.", ("checks", check.name, "limits", metric))
 
 
 def _unknown_attributes(name: str, options: CheckOptions | None, spec: Spec | None) -> Iterator[Problem]:

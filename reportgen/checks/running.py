@@ -40,9 +40,7 @@ def run_checks(inputs: Inputs, only: Collection[str] | None, progress: Callable[
         if check.reads_results != (inputs.so_far is not None):
             continue
         options = inputs.spec.checks[name] if name in inputs.spec.checks else check.options()
-        judged = (
-            options.model_dump(mode="json", include=_DECISIVE, exclude_defaults=True) if options else {}
-        )
+        judged = options.model_dump(mode="json", include=_DECISIVE, exclude_defaults=True) if options else {}
         record = CheckRecord(name=name, title=check.title, state="ran", options=judged)
         sheet = Sheet(name, check.metrics)
         if options is None:

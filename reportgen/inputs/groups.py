@@ -133,6 +133,17 @@ def _too_many(name: str, distinct: int, dataset: Dataset) -> InputError:
     return InputError(Problem(message, ("protected", name)))
 
 
+def _refuse_stray_punctuation(name: str, spelt: Mapping[str, Counter[str]]) -> None:
+    for key, ways in spelt.items():
+        if (bare := key.rstrip(".,;")) != key and bare in spelt:
+            odd, plain = usual(ways), usual(spelt[bare])
+            message = (
+                f"{name!r} holds both {plain!r} and {odd!r}. If they are one group, give the table "
+                f'`recode: {{{name}: {{"{odd}": "{plain}"}}}}`; if not, recode one to a clearer name.'
+            )
+            raise InputError(Problem(message, ("protected", name)))
+
+
 def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Dataset], min_people: int) -> Attribute:
     """A group is named if some table has enough of its people. The rest are pooled, so their names go no further."""
     holders = [dataset for dataset in datasets if dataset.has(name)]
@@ -144,6 +155,7 @@ def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Data
         tables = [spellings([dataset], name) for dataset in holders]
     spelt = {key: sum((t.get(key, Counter()) for t in tables), Counter[str]()) for table in tables for key in table}
     spelt.pop(UNKNOWN, None)
+    _refuse_stray_punctuation(name, spelt)
     if len(spelt) > MOST_GROUPS:
         raise _too_many(name, len(spelt), holders[0])
     if options.bins:

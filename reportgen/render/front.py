@@ -94,7 +94,7 @@ def first_page(results: Results, look: Look) -> Page:
     accepted = sum(bool(each.accepted and not each.accepted.lapsed) for each in summary.headlines[kept:])
     more = summary.more + len(every) - kept - accepted
     notes = [
-        f"The pack’s chapters have {count(more, 'more finding')}." if more else "",
+        f"The pack’s chapters have {'at least ' * (more > summary.more)}{count(more, 'more finding')}." if more else "",
         f"The pack’s annex lists {count(accepted, 'more accepted risk')}." if accepted else "",
     ]
     return Page(lines, scale, " ".join(filter(None, notes)), gaps)

@@ -90,7 +90,7 @@ def _serve() -> None:
     answer: Any
     try:
         answer = _typeset()
-    except (InputError, NoPdfEngine) as error:
+    except (InputError, NoPdfEngine, OSError) as error:
         answer = error
     except Exception:
         answer = RuntimeError(traceback.format_exc())

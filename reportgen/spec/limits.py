@@ -38,6 +38,13 @@ class Limit(Options):
             raise ValueError("`min` is above `max`, so nothing could meet this limit")
         return self
 
+    def misfit(self, unit: str) -> str | None:
+        """The pack shows shares as percentages, and a limit typed that way could never be broken."""
+        for end in (self.min, self.max) if unit in ("share", "points") else ():
+            if end is not None and abs(end) > 1:
+                return f"This is a fraction, which cannot reach {end:g}. For {end:g}%, write {end / 100:g}"
+        return None
+
     @property
     def selectors(self) -> dict[str, str]:
         return {name: value for name, value in self if value is not None and name not in ("min", "max")}
@@ -45,7 +52,7 @@ class Limit(Options):
 
 class CheckOptions(Options):
     limits: dict[Text, OneOrMore[Limit]] = Field(default_factory=dict)
-    """A limit, or a list of them, for each metric. They replace a default limit on the same measures."""
+    """A limit, or a list of them, for each metric. Each side replaces that side of a default limit."""
 
 
 class AcceptedRisk(Options):

@@ -26,7 +26,9 @@ def nearest(columns: Sequence[Coded], rows: int, neighbours: int) -> Ints:
         for scale in scales:
             total += np.abs(scale[block, None] - scale).clip(0, _STEPS)
         # Ties go to the rows that follow, so that people who are all alike do not share the same few neighbours.
-        keys = total * np.int64(size) + (np.arange(size, dtype=np.int32) - block[:, None].astype(np.int32)) % size
+        keys = (
+            total.astype(np.int64) * size + (np.arange(size, dtype=np.int32) - block[:, None].astype(np.int32)) % size
+        )
         keys[np.arange(len(block)), block] = np.iinfo(np.int64).max
         found.append(np.sort(np.argpartition(keys, neighbours - 1, axis=1)[:, :neighbours], axis=1))
     return np.concatenate(found)

@@ -268,3 +268,14 @@ def test_unusable_scores_and_weights_are_refused_not_dropped(column, bad):
     table.loc[3, column] = bad
     with pytest.raises(InputError, match=r"in 1 of the test table|must not be negative"):
         by_sex(table, weight="w")
+
+
+def test_a_group_spelt_with_a_stray_stop_is_questioned():
+    with pytest.raises(InputError, match=r'recode: {group: {"Male.": "Male"}}'):
+        by_group(selections(**{"Male": (50, 100), "Male.": (5, 20), "Female": (50, 100)}))
+
+
+def test_a_plan_item_typed_as_a_percentage_is_refused():
+    plan = {"metric": "fpr", "max": 20, "owner": "Risk", "action": "Retrain."}
+    with pytest.raises(InputError, match=r"For 20%, write 0\.2"):
+        by_sex(scored(), checks={"monitoring": {"plan": plan}})

@@ -123,3 +123,8 @@ def test_a_limit_on_a_change_does_not_skip_a_withheld_group(tmp_path):
     )
     assert measure(pack, "selection_rate", group="B").withheld
     assert finding(pack, "fairness.selection_rate", group="B").holds_release
+
+
+def test_a_limit_typed_as_a_percentage_is_refused():
+    with pytest.raises(InputError, match=r"For 5%, write 0\.05"):
+        audit(selections(A=(9, 30), B=(9, 30)), PARITY | {"limits": {"selection_rate_gap": {"max": 5}}})

@@ -48,7 +48,6 @@ def read_as(**options):
         (fairness(benchmark_min_share=0.9), "fixes this at 0.02"),
         (fairness(limits={"impact_ratio": {"min": 0.1}}), r"replaces the default limit \(at least 0.8\)"),
         (fairness(limits={"impact_ratio": {"min": 0.1, "group": "F"}}), "replaces the default limit"),
-        (fairness(limits={"impact_ratio": {"max": 1}}), "replaces the default limit"),
         (fairness(limits={"fpr_gap": {"max": 0.9}}), "silences a concern"),
         ({"protected": ["race"]}, "requires 'sex' to be audited"),
         ({"protected": {"sex": {"reference": "F"}}}, "protected.sex.reference"),

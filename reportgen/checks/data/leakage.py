@@ -11,6 +11,7 @@ from reportgen.checks.base import Screen, Sheet, sentence
 from reportgen.checks.outcomes import classes_of
 from reportgen.deferred import pd
 from reportgen.results import Sentence
+from reportgen.spec.naming import called
 from reportgen.stats import ranking, regression
 from reportgen.stats.confusion import average
 from reportgen.stats.estimates import Estimate, undefined
@@ -71,7 +72,8 @@ def search(sheet: Sheet, inputs: Inputs, rows: int) -> tuple[list[Sentence], str
         power = _power(_levels(frame[column]), people.label, people.mass, inputs.task)
         if power.value is not None:
             says = (
-                f"{quoted(column)} alone predicts the outcome with a power of {figure(power.value, 'number')} out of 1"
+                f"{quoted(called(inputs.spec, column))} alone predicts the outcome with a power of "
+                f"{figure(power.value, 'number')} out of 1"
             )
             readings.append(sheet.add("predictive_power", power, feature=column, says=says))
             sheet.screens.append(Screen(readings[-1], max=SUSPICIOUS, advice=advice))

@@ -73,7 +73,7 @@ def section(
     days: int | None,
 ) -> Section:
     retention = series(f"{reading.text} in {reading.key.dataset}" for reading in overdue) or (
-        "Not assessed" if days else "Not assessed: no retention period is declared"
+        "Not assessed" if days else "Not assessed: `checks.minimisation.retention_days` is not set"
     )
     rows = tuple(_rows(inputs, held, removal, retention))
     return Section(

@@ -40,6 +40,8 @@ class PlanItem(Limit):
     def _can_be_acted_on(self) -> Self:
         if is_blank(self.owner) or is_blank(self.action):
             raise ValueError("Say who acts (`owner`) and what they do (`action`). A placeholder does not count")
+        if message := self.misfit(WATCHABLE[self.metric].unit):
+            raise ValueError(message)
         if self.dataset or self.period:
             raise ValueError("A plan covers every period of the production table. Remove `dataset` and `period`")
         return self

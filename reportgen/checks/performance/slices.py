@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from reportgen.checks.base import Sheet
 from reportgen.deferred import pd
 from reportgen.results import Block, Figure, Sentence, Table
+from reportgen.spec.naming import called
 from reportgen.stats.estimates import Estimate, gap, mean_loss, rate, z_for
 from reportgen.stats.mass import Bools, Floats, Mass
 from reportgen.values import as_text
@@ -86,7 +88,8 @@ def worst_slices(sheet: Sheet, inputs: Inputs, rows: int) -> tuple[list[Block], 
     )
     loss = np.abs(predicted - people.label) if is_regression else (predicted != people.label).astype(float)
     search, mass = np.arange(len(people)) % 2 == 0, people.mass
-    conditions = list(_conditions(people.frame[list(inputs.features)], search, least))
+    frame = people.frame[list(inputs.features)].rename(columns=partial(called, inputs.spec))
+    conditions = list(_conditions(frame, search, least))
     if not conditions:
         return [], ""
     weights = mass.w[search] / mass.w[search].mean()

@@ -45,8 +45,8 @@ sections:
         text: Fairness is measured per group against a written definition
         needs:
           - measured: {check: fairness, by_definition: true}
-            shows: Groups were compared under a chosen definition
-            spec_key: checks.fairness.definition
+            shows: Protected groups were compared under a chosen definition
+            spec_key: checks.fairness
       - id: model_card
         name: a model card
         text: A model card is made from the actual model
