@@ -49,7 +49,8 @@ def _options(
 
 def main() -> None:
     # Importing libraries makes many objects and little garbage. Python's default would search them again and again.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000, 50, 100)
+    atexit.register(gc.freeze)  # Spares Python's last search too, so that the prompt returns sooner.
     is_debugging = bool(os.environ.get("REPORTGEN_DEBUG"))
     log = logging.getLogger("reportgen")
     log.setLevel(logging.DEBUG if is_debugging else logging.WARNING)
@@ -58,7 +59,6 @@ def main() -> None:
             app(prog_name="reportgen")
         except InputError as error:
             print(*(f"Error: {problem.message}" for problem in error.problems), sep="\n", file=sys.stderr)
-            atexit.register(gc.freeze)  # Spares Python's last search for garbage, so that the prompt returns sooner.
             sys.exit(BAD_INPUT)
         except OSError as error:
             detail = traceback.format_exc() if is_debugging else error
