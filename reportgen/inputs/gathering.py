@@ -19,7 +19,7 @@ from reportgen.inputs.models.quiet import quiet
 from reportgen.stats.mass import Ints
 from reportgen.values import as_text
 
-_BATCH_CELLS, _BATCH_ROWS = 4_000_000, 16_000
+_BATCH_CELLS, _BATCH_ROWS = 9_000_000, 16_000
 _CACHE_CELLS = 30_000
 
 

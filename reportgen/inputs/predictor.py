@@ -16,11 +16,16 @@ from reportgen.spec.root import TaskKind
 from reportgen.stats.mass import Floats, Ints
 from reportgen.values import match_key
 
-BATCH_CELLS = 1_000_000
+_BATCH_CELLS, _BATCH_ROWS = 5_000_000, 64_000
+
+
+def batch_rows(width: int) -> int:
+    """Enough to make a call's fixed cost small, and few enough to bound its memory."""
+    return min(max(_BATCH_CELLS // max(width, 1), 1_000), _BATCH_ROWS)
 
 
 def _in_batches(call: Callable[[pd.DataFrame], NDArray[Any]], frame: pd.DataFrame) -> NDArray[Any]:
-    rows = max(BATCH_CELLS // max(frame.shape[1], 1), 1_000)
+    rows = batch_rows(frame.shape[1])
     return np.concatenate([call(frame.iloc[start : start + rows]) for start in range(0, len(frame), rows)])
 
 

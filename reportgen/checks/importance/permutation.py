@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.inputs.predictor import BATCH_CELLS, Prediction
+from reportgen.inputs.predictor import Prediction, batch_rows
 from reportgen.inputs.study import Study
 from reportgen.stats import influence
 from reportgen.stats.estimates import Estimate, normal
@@ -78,7 +78,7 @@ def losses(study: Study, rows: Ints, measure: Yardstick, repeats: int, random: n
 def _shuffled(study: Study, rows: Ints, donors: Ints, own: Floats, measure: Yardstick) -> Iterator[Floats]:
     """For each feature, the outputs under each shuffle. A wide model has few rows each, so features share a call."""
     width = len(study.features)
-    step = max(BATCH_CELLS // (donors.size * width), 1)
+    step = max(batch_rows(width) // donors.size, 1)
     for start in range(0, width, step):
         questions = [_questions(study, rows, donors, column) for column in range(width)[start : start + step]]
         picks = np.concatenate([each for each, _, _ in questions])
