@@ -155,4 +155,4 @@ def _not_assessed(results: Results) -> Iterator[str]:
         )
     for state, heading in _NOT_RUN.items():
         if titles := [in_sentence(check.title) for check in results.checks if check.state == state]:
-            yield f"{heading}: {series(titles, most=20)}."
+            yield f"{heading}: {'; '.join(titles)}."
