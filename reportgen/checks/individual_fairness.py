@@ -74,7 +74,7 @@ def run(inputs: Inputs, options: IndividualFairnessOptions) -> Sheet:
     if pool.decision is None:
         lack = "`model`" if pool.score is None else "`model.threshold` or `model.decision`"
         raise NotAssessed(f"It needs the model’s decisions. Add {lack}.")
-    alike = options.similar_on or [name for name in inputs.features if name not in inputs.spec.protected]
+    alike = options.similar_on or [name for name in inputs.traits if name not in inputs.spec.protected]
     if absent := [name for name in alike if not inputs.test.has(name)]:
         message = f"The test table has no column {absent[0]!r}. Add it, or compare people on other columns."
         raise InputError(Problem(message, ("checks", "individual_fairness", "similar_on")))
@@ -220,6 +220,8 @@ def _section(
         series(input_name(inputs, name) for name in options.similar_on)
         if options.similar_on
         else "every unprotected input, all counting equally"
+        if inputs.knows_features
+        else "every unprotected column that does not restate the model’s output, since its inputs are not known"
     )
     distance = f"“Most like” means the nearest {count(options.neighbours)} on {on}."
     return Section(

@@ -68,7 +68,7 @@ def run(inputs: Inputs, options: ProxiesOptions) -> Sheet:
     if not inputs.attributes:
         raise NotAssessed("No protected attribute is named. Add `protected`.")
     # Unless they are known to be inputs, protected columns are taken to be there only for the audit.
-    features = [name for name in inputs.features if inputs.knows_features or name not in inputs.spec.protected]
+    features = [name for name in inputs.traits if inputs.knows_features or name not in inputs.spec.protected]
     if not features:
         raise NotAssessed("The test table holds none of the model’s inputs. Add them to it.")
     people = sample_of(inputs, rows_for(inputs, options.rows, 6_000, 600_000))

@@ -24,6 +24,7 @@ from reportgen.stats.mass import Floats, Ints, Mass
 # The refused count as unlabelled when they have outcomes less than this often, relative to the approved.
 _NEXT_TO_NONE = 0.1
 RANKED_ROWS = 200_000
+_RESTATEMENT_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,22 @@ class Inputs:
         outputs = [model.score, model.decision, *(model.scores or {}).values()] if model else []
         roles = {data.target, data.id, data.time, data.weight, *outputs}
         return tuple(column for column in self.test.columns if column not in roles)
+
+    @cached_property
+    def traits(self) -> tuple[str, ...]:
+        """`features`, less any that may only restate the model's output, such as a score's band or its wording."""
+        people = self.sample(self.test, _RESTATEMENT_ROWS)
+        output = people.score if people.score is not None and people.score.ndim == 1 else people.decision
+        if self.knows_features or output is None:
+            return self.features
+        frame, ranks = people.frame, pd.Series(output).rank(method="dense")
+
+        def restates(column: str) -> bool:
+            """Each of its few values covers its own stretch of the output."""
+            spans = ranks.groupby(pd.factorize(frame[column])[0]).agg(["min", "max"]).sort_values("min")
+            return 1 < len(spans) <= 20 and bool((spans["min"].to_numpy()[1:] > spans["max"].to_numpy()[:-1]).all())
+
+        return tuple(column for column in self.features if not restates(column))
 
     @property
     def knows_features(self) -> bool:

@@ -279,3 +279,10 @@ def test_a_plan_item_typed_as_a_percentage_is_refused():
     plan = {"metric": "fpr", "max": 20, "owner": "Risk", "action": "Retrain."}
     with pytest.raises(InputError, match=r"For 20%, write 0\.2"):
         by_sex(scored(), checks={"monitoring": {"plan": plan}})
+
+
+def test_a_column_that_restates_the_score_does_not_make_people_alike():
+    table = scored()[["sex", "score"]].assign(noise=np.random.default_rng(5).normal(size=2000))
+    table["band"] = np.where(table.score >= 0.4, "high", "low")
+    pack = run("individual_fairness", table, CUT, protected=["sex"], data={"favourable": 1})
+    assert value(pack, "consistency") == approx(0.5, abs=0.04)
