@@ -50,6 +50,7 @@ def analyse(
             check_own_limits(runs, rules, spec.min_people)
         evidence = publish(runs, spec.min_people)
         results, values = evidence.added_to(results), {**values, **evidence.values}
+    progress("Drawing the conclusions")
     return finish(results, spec.governance, spec.accepted, values)
 
 

@@ -7,6 +7,7 @@ table and classes to the total, so further figures are withheld until no sum or 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -24,6 +25,8 @@ class _Cell:
     """The figures of one family at one place. They give each other back, so they are shown or withheld together."""
 
     readings: list[Reading] = field(default_factory=list)
+    is_yardstick: bool = False
+    """Other groups are compared with it, so withholding it would take their comparisons too."""
 
     def people(self, metric: str) -> int:
         return max((r.estimate.n for r in self.readings if r.key.metric == metric), default=0)
@@ -56,10 +59,13 @@ def is_about_too_few(reading: Reading, least: int) -> bool:
 def withhold(readings: Sequence[Reading], least: int) -> dict[str, Why]:
     """The ids of the readings to withhold, and why."""
     small = {reading.id for reading in readings if is_about_too_few(reading, least)}
+    yardsticks = {other.id for r in readings if r.group for other in r.needs if other.group not in (None, r.group)}
     families: dict[Family, dict[Place, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
     for reading in readings:
         if reading.metric.additive and not reading.metric.headcount:
-            families[_families(reading)[0]][_place(reading)].readings.append(reading)
+            cell = families[_families(reading)[0]][_place(reading)]
+            cell.readings.append(reading)
+            cell.is_yardstick |= reading.id in yardsticks
 
     secret: dict[Family, set[Place]] = defaultdict(set)
 
@@ -142,9 +148,18 @@ def _with_complements(
         return any(0 < sum(cells[place].people(metric) for place in hidden) < least for metric in thin)
 
     def cover(among: Iterable[_Sum]) -> bool:
-        """Withhold the cheapest cell: a part before a total, one that starts no new gap, and then the smallest."""
+        """Withhold the cheapest cell: no total or yardstick, one that starts no new gap, and then the smallest."""
+
+        def cost(place: Place, each: _Sum) -> tuple[object, ...]:
+            new_gaps = sum(not unknown(other) for other in sums_at[place])
+            # In a sum of two, withholding one takes the other.
+            pairs = [other.members for other in sums_at[place] if len(other.members) == 2 and place in other.members]
+            takes_yardstick = any(cells[taken].is_yardstick for taken in chain([place], *pairs))
+            # Among one attribute's own groups the smallest goes regardless, since it is then shown merged.
+            return place == each.total, takes_yardstick and len(place) > 1, new_gaps, cells[place].size
+
         options = [
-            ((place == each.total, sum(not unknown(other) for other in sums_at[place]), cells[place].size), place)
+            (cost(place, each), place)
             for each in among
             for place in (*each.members, each.total)
             if place in cells and place not in secret and cells[place].is_free

@@ -127,3 +127,12 @@ def test_a_base_rates_n_does_not_show_that_a_small_group_was_all_refused():
     model, data = {"score": "score", "threshold": 0.4}, {"target": "y", "favourable": 0}
     pack = run(CORE, table, model, protected=["race"], data=data)
     assert measure(pack, "base_rate", group="C").n is None
+
+
+def test_the_benchmark_is_spared_so_that_the_other_ratios_can_be_shown():
+    cells = {"FA": (300, 1000), "MA": (310, 1000), "FB": (100, 300), "MB": (120, 200), "FC": (1, 4), "MC": (30, 100)}
+    cells |= {"FD": (150, 500), "MD": (150, 500)}
+    table = selections(**cells).assign(sex=lambda t: t.group.str[0], race=lambda t: t.group.str[1])
+    pack = run(CORE, table, {"decision": "selected"}, protected=["sex", "race"], data={"favourable": 1})
+    assert measure(pack, "selection_rate", group="F & C").withheld
+    assert value(pack, "impact_ratio", group="F & B") == approx((100 / 300) / (120 / 200))

@@ -165,7 +165,12 @@ def _table(
         return reading.bare if reading.key.metric in _BARE else reading.cell
 
     body = tuple((row.group.name, *(cell(row.get(metric, label)) for metric in present)) for row in rows)
-    widths = (2.2, *(0.95 if metric in _BARE else 2.3 if len(present) < 5 else 1.7 for metric in present))
+    # A gap with its status is long, so its interval goes beneath it, as it does in any crowded table.
+    is_roomy = len(present) < 5 and all(METRICS[metric].unit != "points" for metric in present)
+    widths = (
+        2.2 if is_roomy or len(present) > 3 else 2.9,
+        *(0.95 if m in _BARE else 2.3 if is_roomy else 1.7 for m in present),
+    )
     yield Table(title, ("Group", *(METRICS[m].title for m in present)), body, note, widths, in_annex)
 
 
@@ -253,12 +258,17 @@ def _intersection(inputs: Inputs, comparison: Comparison, judged: Definition) ->
     variant = comparison.cut.variant
     large = [row for row in comparison.rows if row.group.rows >= inputs.min_people]
     shown = Comparison(comparison.attribute, comparison.cut, large)
-    notes = [f"Impact ratios are against {quoted(comparison.benchmark.group.name)}."] if comparison.benchmark else []
-    if comparison.reference and judged.metrics != ("impact_ratio",):
-        notes.append(f"Gaps are against {quoted(comparison.reference.group.name)}.")
+    metrics = (
+        ["people", "selection_rate", "impact_ratio"]
+        if "impact_ratio" in judged.metrics
+        else ["people", *judged.metrics]
+    )
+    noun, other = (
+        ("Impact ratios", comparison.benchmark) if "impact_ratio" in metrics else ("Gaps", comparison.reference)
+    )
+    notes = [f"{noun} are against {quoted(other.group.name)}."] if other else []
     if len(large) < len(comparison.rows):
         notes.append(f"Groups of under {inputs.min_people} people are not listed.")
-    metrics = list(dict.fromkeys(("people", "selection_rate", "impact_ratio", *judged.metrics)))
     for label in dict.fromkeys((None, *(label for label, _ in outcomes.classes_of(inputs.task)))):
         title = capital(f"groups by {comparison.attribute}")
         title += (f", counting {quoted(variant)} as selected" if variant else "") + (
