@@ -6,7 +6,7 @@ import pypdf
 import pytest
 from legal_support import statements
 
-from reportgen.demo import make_demo
+from reportgen.demo import make_demo, write_inputs
 from reportgen.opening import quietly
 
 
@@ -53,3 +53,8 @@ def test_every_page_says_that_it_is_synthetic(pack):
     pages = [page.extract_text() for page in pypdf.PdfReader(pack.folder / "pack.pdf").pages]
     assert all("Synthetic data" in page for page in pages)
     assert "synthetic demo" in pages[0] and "How to read this pack" in pages[1]
+
+
+def test_the_demo_writes_the_same_inputs_every_time(tmp_path):
+    first, second = (write_inputs(tmp_path / name).parent for name in "ab")
+    assert all(path.read_bytes() == (second / path.name).read_bytes() for path in first.iterdir())

@@ -29,7 +29,7 @@ GROUPS = (building, starting, explaining, anonymising, comparing, declaring, rec
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (command for group in GROUPS for command in group.COMMANDS):
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").splitlines()[0])(command)
 
 
 def _print_version(is_asked: bool) -> None:

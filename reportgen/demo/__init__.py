@@ -1,7 +1,10 @@
 """A worked example: synthetic lending data, a model, a spec and their pack."""
 
+import io
 import itertools
+import re
 import shutil
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,7 @@ from reportgen.demo.people import FEATURES, applicants, with_reviews
 from reportgen.errors import InputError
 
 THRESHOLD = 0.2
+_ADDRESS = re.compile(rb'(?<="__id__": )\d+|\d+(?=\.npy)')
 _NEW_INPUTS = ("postcode_area", "phone_brand")
 
 
@@ -28,6 +32,19 @@ def _fit(train: pd.DataFrame, features: list[str]) -> Pipeline:
         (StandardScaler(), numbers), (OneHotEncoder(handle_unknown="ignore", sparse_output=False), words)
     )
     return make_pipeline(encoder, LogisticRegression()).fit(train[features], train["defaulted"])
+
+
+def _save(model: Pipeline, path: Path) -> None:
+    """skops names each part by its memory address. Numbering them instead lets the demo repeat byte for byte."""
+    numbers: dict[bytes, bytes] = {}
+
+    def renumbered(text: bytes) -> bytes:
+        return _ADDRESS.sub(lambda found: numbers.setdefault(found[0], b"%d" % (len(numbers) + 1)), text)
+
+    with zipfile.ZipFile(io.BytesIO(skops.io.dumps(model))) as saved, zipfile.ZipFile(path, "w") as copy:
+        copy.writestr(zipfile.ZipInfo("schema.json"), renumbered(saved.read("schema.json")))
+        for name in (name for name in saved.namelist() if name != "schema.json"):
+            copy.writestr(zipfile.ZipInfo(renumbered(name.encode()).decode()), saved.read(name))
 
 
 def write_inputs(folder: Path) -> Path:
@@ -44,8 +61,8 @@ def write_inputs(folder: Path) -> Path:
     tables = {"train": train, "test": test, "production": production, "shared": shared, "generated": generated}
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
-    skops.io.dump(model, folder / "model.skops")
-    skops.io.dump(_fit(train, [name for name in FEATURES if name not in _NEW_INPUTS]), folder / "model-2.2.0.skops")
+    _save(model, folder / "model.skops")
+    _save(_fit(train, [name for name in FEATURES if name not in _NEW_INPUTS]), folder / "model-2.2.0.skops")
     for name in ("declarations.yaml", "spec.yaml"):
         shutil.copyfile(Path(__file__).with_name(name), folder / name)
     return folder / "spec.yaml"
