@@ -29,7 +29,6 @@ from sklearn.svm import SVC, LinearSVC
 xgboost = pytest.importorskip("xgboost")
 lightgbm = pytest.importorskip("lightgbm")
 catboost = pytest.importorskip("catboost")
-skl2onnx = pytest.importorskip("skl2onnx")
 
 CLASSES = {"binary": ("0", "1"), "multiclass": ("0", "1", "2"), "regression": None}
 CATBOOST = {"iterations": 15, "depth": 3, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
@@ -37,6 +36,11 @@ LIGHTGBM = {"n_estimators": 8, "verbose": -1, "n_jobs": 1, "min_data_per_group":
 XGBOOST = {"n_estimators": 8, "enable_categorical": True, "n_jobs": 1}
 RECORDS_CATEGORIES = hasattr(xgboost.Booster, "get_categories")
 ORDER = {} if RECORDS_CATEGORIES else {"categories": {"job": ["smith", "nurse", "clerk"], "branch": [20, 30, 10]}}
+
+
+def onnx_exporter():
+    """It lags scikit-learn, and cannot be imported beside the newest."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)
 
 
 def assert_same(sources, expected, task, within=1e-12, **options):
@@ -64,7 +68,9 @@ def test_scikit_learn(task, family, tmp_path):
     pipeline = encoded(final).fit(X, Y[task])
     expected = own_scores(pipeline, X)
     skops.io.dump(pipeline, tmp_path / "m.skops")
-    graph = skl2onnx.to_onnx(pipeline, X[:1].astype({"net income": "float32", "branch": "float32", "job": object}))
+    graph = onnx_exporter().to_onnx(
+        pipeline, X[:1].astype({"net income": "float32", "branch": "float32", "job": object})
+    )
     (tmp_path / "m.onnx").write_bytes(graph.SerializeToString())
 
     assert_same(dumped(pipeline, tmp_path), expected, task, trust=True)
@@ -203,7 +209,7 @@ def test_categories_get_their_codes_whatever_the_frame_holds():
 def test_onnx_with_one_tensor_and_word_labels(zipmap):
     labels = Y["multiclass"].map({0: "low", 1: "mid", 2: "high"})
     fitted = LogisticRegression(max_iter=500).fit(NUMBERS.to_numpy(), labels)
-    graph = skl2onnx.to_onnx(fitted, NUMBERS.to_numpy("float32")[:1], options={"zipmap": zipmap})
+    graph = onnx_exporter().to_onnx(fitted, NUMBERS.to_numpy("float32")[:1], options={"zipmap": zipmap})
     assert "`model.features`" in refused(graph)
     model = load(graph, features=list(NUMBERS))
     assert model.classes == ("high", "low", "mid")
@@ -214,8 +220,8 @@ def test_onnx_with_one_tensor_and_word_labels(zipmap):
 @pytest.mark.parametrize("kind", [LinearSVC, SVC])
 def test_onnx_margins_and_fixed_batch_size(kind):
     fitted = kind().fit(NUMBERS.to_numpy(), Y["binary"])
-    shape = [("X", skl2onnx.common.data_types.FloatTensorType([7, 2]))]
-    model = load(skl2onnx.convert_sklearn(fitted, initial_types=shape), features=list(NUMBERS))
+    shape = [("X", onnx_exporter().common.data_types.FloatTensorType([7, 2]))]
+    model = load(onnx_exporter().convert_sklearn(fitted, initial_types=shape), features=list(NUMBERS))
     margin = fitted.decision_function(NUMBERS.to_numpy())
     assert (model.output, model.classes) == ("margin", ("0", "1"))
     assert_scores(model, np.column_stack([-margin, margin]), within=1e-5)
@@ -224,7 +230,7 @@ def test_onnx_margins_and_fixed_batch_size(kind):
 def test_onnx_gets_the_spellings_it_was_trained_on():
     train = X.assign(job=" " + X["job"].str.title())
     fitted = encoded(LogisticRegression(max_iter=500)).fit(train, Y["binary"])
-    graph = skl2onnx.to_onnx(fitted, train[:1].astype({"job": object}))
+    graph = onnx_exporter().to_onnx(fitted, train[:1].astype({"job": object}))
     assert_scores(load(graph), fitted.predict_proba(train), within=1e-5)
     assert "Most values of column 'job'" in refused(graph, TABLE.assign(job="other"))
     assert "whole numbers" in refused(graph, TABLE.assign(branch=0.5))
@@ -237,7 +243,7 @@ def test_damaged_files_are_reported_and_nothing_is_printed(tmp_path, capfd):
         "m.cbm": (tmp_path / "m.cbm").read_bytes(),
         "m.txt": lightgbm.LGBMClassifier(**LIGHTGBM).fit(NUMBERS, Y["binary"]).booster_.model_to_string().encode(),
         "m.json": xgboost.XGBClassifier(**XGBOOST).fit(NUMBERS, Y["binary"]).get_booster().save_raw("json"),
-        "m.onnx": skl2onnx.to_onnx(linear, NUMBERS.to_numpy("float32")).SerializeToString(),
+        "m.onnx": onnx_exporter().to_onnx(linear, NUMBERS.to_numpy("float32")).SerializeToString(),
         "m.skops": skops.io.dumps(linear),
         "m.pkl": pickle.dumps(linear),
     }

@@ -31,7 +31,8 @@ def test_scikit_learn_flavour(task, tmp_path):
 
 
 def test_native_flavours_need_no_trust(tmp_path):
-    xgboost, lightgbm, catboost, skl2onnx = map(pytest.importorskip, ["xgboost", "lightgbm", "catboost", "skl2onnx"])
+    xgboost, lightgbm, catboost = map(pytest.importorskip, ["xgboost", "lightgbm", "catboost"])
+    skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
     trees = xgboost.XGBClassifier(n_estimators=3, n_jobs=1).fit(NUMBERS, Y["binary"])
     leaves = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1).fit(NUMBERS, Y["binary"])
     cats = catboost.CatBoostClassifier(3, verbose=0, allow_writing_files=False).fit(NUMBERS, Y["binary"])
