@@ -101,8 +101,8 @@ def _for_page_one(folds: Sequence[Sequence[Finding]]) -> list[Finding]:
     seen: dict[object, int] = defaultdict(int)
     turns = []
     for index, (worst, *_) in enumerate(folds):
-        turn = seen[worst.check, worst.status] + 2 * (worst.status == "inconclusive")
-        turns.append((-1 if worst.metric == _LOOSENED else turn, index))
+        turn = seen[worst.check, worst.status] + {"fail": -1, "inconclusive": 2}.get(worst.status, 0) + _is_pair(worst)
+        turns.append((-2 if worst.metric == _LOOSENED else turn, index))
         seen[worst.check, worst.status] += 1
     return [finding for _, index in sorted(turns)[:_ON_PAGE_ONE] for finding in folds[index]]
 

@@ -157,7 +157,7 @@ class Ledger:
         """Even a search opens the file for writing if it may, so that SQLite can undo a killed build's work."""
         address = f"{self.path.resolve().as_uri()}?mode={mode}"
         try:
-            with closing(sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)) as database:
+            with closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)) as database:
                 database.execute("BEGIN IMMEDIATE" if mode == "rwc" else "BEGIN")
                 yield database
                 database.execute("COMMIT")
