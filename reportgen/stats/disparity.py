@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import scipy
 
-from reportgen.stats.estimates import Bounds, Estimate, gap, undefined, weighted_sum, z_for
+from reportgen.stats.estimates import Bounds, Estimate, gap, undefined, weighted_sum, widened_z, z_for
 
 TOO_FEW = "fewer than two groups have this rate"
 _EXACT_UP_TO = 100_000
@@ -40,7 +40,7 @@ def range_across(rates: Sequence[Estimate]) -> Estimate:
     gaps = [gap(a, b) for index, a in enumerate(rates) for b in rates[:index]]
 
     def bounds(z: float) -> Bounds:
-        wide = -NormalDist().inv_cdf(NormalDist().cdf(-z) / len(gaps))
+        wide = widened_z(z, len(gaps))
         ends = [pair.interval(wide) for pair in gaps]
         return max(max(low, -high, 0) for low, high in ends), min(max(max(high, -low) for low, high in ends), 1)
 

@@ -21,6 +21,11 @@ def z_for(comparisons: int = 1) -> float:
     return NormalDist().inv_cdf(1 - 0.025 / max(comparisons, 1))
 
 
+def widened_z(z: float, comparisons: int) -> float:
+    """The normal quantile at which this many intervals all hold as often as one does at `z`."""
+    return -NormalDist().inv_cdf(NormalDist().cdf(-z) / max(comparisons, 1))
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float | None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from reportgen.stats.mass import Bools, Floats
+from reportgen.stats.ranking import placements
 
 Influence = tuple[float, Floats]
 """A value, and terms that sum to zero and whose squares sum to its variance."""
@@ -25,8 +26,8 @@ def of_auc(scores: Floats, actual: Bools, weights: Floats) -> Influence:
     """DeLong's placements. Ties count half."""
     codes = np.unique(scores, return_inverse=True)[1]
     positives, negatives = (weights * side / weights[side].sum() for side in (actual, ~actual))
-    p, q = np.bincount(codes, positives), np.bincount(codes, negatives)
-    beats, beaten = np.cumsum(q) - q / 2, 1 - np.cumsum(p) + p / 2
+    p, q = (np.asarray(np.bincount(codes, side), float) for side in (positives, negatives))
+    beats, beaten = placements(p, q)
     value = float((p * beats).sum())
     return value, positives * (beats[codes] - value) + negatives * (beaten[codes] - value)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.stats.estimates import NOBODY, Estimate, mean, moments, normal, undefined
 from reportgen.stats.mass import Bools, Floats, Mass
-from reportgen.stats.ranking import ONE_CLASS, Ranking
+from reportgen.stats.ranking import ONE_CLASS, Ranking, placements
 
 
 def rate_difference(new: Bools, old: Bools, mass: Mass) -> Estimate:
@@ -25,7 +25,8 @@ def _placements(scores: Floats, actual: Bools, mass: Mass) -> Floats:
     order = Ranking.of(scores, actual, mass)
     p, q = order.positives.w / order.positives.weight, order.negatives.w / order.negatives.weight
     at = np.searchsorted(order.scores, scores)
-    return np.where(actual, (np.cumsum(q) - q / 2)[at], (1 - np.cumsum(p) + p / 2)[at])
+    beats, beaten = placements(p, q)
+    return np.where(actual, beats[at], beaten[at])
 
 
 def auc_difference(new: Floats, old: Floats, actual: Bools, mass: Mass) -> Estimate:

@@ -68,6 +68,11 @@ class Ranking:
         return wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
 
 
+def placements(p: Floats, q: Floats) -> tuple[Floats, Floats]:
+    """From each class's shares by rising score: the negatives that a score beats, and the positives that beat it."""
+    return np.cumsum(q) - q / 2, 1 - np.cumsum(p) + p / 2
+
+
 def binning_error(ranking: Ranking) -> float:
     """The most that bins can move the AUC: pairs within a bin count half, and could be all right or all wrong."""
     if not ranking.is_binned or not ranking.rarer:
@@ -86,7 +91,7 @@ def roc_auc(ranking: Ranking) -> Estimate:
         return undefined(ONE_CLASS, ranking.people)
     positives, negatives = ranking.positives, ranking.negatives
     p, q = positives.w / positives.weight, negatives.w / negatives.weight
-    beats, beaten = np.cumsum(q) - q / 2, 1 - np.cumsum(p) + p / 2
+    beats, beaten = placements(p, q)
     value = min(max(float((p * beats).sum()), 0.0), 1.0)
     variance = sum(
         float((share * (placed - value) ** 2).sum()) / max(side.effective - 1, 1)

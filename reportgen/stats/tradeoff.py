@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import permutations
-from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.stats.estimates import Bounds, Estimate, gap, rate, ratio, undefined, z_for
+from reportgen.stats.estimates import Bounds, Estimate, gap, rate, ratio, undefined, widened_z, z_for
 from reportgen.stats.mass import Floats, Ints, Mass
 
 UNMERITED, MERITED, UNKNOWN = range(3)
@@ -28,11 +27,6 @@ Statistic = Callable[[Floats], Floats]
 """Takes weights shaped (..., group, cell)."""
 
 
-def widened(z: float, comparisons: int) -> float:
-    """The normal quantile at which this many intervals all hold as often as one does at `z`."""
-    return -NormalDist().inv_cdf(NormalDist().cdf(-z) / max(comparisons, 1))
-
-
 def rate_of(name: str, cells: Mass) -> Estimate:
     hits, among = _RATES[name]
     return rate(np.isin(among, hits), cells[among])
@@ -50,7 +44,7 @@ def lowest_ratio(rates: Sequence[Estimate]) -> Estimate:
         return undefined("nobody in these groups was selected")
 
     def bounds(z: float) -> Bounds:
-        low, high = np.min([each.interval(widened(z, len(rates) * (len(rates) - 1) // 2)) for each in ratios], axis=0)
+        low, high = np.min([each.interval(widened_z(z, len(rates) * (len(rates) - 1) // 2)) for each in ratios], axis=0)
         return float(low), min(float(high), 1.0)
 
     sizes = [each.n for each in rates]
@@ -64,7 +58,7 @@ def widest_gap(rates: Sequence[Sequence[Estimate]]) -> Estimate:
         return undefined("a group has nobody to take the rate over")
 
     def bounds(z: float) -> Bounds:
-        ends = np.array([each.interval(widened(z, len(gaps))) for each in gaps])
+        ends = np.array([each.interval(widened_z(z, len(gaps))) for each in gaps])
         return float(max(ends[:, 0].max(), -ends[:, 1].min(), 0)), float(min(np.abs(ends).max(), 1))
 
     sizes = [[each.n for each in kind] for kind in rates]
@@ -100,7 +94,7 @@ def paired_change(statistic: Statistic, cells: Mass, tried: int, rng: np.random.
     below, above = (float(max(reach, (high - low) / 2)) for reach in (value - low, high - value))
 
     def bounds(z: float) -> Bounds:
-        stretch = widened(z, tried) / z_for()
+        stretch = widened_z(z, tried) / z_for()
         return max(value - below * stretch, -1.0), min(value + above * stretch, 1.0)
 
     return Estimate(value, cells.people, bounds)

@@ -1,11 +1,10 @@
 """Whether a gap between two groups grows over time."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.stats.estimates import Bounds, Estimate, undefined
+from reportgen.stats.estimates import Bounds, Estimate, undefined, widened_z
 from reportgen.stats.mass import Floats
 
 FEWEST_PERIODS = 3
@@ -31,7 +30,7 @@ def widening(times: Floats, gaps: Floats, variances: Floats, n: int, tests: int 
         return 2 * float(max((fitted + slack).min(), (slack - fitted).min()))
 
     def bounds(z: float) -> Bounds:
-        reach = -NormalDist().inv_cdf(NormalDist().cdf(-z) / tests) * errors
+        reach = widened_z(z, tests) * errors
         return growth(-reach), growth(reach)
 
     return Estimate(growth(np.zeros(2)), n, bounds)

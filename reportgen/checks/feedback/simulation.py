@@ -15,8 +15,7 @@ from reportgen.checks.deciding import attributes_named, fairness_options
 from reportgen.checks.feedback.options import FeedbackOptions
 from reportgen.errors import InputError, Problem, listing
 from reportgen.stats.allocation import EFFORT, first_share
-from reportgen.stats.estimates import Bounds, Estimate, gap, mean, rate, z_for
-from reportgen.stats.tradeoff import widened
+from reportgen.stats.estimates import Bounds, Estimate, gap, mean, rate, widened_z, z_for
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -111,7 +110,7 @@ def _shares(pair: Pair, rounds: int, rule: dict[str, float], *, equal: bool) -> 
 
     @cache
     def corners(z: float) -> Floats:
-        ends = [np.maximum(each.interval(widened(z, pair.among)), 0) for each in pair.rates]
+        ends = [np.maximum(each.interval(widened_z(z, pair.among)), 0) for each in pair.rates]
         return np.array([path(*corner) for corner in product(*ends)])
 
     def estimate(index: int, value: float) -> Estimate:
