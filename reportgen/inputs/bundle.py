@@ -111,12 +111,12 @@ class Inputs:
 
     def tally(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Tally:
         """The whole table's sums by group, label, decision, score and `by`, whose columns are in `Tally.frame`."""
-        is_plain = by is None and scores
-        if is_plain and dataset is self.datasets.get(dataset.name) and dataset.name in self._tallies:
+        is_kept = by is None and scores and dataset is self.datasets.get(dataset.name)
+        if is_kept and dataset.name in self._tallies:
             return self._tallies[dataset.name]
         frame = self.reducer.sums(dataset, by or {}, scores=scores)
         tally = self._code(frame, Mass(*(frame[name].to_numpy(float) for name in (N, W, W2))))
-        if is_plain and dataset is self.datasets.get(dataset.name):
+        if is_kept:
             self._tallies[dataset.name] = tally
         return tally
 

@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.engines import OWN, ROW, Frame, fingerprints, together
+from reportgen.inputs.engines import OWN, ROW, Frame, count_rows, fingerprints, together
 from reportgen.results import TableRecord
 
 __all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
@@ -104,7 +104,7 @@ class Dataset:
         return {name: int(value) if isinstance(value, Decimal) else value for name, value in found.items()}
 
     def count_distinct(self, columns: Sequence[str]) -> int:
-        return int(_to_pandas(fingerprints(self.frame.lazy(), columns).unique().select(nw.len())).iloc[0, 0])
+        return count_rows(fingerprints(self.frame.lazy(), columns).unique())
 
     def count_shared(self, other: "Dataset", columns: Sequence[str]) -> tuple[int, int]:
         """How many of these rows equal one of `other`'s in `columns`, and how many of its rows equal another of its."""

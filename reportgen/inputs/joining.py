@@ -4,13 +4,9 @@ import narwhals as nw
 
 from reportgen.errors import InputError, Problem, SpecKey
 from reportgen.inputs.dataset import OWN, Dataset, N
-from reportgen.inputs.engines import Frame, Lazy, engine_of, is_lazy, together
+from reportgen.inputs.engines import Frame, Lazy, count_rows, engine_of, is_lazy, together
 
 _THEIRS = f"{OWN}joined_"
-
-
-def _count(frame: Frame) -> int:
-    return int(frame.lazy().select(nw.len()).collect().item())
 
 
 def _kind(frame: Frame, column: str) -> str:
@@ -19,7 +15,7 @@ def _kind(frame: Frame, column: str) -> str:
 
 def check_keys(extra: Frame, on: str, key: SpecKey) -> None:
     ids = extra.select(on).drop_nulls()
-    if repeats := _count(ids) - _count(ids.unique()):
+    if repeats := count_rows(ids) - count_rows(ids.unique()):
         message = f"{on!r} repeats in {repeats:,} rows of this table, which would double people. Keep one row for each."
         raise InputError(Problem(message, key))
 
@@ -51,12 +47,12 @@ def join(frame: Frame, role: str, extra: Frame, on: str, index: int) -> Frame:
 
 def _filled(joined: Lazy, name: str, role: str, key: SpecKey) -> Lazy:
     ours, theirs = nw.col(name), nw.col(_THEIRS + name)
-    if not _count(joined.filter(~ours.is_null())):
+    if not count_rows(joined.filter(~ours.is_null())):
         return joined.with_columns(theirs.alias(name)).drop(_THEIRS + name)
     kind = nw.Float64 if _kind(joined, name) == _kind(joined, _THEIRS + name) == "a number" else nw.String
-    if _count(joined.filter(~ours.is_null() & ~theirs.is_null() & (ours.cast(kind) != theirs.cast(kind)))):
+    if count_rows(joined.filter(~ours.is_null() & ~theirs.is_null() & (ours.cast(kind) != theirs.cast(kind)))):
         message = f"This table and the {role} table disagree on {name!r}. `rename` one of the two columns."
         raise InputError(Problem(message, key))
-    if not _count(joined.filter(ours.is_null() & ~theirs.is_null())):
+    if not count_rows(joined.filter(ours.is_null() & ~theirs.is_null())):
         return joined.drop(_THEIRS + name)
     return joined.with_columns(nw.coalesce(ours.cast(kind), theirs.cast(kind)).alias(name)).drop(_THEIRS + name)

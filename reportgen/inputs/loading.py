@@ -9,7 +9,7 @@ from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.dataset import GLIMPSE, OWN, Dataset
 from reportgen.inputs.decisions import settle_task
-from reportgen.inputs.engines import ROW, Frame
+from reportgen.inputs.engines import ROW, Frame, count_rows
 from reportgen.inputs.groups import make_attribute
 from reportgen.inputs.joining import check_keys, join
 from reportgen.inputs.labels import settle_classes, settle_kind
@@ -64,7 +64,7 @@ def table_record(role: str, options: TableOptions, table: LoadedTable, min_peopl
         role=role,
         name=table.name,
         sha256=table.sha256,
-        rows=int(frame.select(nw.len()).collect().item()),
+        rows=count_rows(frame),
         columns=len(_names(frame)),
         source=options.source,
         steps=tuple(

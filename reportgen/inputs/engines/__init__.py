@@ -48,6 +48,10 @@ def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
     return lazily(hashes.to_frame("fingerprint"))
 
 
+def count_rows(frame: Frame) -> int:
+    return int(frame.lazy().select(nw.len()).collect().item())
+
+
 def is_lazy(frame: Frame) -> bool:
     return isinstance(frame, nw.LazyFrame)
 

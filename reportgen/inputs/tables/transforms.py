@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 import narwhals as nw
 
 from reportgen.errors import listing
+from reportgen.inputs.engines import count_rows
 from reportgen.inputs.tables.base import Step, refusal
 from reportgen.inputs.tables.names import find_column, spellings
 from reportgen.spec.tables import EVERY_COLUMN, Bands, ColumnType, Condition, TableOptions
@@ -79,7 +80,7 @@ def blank_markers(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step
             found: list[Any] = [_as_stored(_number(text), schema[name]) for text in markers if _NUMBER.fullmatch(text)]
         else:
             found = [] if schema[name] == nw.Boolean or schema[name].is_temporal() else _spelt(frame, name, markers)
-        if found and _count(frame.filter(_is_in(name, found))):
+        if found and count_rows(frame.filter(_is_in(name, found))):
             frame = frame.with_columns(nw.when(~_is_in(name, found)).then(nw.col(name)).alias(name))
     places = {typed: "every column" if typed == EVERY_COLUMN else repr(typed) for typed in options.missing}
     return frame, [Step(f"Read {listing(options.missing[typed])} as blank in {at}") for typed, at in places.items()]
@@ -110,7 +111,7 @@ def _as_integers(frame: Frame, name: str) -> Frame:
     if odd := _distinct(frame.filter(~blank & ((column != column.round()) | (column.abs() >= 2.0**63))), name):
         raise refusal(f"column {name!r} has values that are not integers: {listing(odd, 4)}.", "types", name)
     # As in pandas, whole numbers with blanks among them stay floats.
-    return frame if _count(frame.filter(blank)) else frame.with_columns(column.cast(nw.Int64))
+    return frame if count_rows(frame.filter(blank)) else frame.with_columns(column.cast(nw.Int64))
 
 
 def recode(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
@@ -159,13 +160,13 @@ def _cut(frame: Frame, new: str, bands: Bands) -> Frame:
 def filter_rows(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
     if not options.keep and not options.drop:
         return frame, []
-    whole, rows, steps = frame, _count(frame), []
+    whole, rows, steps = frame, count_rows(frame), []
     for option, conditions in (("keep", options.keep), ("drop", options.drop)):
         for typed, condition in conditions.items():
             name = find_column(whole.collect_schema().names(), typed, option, typed)
             matches, wording = _test(whole, name, condition, (option, typed))
             frame = frame.filter(matches if option == "keep" else ~matches)
-            left = _count(frame)
+            left = count_rows(frame)
             if not left:
                 raise refusal(f"`{option}` leaves no rows, with {typed!r} {wording}.", option, typed)
             verb = "Kept only" if option == "keep" else "Removed"
@@ -259,10 +260,6 @@ def _is_blank(frame: Frame, name: str) -> nw.Expr:
 
 def _is_in(name: str, values: Sequence[Any]) -> nw.Expr:
     return nw.col(name).is_in(values) & ~nw.col(name).is_null()
-
-
-def _count(frame: Frame) -> int:
-    return int(frame.select(nw.len()).collect().item())
 
 
 def _distinct(frame: Frame, name: str) -> list[Any]:
