@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import date, datetime
 
 from reportgen.results import Unit
 
@@ -43,6 +44,12 @@ def series(items: Iterable[str], last: str = "and", most: int = 8) -> str:
     if len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def long_date(day: date | str) -> str:
+    """`2 January 2027`, from a date or from its ISO text."""
+    day = datetime.fromisoformat(day) if isinstance(day, str) else day
+    return f"{day.day} {day:%B %Y}"
 
 
 def quoted(text: str) -> str:

@@ -8,8 +8,8 @@ from reportgen.governance.evidence import Case
 from reportgen.governance.register import entries, numbers, register_summary
 from reportgen.governance.screening import screen, screening_table
 from reportgen.results import Block, Sentence, Statement
-from reportgen.spec.answers import NONE, long_date
-from reportgen.wording import count, in_sentence, quoted, series
+from reportgen.spec.answers import NONE
+from reportgen.wording import count, in_sentence, long_date, quoted, series
 
 DPIA = "dpia"
 _KEY = "governance.dpia"

@@ -9,10 +9,10 @@ from typing import Any
 from reportgen.governance.facts import facts_of
 from reportgen.governance.verdict import worst_first
 from reportgen.results import Results, Statement
-from reportgen.spec.answers import Question, long_date, questions_of
+from reportgen.spec.answers import Question, questions_of
 from reportgen.spec.frameworks import Fact, Measured, Need
 from reportgen.spec.governance import Governance
-from reportgen.wording import count, series
+from reportgen.wording import count, long_date, series
 
 _QUOTED_SENTENCES = 2
 _NOUNS = {"fail": "broken limit", "concern": "concern", "inconclusive": "inconclusive result"}

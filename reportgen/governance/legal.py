@@ -13,9 +13,8 @@ from reportgen.governance.tier import AI_ACT, chosen, dates_of_duties, spelt, ti
 from reportgen.governance.verdict import fold
 from reportgen.results import Block, Finding, Heading, Key, Section, Sentence, Statements, Table
 from reportgen.spec.ai_act import PRACTICES
-from reportgen.spec.answers import long_date
 from reportgen.spec.frameworks import Body, Framework, FrameworkSection, built_in_names
-from reportgen.wording import capital, count, in_sentence, series
+from reportgen.wording import capital, count, in_sentence, long_date, series
 
 LEGAL_CHECKS = (dpia.DPIA, AI_ACT)
 _Content = tuple[list[Sentence], list[Block]]

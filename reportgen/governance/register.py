@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from reportgen.governance.evidence import Case
 from reportgen.governance.verdict import worst_first
 from reportgen.results import Block, Finding, Results, Sentence, Statement, Statements, Table
-from reportgen.spec.answers import long_date
 from reportgen.spec.dpia import Risk
-from reportgen.wording import capital, count, in_sentence, series
+from reportgen.wording import capital, count, in_sentence, long_date, series
 
 _FINDINGS_PER_RISK = 2
 _RATINGS = ("likelihood", "severity", "overall", "measures", "residual")

@@ -6,10 +6,10 @@ from datetime import date
 from typing import Literal
 
 from reportgen.spec.ai_act import DISCLOSURES, EXEMPTIONS, PRACTICES, USES
-from reportgen.spec.answers import NONE, Choices, long_date
+from reportgen.spec.answers import NONE, Choices
 from reportgen.spec.frameworks import built_in
 from reportgen.spec.governance import Governance
-from reportgen.wording import in_sentence, series
+from reportgen.wording import in_sentence, long_date, series
 
 AI_ACT = "eu_ai_act"
 _BANNED_LATER = {"intimate_material", "child_abuse_material"}

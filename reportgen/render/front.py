@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from reportgen.render.look import Look
 from reportgen.render.measuring import SIZE, wrap
-from reportgen.render.outline import long_date, masthead
+from reportgen.render.outline import masthead
 from reportgen.render.text import shortened
 from reportgen.results import CheckRecord, Headline, Results
-from reportgen.wording import capital, count
+from reportgen.wording import capital, count, long_date
 
 MOST_TITLE = 150
 OVERVIEW_NOTE = "Measured means that the check gave figures, but neither passed nor failed a limit."

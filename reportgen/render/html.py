@@ -22,6 +22,7 @@ from reportgen.render.pdf import Attachment, Press
 from reportgen.render.templating import blaming, check_folder, sandbox, templates_folder
 from reportgen.render.text import from_markdown, shortened, with_keys
 from reportgen.results import Chart, Results
+from reportgen.wording import long_date
 
 __all__ = ["Pages", "data_url", "font_faces", "templates_folder", "warm_up"]
 
@@ -48,7 +49,7 @@ def _environment(templates: Path | None) -> Environment:
         "with_keys": with_keys,
         "shortened": shortened,
         "css_string": css_string,
-        "long_date": outline.long_date,
+        "long_date": long_date,
         "line": front.line_of,
         "columns": cells.columns,
         "is_short": cells.is_short,

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import NamedTuple
 
 from reportgen.render.text import shortened
 from reportgen.results import CHAPTERS, Block, Chart, Results, Section, Statement, Statements, Table
-from reportgen.wording import capital, in_sentence
+from reportgen.wording import capital, in_sentence, long_date
 
 TITLES = {
     "pack": "Model governance pack",
@@ -145,11 +144,6 @@ def _alone(results: Results, name: str) -> Iterator[Section]:
 def _main_blocks(results: Results, check: str, kind: type[Table | Chart]) -> list[Block]:
     blocks = (block for section in results.sections if section.check == check for block in section.blocks)
     return [block for block in blocks if isinstance(block, kind) and not _is_moved(block)]
-
-
-def long_date(text: str) -> str:
-    day = datetime.fromisoformat(text)
-    return f"{day.day} {day:%B %Y}"
 
 
 def masthead(results: Results) -> dict[str, str | None]:

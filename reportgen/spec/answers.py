@@ -24,10 +24,6 @@ def is_blank(value: object) -> bool:
 Answer = Annotated[Text | None, AfterValidator(lambda text: None if is_blank(text) else text)]
 
 
-def long_date(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"
-
-
 class Answers(Options):
     """A blank or a placeholder such as TODO is no answer."""
 

@@ -10,9 +10,10 @@ from reportgen.checks.local_law_144.rates import METRICS, Basis, Ratios, bases, 
 from reportgen.checks.local_law_144.section import write
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.results import Statement
-from reportgen.spec.answers import Answer, long_date
+from reportgen.spec.answers import Answer
 from reportgen.spec.base import OneOrMore, Text
 from reportgen.spec.limits import CheckOptions
+from reportgen.wording import long_date
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
