@@ -11,15 +11,15 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
-from reportgen import api
+from reportgen import opening
 from reportgen.checks import load_check
 
 INPUTS = list("abc")
 
 
 def run(name, spec):
-    with api.opened(spec) as (document, parsed):
-        inputs = api.load(document, parsed, trust=False)
+    with opening.opened(spec) as (document, parsed):
+        inputs = opening.load(document, parsed, trust=False)
     check, start = load_check(name), time.process_time()
     sheet = check.run(inputs, parsed.checks.get(name) or check.options())
     return sheet, time.process_time() - start

@@ -26,8 +26,6 @@ from reportgen.spec.declarations import with_declarations
 from reportgen.spec.document import Document
 from reportgen.spec.root import Spec
 
-__all__ = ["Location", "Pack", "Progress", "build", "choices", "load", "opened"]
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Pack(Results):

@@ -6,7 +6,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from reportgen import api
+from reportgen import opening
 
 FEATURES = ["income", "debts", "job", "noise"]
 
@@ -35,5 +35,5 @@ def encoded(model, numbers="passthrough", **how):
 
 def inputs_of(table, model, target="y", **data):
     model = model if isinstance(model, dict) else {"fitted": model}
-    with api.opened({"data": {"test": table, "target": target, **data}, "model": model}) as (document, spec):
-        return api.load(document, spec, trust=False)
+    with opening.opened({"data": {"test": table, "target": target, **data}, "model": model}) as (document, spec):
+        return opening.load(document, spec, trust=False)

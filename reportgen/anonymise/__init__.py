@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from reportgen.anonymise.release import Release, check_destination, write
-from reportgen.api import Location, opened
 from reportgen.deferred import nw, pd
 from reportgen.errors import InputError, Problem, suggest
+from reportgen.opening import Location, opened
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.base import named_columns
 from reportgen.spec.root import Spec

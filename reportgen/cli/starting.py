@@ -29,16 +29,16 @@ def init(
 
 def check(spec: SpecFile, trust: Trust = False) -> None:
     """Validate a spec, its data and its model, without building."""
-    from reportgen import api
+    from reportgen import opening
 
-    with terminal.progress() as progress, api.opened(spec) as (document, parsed):
+    with terminal.progress() as progress, opening.opened(spec) as (document, parsed):
         from reportgen.spec.declarations import with_declarations
         from reportgen.starting.dry_run import understanding
 
         parsed = with_declarations(parsed, document.folder)
         parsed.report.templates_in(document.folder)
         parsed.report.check_logo(document.folder)
-        lines = list(understanding(api.load(document, parsed, trust=trust, progress=progress)))
+        lines = list(understanding(opening.load(document, parsed, trust=trust, progress=progress)))
     for label, text in lines:
         typer.echo(f"{label:<17} {text}")
     typer.echo(f"\n{spec} is valid.")

@@ -15,10 +15,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from reportgen.api import Pack, Progress, build
+from reportgen.api import Pack, build
 from reportgen.checks import NAMES
 from reportgen.demo.people import FEATURES, applicants, with_reviews
 from reportgen.errors import InputError
+from reportgen.opening import Progress
 
 THRESHOLD = 0.2
 _ADDRESS = re.compile(rb'(?<="__id__": )\d+|\d+(?=\.npy)')

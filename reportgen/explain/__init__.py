@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from reportgen import api
+from reportgen import opening
 from reportgen.errors import InputError, Problem
 from reportgen.explain.explanation import Explanation
 
@@ -13,12 +13,12 @@ __all__ = ["Explanation", "explain"]
 
 
 def explain(
-    spec: api.Location | Mapping[str, Any] | None = None,
+    spec: opening.Location | Mapping[str, Any] | None = None,
     *,
     id: object = None,
     row: int | None = None,
     table: str | None = None,
-    out: api.Location | bool = False,
+    out: opening.Location | bool = False,
     formats: Collection[str] | str = ("html", "pdf"),
     trust: bool = False,
     overwrite: bool = False,
@@ -32,15 +32,15 @@ def explain(
     """
     if (id is None) == (row is None):
         raise InputError("Say whose decision to explain, with either `--id` or `--row`.")
-    formats = api.choices(formats, ("html", "pdf"), "format")
-    with api.opened(spec, overrides) as (document, parsed):
+    formats = opening.choices(formats, ("html", "pdf"), "format")
+    with opening.opened(spec, overrides) as (document, parsed):
         if not (parsed.model and parsed.model.is_callable):
             message = "An explanation needs a model that can be called. Give `model.path` or `model.call`."
             raise InputError(Problem(message, ("model",)))
         from reportgen.explain.composing import compose
         from reportgen.explain.person import find_person
 
-        inputs = api.load(document, parsed, trust=trust)
+        inputs = opening.load(document, parsed, trust=trust)
         explanation = compose(inputs, find_person(inputs, id, row, table))
     explanation = replace(explanation, templates=parsed.report.templates_in(document.folder))
     if not out:

@@ -7,7 +7,7 @@ from support import scored
 
 import reportgen
 from reportgen import InputError
-from reportgen.api import opened
+from reportgen.opening import opened
 
 SPEC = """\
 title: Model
