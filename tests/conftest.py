@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,26 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_unexpected_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_unexpected_skip((yield))
+
+
+def failed_if_unexpected_skip(report):
+    """Where REPORTGEN_EXPECTED_SKIPS is set, as in CI, a skip fails unless that pattern is found in its reason."""
+    expected = os.environ.get("REPORTGEN_EXPECTED_SKIPS")
+    if expected is not None and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if not (expected and re.search(expected, reason)):
+            report.outcome, report.longrepr = "failed", f"Unexpected skip. {reason}"
+    return report
 
 
 @pytest.fixture(scope="session")

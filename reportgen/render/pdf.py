@@ -6,6 +6,7 @@ import io
 import logging
 import re
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,8 @@ log = logging.getLogger("reportgen")
 
 # If all of a run of text fits on its line but a last space, WeasyPrint breaks it after the first word.
 _LAST_SPACE = re.compile(r"(?<=[^\s>]) (?=<(?:a|b|code|em|span|strong)[ >])")
+# WeasyPrint then cuts the fonts down with fontTools, and the pages are the same.
+_WITHOUT_HARFBUZZ_SUBSET = "HarfBuzz-Subset will be required|Using fontTools instead of HarfBuzz-Subset"
 _INSTALL_PANGO = {
     "darwin": "brew install pango",
     "win32": "install MSYS2 and run `pacman -S mingw-w64-x86_64-pango` in it",
@@ -43,7 +46,12 @@ class Attachment(NamedTuple):
 def load_engine() -> Any:
     try:
         # WeasyPrint prints its own advice before it raises.
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore", _WITHOUT_HARFBUZZ_SUBSET)
             import weasyprint
     except OSError:
         command = _INSTALL_PANGO.get(sys.platform, _ON_LINUX)
@@ -51,21 +59,23 @@ def load_engine() -> Any:
     return weasyprint
 
 
-class _Complaints(logging.Handler):
+class _Complaints(logging.Filter):
     """WeasyPrint only logs what it cannot draw, and a PDF with holes in it must not pass unremarked."""
 
     def __init__(self) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self.messages: dict[str, None] = {}
 
-    def emit(self, record: logging.LogRecord) -> None:
+    def filter(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()[:300]
         if ".notdef" in message:
             message = (
                 "No installed font has some of the pack's characters. Install one, such as fonts-noto-cjk, "
                 "and build again."
             )
-        self.messages[message] = None
+        if record.levelno >= logging.WARNING and not re.match(_WITHOUT_HARFBUZZ_SUBSET, message):
+            self.messages[message] = None
+        return False
 
 
 class Press:
@@ -112,11 +122,11 @@ class Press:
 
     @contextlib.contextmanager
     def _complaints_logged(self) -> Iterator[None]:
-        self.engine.LOGGER.addHandler(complaints := _Complaints())
+        self.engine.LOGGER.addFilter(complaints := _Complaints())
         try:
             yield
         finally:
-            self.engine.LOGGER.removeHandler(complaints)
+            self.engine.LOGGER.removeFilter(complaints)
         for message in complaints.messages:
             log.warning("PDF: %s", message)
 

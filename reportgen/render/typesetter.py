@@ -17,6 +17,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from logging.handlers import QueueHandler
 from pathlib import Path
 from typing import Any
@@ -109,6 +110,8 @@ def _typeset() -> dict[str, bytes]:
     patch_libraries()
     press.pdf(warm_up())
     results, templates, documents, results_json = pickle.load(sys.stdin.buffer)
+    # Where fontTools cuts the fonts down, it dates them by this, or else by the clock.
+    os.environ["SOURCE_DATE_EPOCH"] = str(int(datetime.fromisoformat(results.created).timestamp()))
     pages = Pages(results, templates)
     pdfs: dict[str, bytes] = {}
     for document in documents:
