@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen.deferred import pd
 from reportgen.errors import InputError, Problem
 from reportgen.opening import Location, opened
 from reportgen.record.ledger import Entry, Erasure, Ledger, Release, spelling
@@ -68,12 +67,6 @@ def entry_for(inputs: Inputs, ledger: Ledger) -> Entry:
     ids = counts[column][~is_blank]
     if ids.empty:
         raise InputError(Problem(f"No training row has a value in {column!r}. Name the id column in `data.id`.", _KEY))
-    if pd.api.types.is_float_dtype(ids) and ids.abs().max() >= 2 ** (24 if ids.dtype.itemsize == 4 else 53):
-        message = (
-            f"The ids in {column!r} are stored as decimal numbers too large to be exact, so people could be missed. "
-            "Store them as text or as whole numbers."
-        )
-        raise InputError(Problem(message, _KEY))
     release = Release(
         title=spec.title,
         release=spec.release,

@@ -1,5 +1,6 @@
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,3 +37,23 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set REPORTGEN_DATA to the folder of public data sets")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    if not os.environ.get("REPORTGEN_SPARK"):
+        pytest.skip("set REPORTGEN_SPARK to a Spark master, such as local-cluster[2,1,1024]")
+    from pyspark.sql import SparkSession
+
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    session = SparkSession.builder.master(os.environ["REPORTGEN_SPARK"]).config(map=settings).getOrCreate()
+    yield session
+    session.stop()

@@ -5,6 +5,7 @@ import pandas as pd
 
 import reportgen
 from reportgen.checks import NAMES
+from reportgen.inputs.tables.base import Limits
 
 DECLARED = dict.fromkeys(
     [
@@ -38,6 +39,10 @@ def run(checks, test, model=None, *, protected=(), data=None, out=False, formats
     pack = reportgen.build(settings, out=out, formats=formats)
     assert not [check for check in pack.checks if check.state == "crashed"]
     return pack
+
+
+def make_every_table_large(monkeypatch):
+    monkeypatch.setattr("reportgen.inputs.tables.LIMITS", Limits(0, 0, 0))
 
 
 def _matching(items, metric, key):

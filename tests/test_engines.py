@@ -1,7 +1,6 @@
 """pandas, DuckDB and Spark give the same counts, and what is approximated stays within its stated bound."""
 
 import os
-import sys
 import threading
 
 import numpy as np
@@ -9,12 +8,11 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
-from support import measure, run, scored, value
+from support import make_every_table_large, measure, run, scored, value
 
 import reportgen
 from reportgen import InputError
 from reportgen.inputs import reducing
-from reportgen.inputs.tables import large
 
 CORE = {"data": {"leakage_rows": 0}, "performance": {"slice_rows": 0}, "fairness": {"definition": "equalised_odds"}}
 PROTECTED = {"sex": {}, "age": {"bins": [25, 40]}}
@@ -41,32 +39,10 @@ def figures(pack):
     return {name: number for name, number in parts.items() if number is not None}
 
 
-@pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    if not os.environ.get("REPORTGEN_SPARK"):
-        pytest.skip("set REPORTGEN_SPARK to a Spark master, such as local-cluster[2,1,1024]")
-    from pyspark.sql import SparkSession
-
-    os.environ["PYSPARK_PYTHON"] = sys.executable
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
-        "spark.sql.adaptive.enabled": "false",
-        "spark.sql.session.timeZone": "UTC",
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-    }
-    session = SparkSession.builder.master(os.environ["REPORTGEN_SPARK"]).config(map=settings).getOrCreate()
-    yield session
-    session.stop()
-
-
 @pytest.fixture(params=["parquet", "csv", pytest.param("spark", marks=pytest.mark.spark)])
 def as_large(request, tmp_path, monkeypatch):
     """Hands a small table to the engine that a large one would get."""
-    monkeypatch.setattr(large, "LARGE_ROWS", 0)
-    monkeypatch.setattr(large, "LARGE_TEXT_BYTES", 0)
-    monkeypatch.setattr("reportgen.inputs.tables.large_text.MAX_BYTES", 0)
+    make_every_table_large(monkeypatch)
 
     def as_large(table, name="test"):
         path = tmp_path / f"{name} [1]*.{request.param}"
@@ -188,14 +164,3 @@ def test_a_model_that_cannot_reach_the_executors_gets_advice(spark):
 
     with pytest.raises(InputError, match="score the table in Spark"):
         run("data", spark.createDataFrame(scored(50)), {"fitted": model, "features": ["score"]})
-
-
-def test_a_large_text_file_that_needs_tidying_goes_to_the_ordinary_reader(tmp_path, monkeypatch):
-    monkeypatch.setattr(large, "LARGE_TEXT_BYTES", 0)
-    monkeypatch.setattr("reportgen.inputs.tables.large_text._START_BYTES", 500)
-    path = tmp_path / "people.csv"
-    path.write_text(scored(300).to_csv(index=False) + ",,,,\nTotal,,1,2,3\n")
-    assert value(run("data", str(path)), "rows") == 300
-    monkeypatch.setattr("reportgen.inputs.tables.large_text.MAX_BYTES", 0)
-    with pytest.raises(InputError, match="Save it as Parquet"):
-        run("data", str(path))

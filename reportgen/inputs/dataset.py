@@ -11,7 +11,8 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.inputs.engines import OWN, ROW, Frame, count_rows, fingerprints, together
+from reportgen.inputs.engines import OWN, ROW, Frame, count_rows, fingerprints, together, with_nan_for_none
+from reportgen.inputs.written import WrittenAs, tidied
 from reportgen.results import TableRecord
 
 __all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
@@ -29,6 +30,10 @@ class Dataset:
     frame: Frame
     record: TableRecord
     weight: str | None = None
+    written_as: Mapping[str, WrittenAs] = field(default_factory=dict)
+    """The columns that a model may have been trained to get in another form than the tidy one."""
+    is_text: bool = False
+    """Whether its types were read from text."""
     _distinct: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
     _samples: dict[int, tuple[int, pd.DataFrame]] = field(default_factory=dict, init=False)
 
@@ -52,6 +57,10 @@ class Dataset:
 
     def has(self, *columns: str | None) -> bool:
         return all(column in self.schema for column in columns)
+
+    def tidy(self, column: str) -> str:
+        """The column that has this one's tidy values, such as dates, even if the model needs it as written."""
+        return tidied(column) if self.has(tidied(column)) else column
 
     def is_numeric(self, column: str) -> bool:
         return self.schema[column].is_numeric()
@@ -148,8 +157,18 @@ class Dataset:
         first = ((nw.col(ROW) % _PRIME) * a + (nw.col(ROW) // 2**32) * b) % _PRIME
         hashed = self.frame.with_columns(((first * ((first + c) % _PRIME) + b) % _PRIME).alias(N))
         cut = int(_PRIME * min((rows + 8 * math.sqrt(rows)) / self.rows, 1))
-        found = _to_pandas(hashed.filter(nw.col(N) <= cut)).sort_values([N, ROW], ignore_index=True)
+        found = self._collect(hashed.filter(nw.col(N) <= cut)).sort_values([N, ROW], ignore_index=True)
         return found.iloc[:rows].drop(columns=[N, ROW])
+
+    def first_with_each(self, column: str, most: int) -> pd.DataFrame:
+        """The first row that has each of a column's first values."""
+        if not self.is_lazy:
+            return _to_pandas(self.frame).drop_duplicates(column).head(most)
+        firsts = _to_pandas(self.frame.group_by(column).agg(nw.col(ROW).min()).sort(ROW).head(most))[ROW]
+        return self._collect(self.frame.filter(nw.col(ROW).is_in(firsts.tolist())).sort(ROW)).drop(columns=ROW)
+
+    def _collect(self, rows: Frame) -> pd.DataFrame:
+        return with_nan_for_none(_to_pandas(rows)) if self.is_text else _to_pandas(rows)
 
 
 def _to_pandas(frame: Frame) -> pd.DataFrame:

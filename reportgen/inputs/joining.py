@@ -1,10 +1,13 @@
 """Add the columns of a table that has one row per person. No row is lost or doubled."""
 
+from dataclasses import replace
+
 import narwhals as nw
 
 from reportgen.errors import InputError, Problem, SpecKey
 from reportgen.inputs.dataset import OWN, Dataset, N
 from reportgen.inputs.engines import Frame, Lazy, count_rows, engine_of, is_lazy, together
+from reportgen.inputs.written import written
 
 _THEIRS = f"{OWN}joined_"
 
@@ -20,17 +23,41 @@ def check_keys(extra: Frame, on: str, key: SpecKey) -> None:
         raise InputError(Problem(message, key))
 
 
-def join(frame: Frame, role: str, extra: Frame, on: str, index: int) -> Frame:
-    """A column that both tables have is filled in where it is blank."""
-    key, matched = ("data", "join", index), Dataset.match_column(index)
-    if _kind(frame, on) != _kind(extra, on):
+def join(dataset: Dataset, other: Dataset, on: str, index: int) -> Dataset:
+    """A column that both tables have is filled in where it is blank, and then has only its tidy values."""
+    shared = [name for name in other.columns if name != on and dataset.has(name)]
+    written_as = {name: form for name, form in other.written_as.items() if name != on} | dict(dataset.written_as)
+    frame = dataset.frame.drop([written(name) for name in shared if dataset.has(written(name))])
+    theirs = [*other.columns, *(written(name) for name in other.columns if not dataset.has(name))]
+    extra = other.frame.select(*(name for name in theirs if other.has(name)))
+    return replace(
+        dataset,
+        frame=_joined(frame, dataset.name, extra, on, index),
+        written_as={name: form for name, form in written_as.items() if name not in shared},
+    )
+
+
+def _with_keys_alike(frame: Frame, role: str, extra: Frame, on: str, key: SpecKey) -> tuple[Frame, Frame]:
+    """Stored integers are the same ids as their digits. Any other spelling would match nothing, unnoticed."""
+    if _kind(frame, on) == _kind(extra, on):
+        return frame, extra
+    texts, numbers = (frame, extra) if _kind(frame, on) == "text" else (extra, frame)
+    as_text = nw.col(on).cast(nw.String)
+    is_odd = ~as_text.str.contains(r"^0$|^-?[1-9]\d*$")
+    if not numbers.collect_schema()[on].is_integer() or count_rows(texts.drop_nulls(on).filter(is_odd)):
         message = (
-            f"{on!r} is {_kind(frame, on)} in the {role} table but {_kind(extra, on)} in this one, so no rows would "
-            f"match. Give both tables `types: {{{on}: text}}`."
+            f"{on!r} is {_kind(frame, on)} in the {role} table but {_kind(extra, on)} in this one, so rows would not "
+            "match. Write them alike, or give both tables the same type under `types`."
         )
         raise InputError(Problem(message, key))
-    theirs = [name for name in extra.collect_schema() if not name.startswith(OWN)]
-    known: Frame = extra.select(*theirs).drop_nulls(on)
+    return (frame, extra.with_columns(as_text)) if texts is frame else (frame.with_columns(as_text), extra)
+
+
+def _joined(frame: Frame, role: str, extra: Frame, on: str, index: int) -> Frame:
+    key, matched = ("data", "join", index), Dataset.match_column(index)
+    frame, extra = _with_keys_alike(frame, role, extra, on, key)
+    theirs = extra.collect_schema().names()
+    known: Frame = extra.drop_nulls(on)
     if is_lazy(extra) and not is_lazy(frame):
         # A small table stays in memory, and takes only its own people from the large one.
         ids, large = together(frame.select(on), known)

@@ -1,15 +1,16 @@
 """From a spec to the inputs of the checks."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import narwhals as nw
 
 from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.dataset import GLIMPSE, OWN, Dataset
+from reportgen.inputs.dataset import GLIMPSE, Dataset
 from reportgen.inputs.decisions import settle_task
-from reportgen.inputs.engines import ROW, Frame, count_rows
+from reportgen.inputs.engines import count_rows, names_in
 from reportgen.inputs.groups import make_attribute
 from reportgen.inputs.joining import check_keys, join
 from reportgen.inputs.labels import settle_classes, settle_kind
@@ -65,7 +66,7 @@ def table_record(role: str, options: TableOptions, table: LoadedTable, min_peopl
         name=table.name,
         sha256=table.sha256,
         rows=count_rows(frame),
-        columns=len(_names(frame)),
+        columns=len(names_in(frame)),
         source=options.source,
         steps=tuple(
             (
@@ -77,10 +78,6 @@ def table_record(role: str, options: TableOptions, table: LoadedTable, min_peopl
     )
 
 
-def _names(frame: Frame) -> list[str]:
-    return [name for name in frame.collect_schema() if not name.startswith(OWN)]
-
-
 def _columns_in(spec: Spec) -> Iterator[tuple[str, SpecKey]]:
     """The columns that the spec names after its tables have been read and reshaped."""
     return ((name, key) for name, key in named_columns(spec) if not (key[0] == "data" and key[1] in (*ROLES, "join")))
@@ -90,45 +87,40 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
     data = spec.data
     expected = [name for name, _ in _columns_in(spec)] + [extra.on for extra in data.join if extra.on]
 
-    def read(role: str, options: TableOptions, key: SpecKey) -> tuple[Frame, TableRecord]:
-        table = open_table(options, folder, key, expected=expected, dates=[data.time] if data.time else [])
+    dates, ids = ([name] if name else [] for name in (data.time, data.id))
+    has_model = bool(spec.model and spec.model.is_callable) or "baseline" in spec.checks
+
+    def read(role: str, options: TableOptions, key: SpecKey) -> Dataset:
+        table = open_table(options, folder, key, expected=expected, dates=dates, ids=ids, has_model=has_model)
         frame, record = nw.from_native(table.frame), table_record(role, options, table, spec.min_people)
         if not record.rows or not record.columns:
             raise InputError(Problem("This table has no rows. Check the file and any row filter.", key))
-        if reserved := [name for name in frame.collect_schema() if name.startswith(OWN) and name != ROW]:
-            raise InputError(Problem(f"Names that start with {OWN} are reserved. Rename {listing(reserved)}.", key))
         spelt = {name_key(name) for name in expected}
-        expected.extend(name for name in _names(frame) if name_key(name) not in spelt)
-        return frame, record
+        expected.extend(name for name in names_in(frame) if name_key(name) not in spelt)
+        return Dataset(role, frame, record, written_as=table.written_as, is_text=table.is_text)
 
-    frames, records = {}, {}
-    for role in ROLES:
-        if options := getattr(data, role):
-            frames[role], records[role] = read(role, options, ("data", role))
+    datasets = {role: read(role, options, ("data", role)) for role in ROLES if (options := getattr(data, role))}
     joined = []
     for index, extra in enumerate(data.join):
-        frame, record = read("joined", extra, ("data", "join", index))
-        frames |= _joined(frames, frame, extra.on or data.id, index)
-        joined.append(record)
-    _check_columns(spec, {role: _names(frame) for role, frame in frames.items()})
-    datasets = {
-        role: Dataset(role, frame, records[role], data.weight if data.weight in _names(frame) else None)
-        for role, frame in frames.items()
-    }
-    return datasets, tuple(joined)
+        table = read("joined", extra, ("data", "join", index))
+        datasets |= _joined(datasets, table, extra.on or data.id, index)
+        joined.append(table.record)
+    _check_columns(spec, {role: dataset.columns for role, dataset in datasets.items()})
+    weighted = {role: replace(each, weight=data.weight) for role, each in datasets.items() if each.has(data.weight)}
+    return datasets | weighted, tuple(joined)
 
 
-def _joined(frames: dict[str, Frame], extra: Frame, on: str | None, index: int) -> dict[str, Frame]:
+def _joined(datasets: dict[str, Dataset], extra: Dataset, on: str | None, index: int) -> dict[str, Dataset]:
     key = ("data", "join", index)
     if on is None:
         raise InputError(Problem("A join needs a column to match on. Set `data.id`, or `on` here.", key))
-    if on not in _names(extra):
-        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, _names(extra))}", key))
-    holders = {role: frame for role, frame in frames.items() if on in _names(frame) and role != "shared"}
+    if not extra.has(on):
+        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, extra.columns)}", key))
+    holders = {role: dataset for role, dataset in datasets.items() if dataset.has(on) and role != "shared"}
     if not holders:
-        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, _names(frames['test']))}", key))
-    check_keys(extra, on, key)
-    return {role: join(frame, role, extra, str(on), index) for role, frame in holders.items()}
+        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, datasets['test'].columns)}", key))
+    check_keys(extra.frame, on, key)
+    return {role: join(dataset, extra, str(on), index) for role, dataset in holders.items()}
 
 
 def _check_columns(spec: Spec, frames: dict[str, list[str]]) -> None:

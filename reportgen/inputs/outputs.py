@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.errors import InputError, Problem, SpecKey, listing
-from reportgen.inputs.dataset import DECISION, GLIMPSE, SCORE, Dataset, N
-from reportgen.inputs.engines import Batches, engine_of
+from reportgen.inputs.dataset import DECISION, SCORE, Dataset, N
+from reportgen.inputs.engines import derive, to_pandas, with_nan_for_none
 from reportgen.inputs.predictor import RawOutput
 from reportgen.spec.model import ModelOptions
 from reportgen.values import match_key
@@ -70,8 +70,7 @@ def _scored(dataset: Dataset, options: ModelOptions, raw: RawOutput) -> Dataset:
     frame = dataset.frame
     if isinstance(frame, nw.DataFrame):
         return replace(dataset, frame=nw.from_native(frame.to_native().assign(**add(frame.to_native()))))
-    added = pa.record_batch(add(dataset.sample(GLIMPSE, 0)[:100])).schema
-    return replace(dataset, frame=engine_of(frame).extend(frame, partial(_extended, add), added))
+    return replace(dataset, frame=derive(frame, raw.model.features, partial(_for_part, add, dataset.is_text)))
 
 
 def _output_columns(raw: RawOutput, decide: bool, rows: pd.DataFrame) -> dict[str, Any]:
@@ -84,8 +83,6 @@ def _output_columns(raw: RawOutput, decide: bool, rows: pd.DataFrame) -> dict[st
     return columns
 
 
-def _extended(add: Callable[[pd.DataFrame], dict[str, Any]], batches: Batches) -> Batches:
+def _for_part(add: Callable[[pd.DataFrame], dict[str, Any]], is_text: bool, part: pa.Table) -> pa.Table:
     """On Spark, this runs on the executors."""
-    for batch in (batch for batch in batches if batch.num_rows):
-        columns = add(batch.to_pandas())
-        yield pa.record_batch([*batch.columns, *map(pa.array, columns.values())], [*batch.schema.names, *columns])
+    return pa.table(add(with_nan_for_none(to_pandas(part)) if is_text else to_pandas(part)))

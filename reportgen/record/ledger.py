@@ -9,13 +9,14 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
+from decimal import Decimal
 from pathlib import Path
 
 from reportgen.errors import InputError
 from reportgen.record.keys import read_key_file
 from reportgen.record.manifest import sha256
 from reportgen.record.writing import check_outside_packs
-from reportgen.values import match_key
+from reportgen.values import as_text, match_key
 
 log = logging.getLogger("reportgen")
 
@@ -25,6 +26,8 @@ _APPLICATION = int.from_bytes(b"rgl1")
 _WAIT_SECONDS = 600
 _HASH_BYTES = 16
 _WHOLE_NUMBER = re.compile(r"\+?(-?)0*(\d+)(\.0*)?")
+_GROUPED = re.compile(r"\d{1,3}([\s,.'’])\d{3}(\1\d{3})*|\d\d?(,\d\d)+,\d{3}")
+_EXPONENT = re.compile(r"\d(\.\d+)?e\+\d\d?")
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}")
 # Releases that were trained on the same people share a cohort, so a rebuild adds a row and not a table's worth.
 _TABLES = (
@@ -43,7 +46,22 @@ def spelling(identifier: object) -> str:
     text = match_key(identifier)
     if _UUID.fullmatch(text):
         text = text.replace("-", "")
+    elif _EXPONENT.fullmatch(text):  # As R writes 100000.
+        text = match_key(f"{Decimal(text):f}")
+    elif _GROUPED.fullmatch(typed := as_text(identifier)):
+        text = re.sub(r"\D", "", typed)
+    return _unpadded(text)
+
+
+def _unpadded(text: str) -> str:
     return number[1] + number[2] if (number := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _spellings(identifier: object) -> set[str]:
+    """With those under which the first release stored an id, by whether it read the column as text or as numbers."""
+    typed = as_text(identifier)
+    earlier = (typed, typed.replace(",", "."), re.sub(r"[\s,'’$€£¥]", "", typed))
+    return {spelling(identifier), *(_unpadded(match_key(each)) for each in earlier)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +117,12 @@ class Ledger:
     def _hash(self, purpose: str, text: str) -> bytes:
         return hmac.digest(self.key, f"{purpose}:{text}".encode(errors="surrogatepass"), "sha256")
 
-    def _person(self, identifier: object) -> bytes:
-        return self._hash("person", spelling(identifier))[:_HASH_BYTES]
+    def _person(self, spelt: str) -> bytes:
+        return self._hash("person", spelt)[:_HASH_BYTES]
 
     def entry(self, release: Release, ids: Iterable[object]) -> Entry:
         """The digest depends on nothing else in the ledger, so a repeated build gives the same one."""
-        people = sorted(set(map(self._person, ids)))
+        people = sorted({self._person(spelling(each)) for each in ids})
         cohort = sha256(b"".join(people))
         return Entry(release, people, cohort, self._hash("entry", cohort + json.dumps(asdict(release))).hex())
 
@@ -148,7 +166,8 @@ class Ledger:
             affected = {}
             for each in ids:
                 query = "SELECT cohort FROM cohorts CROSS JOIN people USING (cohort) WHERE person = ?"
-                found = {cohort for (cohort,) in database.execute(query, [self._person(each)])}
+                hashes = map(self._person, _spellings(each))
+                found = {cohort for person in hashes for (cohort,) in database.execute(query, [person])}
                 affected[str(each)] = [recorded for cohort, recorded in entries if cohort in found]
         return Erasure(affected, [recorded for _, recorded in entries])
 

@@ -63,7 +63,7 @@ def read_document(path: Path) -> Document:
 def parse_document(content: bytes, path: Path) -> Document:
     reader = _Reader(str(path))
     try:
-        data = reader.read(YAML(typ="base", pure=True).parse(content.decode(encoding_of(content) or "utf-8")))
+        data = reader.read(YAML(typ="base", pure=True).parse(content.decode(encoding_of(content))))
     except MarkedYAMLError as error:
         hint = "Indent with spaces, not tabs, and put quotes round text that has a colon or starts with a symbol."
         line = error.problem_mark.line + 1

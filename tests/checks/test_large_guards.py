@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from support import finding, measure, run, value
+from support import finding, make_every_table_large, measure, run, value
 
 from reportgen import InputError
 from reportgen.anonymise import anonymise, rows
 from reportgen.inputs import lookalikes, reducing
-from reportgen.inputs.tables import large
 
 MODEL = {"score": "score", "threshold": 0.5, "features": ["x", "town"]}
 DATA = {"target": "y", "favourable": 1, "time": "when", "id": "id"}
@@ -18,7 +17,7 @@ QUASI = {"quasi_identifiers": ["sex", "town", "age"], "sensitive": ["y"]}
 
 @pytest.fixture
 def as_large(tmp_path, monkeypatch):
-    monkeypatch.setattr(large, "LARGE_ROWS", 0)
+    make_every_table_large(monkeypatch)
     monkeypatch.setattr(reducing, "EXACT_ROWS", 0)
 
     def as_large(table, name="table"):

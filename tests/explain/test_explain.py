@@ -11,6 +11,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import make_every_table_large
 from typer.testing import CliRunner
 
 from reportgen import InputError
@@ -246,8 +247,7 @@ def test_a_large_table_gives_the_same_page(kind, tmp_path, monkeypatch):
     getattr(people(), f"to_{kind}")(path, index=False)
     ways = [{}, {"id": None, "row": 601}, {"id": None, "row": 2}]
     small = [ask(str(path), protected=["sex"], **way) for way in ways]
-    monkeypatch.setattr("reportgen.inputs.tables.large.LARGE_ROWS", 0)
-    monkeypatch.setattr("reportgen.inputs.tables.large.LARGE_TEXT_BYTES", 0)
+    make_every_table_large(monkeypatch)
     assert [ask(str(path), protected=["sex"], **way) for way in ways] == small
     assert [page.reference for page in small] == ["A-7", "A-7", "P1"]
     with pytest.raises(InputError, match="No row"):

@@ -211,7 +211,7 @@ def test_a_bad_download_is_not_kept(read, server, tmp_path, name, says):
 
 
 def test_a_frame_keeps_its_dtypes_and_is_not_changed(read):
-    columns = {"a": pd.Categorical([" x", "NA"]), "b": pd.array([1, None], "Int8"), "c": ["1", "2"], 0: [[1], [2]]}
+    columns = {"a": pd.Categorical([" x", "NA"]), "b": pd.array([1, None], "Int8"), "c": ["1", "2"], 0: [0.5, 1.5]}
     frame = pd.DataFrame(columns, index=pd.Index([7, 7], name="Who"))
     before = frame.copy()
     table = read(frame=frame)

@@ -140,6 +140,36 @@ def test_broken_files(read, content, says):
         read(content)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("utf-8", words) for words in (["é", "e"], ["Ж", "Ю"], ["女", "男"], ["\u202eabc", "M"], ["¬¦", "~^"])),
+        *(
+            ("cp1252", words)
+            for words in (["não", "sim"], ["don’t know", "yes"], ["£5 a day", "free"], ["España", "Perú"])
+        ),
+        ("cp1251", ["женский", "мужской"]),
+        ("cp932", ["女性", "男性"]),
+        ("gb18030", ["北京", "上海", "广州"]),
+        ("cp949", ["서울", "부산"]),
+        ("utf-16-le", ["é", "a"]),
+    ],
+)
+def test_an_encoding_is_detected(read, encoding, words):
+    text = "g,score\n" + "".join(f"{word},0.{at}5\n" for at, word in enumerate(words * 100))
+    assert read(text.encode(encoding)).frame["g"].tolist() == words * 100
+
+
+@pytest.mark.parametrize(
+    "first", ["Anna Berg,anna@example.org,F,HIV", "Anna Berg,anna@example.org,X,HIV", "Anna Berg,,F,NA"]
+)
+def test_a_first_record_is_not_taken_for_a_header(read, first):
+    rest = "".join(f"P{at} Q,p{at}@example.org,{'FM'[at % 2]},flu\n" for at in range(50))
+    with pytest.raises(InputError, match="looks like a record"):
+        read(f"{first}\n{rest}", expected=["sex", "f"])
+    assert list(read(f"name,email,sex,illness\n{rest}", expected=["sex"]).frame) == ["name", "email", "sex", "illness"]
+
+
 def test_total_as_an_ordinary_value_is_kept(read):
     assert len(read("loss,paid\nTotal,9\nPartial,2\nTotal,8\n").frame) == 3
     assert len(read("loss,paid\nPartial,2\nTotal,8\n", skip_footer=0).frame) == 2
@@ -173,7 +203,9 @@ def test_columns_replace_a_header_or_must_fit(read):
         (["1 Feb 2024", "13 May 2024"], None),
         (["February 1, 2024", "May 13, 2024"], None),
         (["01-Feb-24", "13-May-24"], None),
-        (["2024-02-01T01:00:00+01:00", "2024-05-13T02:00:00+02:00"], None),
+        (["2024-02-01T00:00:00+11:00", "2024-05-13T00:00:00-05:00"], None),
+        (["2024-02-01T00:00Z", "2024-05-13T00:00"], None),
+        (["01/02/2024 00:00 +1100", "13/05/2024 00:00 -0500"], "%d/%m/%Y %H:%M %z"),
         (["01/02/24", "13/05/24"], "%d/%m/%y"),
         (["45323", "45425"], "excel"),
         (["1706745600", "1715558400"], "epoch_seconds"),
@@ -192,7 +224,6 @@ def test_dates(read, values, date_format):
         (["2024-02-30", "2024-01-01"], "'2024-02-30'"),
         (["2024-02-01", "today"], "'today'"),
         (["45323"], "excel"),
-        (["2024-02-01T10:00Z", "2024-02-01T10:00"], "time zone"),
     ],
 )
 def test_doubtful_dates(read, values, says):

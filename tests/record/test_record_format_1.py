@@ -98,6 +98,10 @@ def test_it_serves_as_previous_and_diffs(stored, command):
         ("000007", "zeros"),
         ("c000003", "codes"),
         ("500", "floats"),
+        ("130 692 544", "1.0"),
+        ("1,130,692,544", "commas"),
+        ("30.692.544", "points"),
+        ("500.0", "floats"),
     ],
 )
 def test_its_ledger_finds_each_person(stored, command, typed, release):

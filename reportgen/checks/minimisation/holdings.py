@@ -101,10 +101,10 @@ def overdue(sheet: Sheet, inputs: Inputs, days: int) -> Iterator[Reading]:
             sheet.cannot_assess("overdue_count", message, dataset=dataset.name, holds_release=False)
             continue
         # Whole days as numbers compare alike in every engine, with or without a time zone.
-        time = nw.col(column).dt
+        time = nw.col(dataset.tidy(column)).dt
         year, month, day = (part.cast(nw.Float64) for part in (time.year(), time.month(), time.day()))
         is_old = (year * 10_000 + month * 100 + day < int(f"{oldest_allowed:%Y%m%d}")).fill_null(False)
-        found = dataset.totals(old=is_old.cast(nw.Int64).sum(), undated=nw.col(column).null_count())
+        found = dataset.totals(old=is_old.cast(nw.Int64).sum(), undated=nw.col(dataset.tidy(column)).null_count())
         if undated := int(found["undated"]):
             sheet.add("undated_count", exact(undated, dataset.rows), dataset=dataset.name)
             message = (

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_PERIODS = 120
 UNDATED = "undated"
 _NEEDS_DATES = "This needs the date of each production row. Name that column in `data.time`."
-PERIOD, MATURE, _DAY, _ROW, _PLACE = (f"__rg_{name}" for name in ("period", "mature", "day", "row", "place"))
+PERIOD, MATURE, _DAY, _PLACE = (f"__rg_{name}" for name in ("period", "mature", "day", "place"))
 _FREQUENCIES: dict[Calendar, str] = {"day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _SPELLINGS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q{quarter}", "year": "%Y"}
 # The calendar module's names follow the machine's language.
@@ -88,7 +88,7 @@ def _dated(production: Dataset, time: str | None) -> tuple[Dataset, pd.DatetimeI
     """The table with each row's day, the days that occur, and whether any row has none."""
     dataset, days = undivided(production).dataset, pd.Series()
     if time and production.has(time):
-        when = nw.col(time).dt
+        when = nw.col(production.tidy(time)).dt
         year, month, day = (part.cast(nw.Float64) for part in (when.year(), when.month(), when.day()))
         # A day is the number YYYYMMDD, or 0 if blank, since engines differ in their arithmetic on dates.
         dataset = _with(dataset, **{_DAY: (year * 10_000 + month * 100 + day).fill_null(0).cast(nw.Int32)})
@@ -141,13 +141,12 @@ def _by_calendar(dataset: Dataset, dates: pd.DatetimeIndex, unit: Calendar, *, h
 
 def _by_rows(dataset: Dataset, time: str | None, size: int) -> Timeline:
     """In order of time, or else of the file. A last period under half the size joins the one before."""
+    from reportgen.inputs.engines import ROW
+
     periods = max((dataset.rows + size // 2) // size, 1)
     _check_count(periods)
-    frame, order = dataset.frame, [_DAY, time] if time else []
-    if isinstance(frame, nw.DataFrame):
-        frame, order = frame.with_row_index(_ROW), [*order, _ROW]
-    if not order:
-        raise _refuse("This table has no order of rows. Name the column of dates in `data.time`.", "period")
+    frame = dataset.frame.with_row_index(ROW) if isinstance(dataset.frame, nw.DataFrame) else dataset.frame
+    order = [_DAY, dataset.tidy(time), ROW] if time else [ROW]
     numbered = replace(dataset, frame=frame.with_row_index(_PLACE, order_by=order))
     starts = range(0, periods * size, size)
     names = tuple(f"rows {start + 1}-{end}" for start, end in zip(starts, [*starts[1:], dataset.rows], strict=True))

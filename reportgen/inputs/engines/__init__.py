@@ -1,6 +1,7 @@
 """The little that differs between the engines that hold a table too large for pandas. The rest is Narwhals."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, Protocol
 
@@ -10,12 +11,15 @@ import pyarrow as pa
 
 Lazy = nw.LazyFrame[Any]
 Frame = nw.DataFrame[Any] | Lazy
-Batches = Iterator[pa.RecordBatch]
+Change = Callable[[pa.Table], pa.Table]
+"""Applied to a table a part at a time, and on Spark by the executors. Its result has the same types for each part."""
 
 # Columns that the build adds start with this, so they cannot be mistaken for the user's.
 OWN = "__rg_"
 ROW = f"{OWN}number"
-"""In a lazy table, a whole number that differs for each row and is the same on every run."""
+"""In a lazy table, a whole number that rises with the rows' order and is the same on every run."""
+ROWS_PER_FILE = 2**32
+"""What ROW rises by from one Parquet file to the next."""
 
 
 class Engine(Protocol):
@@ -26,8 +30,8 @@ class Engine(Protocol):
     def kept(self, frame: Lazy) -> Lazy:
         """The same rows, worked out once and quick to scan again."""
 
-    def extend(self, frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
-        """Pass the rows through a function that appends columns, once, and keep the result."""
+    def mapped(self, frame: Lazy, change: Change, schema: pa.Schema) -> Lazy:
+        """Pass the rows through a function, once, and keep the result."""
 
 
 def lazily(native: Any) -> Lazy:
@@ -38,6 +42,63 @@ def lazily(native: Any) -> Lazy:
 def engine_of(frame: Lazy) -> Engine:
     engine: Engine = import_module(f"{__name__}.{'duck' if frame.implementation.is_duckdb() else 'spark'}")
     return engine
+
+
+def is_large(frame: Lazy) -> bool:
+    return not (frame.implementation.is_pandas() or frame.implementation.is_pyarrow())
+
+
+def names_in(frame: Frame) -> list[str]:
+    """The user's columns."""
+    return [name for name in frame.collect_schema() if not name.startswith(OWN)]
+
+
+def to_pandas(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(date_as_object=False, ignore_metadata=True)
+
+
+def with_nan_for_none(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `read_csv` has it. scikit-learn's imputers do not take None for a blank."""
+    frame = frame.copy(deep=False)
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = pd.Series(frame[name].to_numpy(na_value=float("nan"), copy=True), frame.index, dtype=object)
+    return frame
+
+
+def _as_arrow(frame: Lazy, columns: Sequence[str]) -> pa.Table:
+    """Of a table in memory. A pandas column may hold objects of several kinds, so those become text."""
+    native = frame.to_native()
+    if isinstance(native, pa.Table):
+        return native.select(columns)
+    return pa.table({n: native[n].astype("string") if native[n].dtype.kind == "O" else native[n] for n in columns})
+
+
+def _put(columns: Sequence[str], change: Change, table: pa.Table) -> pa.Table:
+    made = change(table.select(columns))
+    return pa.table(dict(zip([*table.column_names, *made.column_names], [*table.columns, *made.columns], strict=True)))
+
+
+def derive(frame: Lazy, columns: Sequence[str], change: Change) -> Lazy:
+    """With the columns that `change` makes from these. They take the place of any that have their names."""
+    if is_large(frame):
+        return _mapped(frame, partial(_put, columns, change))
+    if frame.implementation.is_pyarrow():
+        return lazily(_put(columns, change, frame.to_native()))
+    whole = frame.to_native().copy(deep=False)
+    for name, values in to_pandas(change(_as_arrow(frame, columns))).items():
+        whole[name] = values.set_axis(whole.index)
+    return lazily(whole)
+
+
+def summarise(frame: Lazy, columns: Sequence[str], summary: Change) -> pa.Table:
+    """The summaries of these columns in each part of a table, one under another."""
+    if not is_large(frame):
+        return summary(_as_arrow(frame, columns))
+    return _mapped(frame.select(*columns, ROW), summary).collect().to_arrow()
+
+
+def _mapped(frame: Lazy, change: Change) -> Lazy:
+    return engine_of(frame).mapped(frame, change, change(frame.head(100).collect().to_arrow()).schema)
 
 
 def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:

@@ -2,8 +2,7 @@
 
 import glob
 import itertools
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -12,60 +11,56 @@ import narwhals as nw
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reportgen.inputs.engines import ROW, Batches, Lazy, lazily
+from reportgen.inputs.engines import ROW, ROWS_PER_FILE, Change, Lazy, lazily
+from reportgen.scratch import temporary_folder
 
 MEMORY_LIMIT = "900MB"
-_BATCH_ROWS = 200_000
+_BATCH_ROWS, _BATCH_CELLS = 200_000, 5_000_000
 _serial = itertools.count()
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """For spills and scored copies. Only its owner can read it, and it goes when the process ends."""
-    return tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
+def _scratch() -> Path:
+    """For spills and scored copies."""
+    return temporary_folder()
 
 
 @cache
 def _connection() -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
-        config={"memory_limit": MEMORY_LIMIT, "temp_directory": _scratch().name, "autoinstall_known_extensions": False}
+        config={"memory_limit": MEMORY_LIMIT, "temp_directory": str(_scratch()), "autoinstall_known_extensions": False}
     )
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection
 
 
 def _new_file() -> Path:
-    return Path(_scratch().name) / f"{next(_serial)}.parquet"
+    return _scratch() / f"{next(_serial)}.parquet"
 
 
-def scan_parquet(files: Sequence[Path], *, numbered: bool = True, partitioned: bool = False) -> Lazy:
+def scan_parquet(files: Sequence[Path], *, numbered: bool = True) -> Lazy:
     variable = f"files_{next(_serial)}"
     _connection().execute(f"SET VARIABLE {variable} = ?", [[glob.escape(str(file)) for file in files]])
-    number = f", file_index::BIGINT * 4294967296 + file_row_number AS {ROW}" if numbered else ""
-    source = f"read_parquet(getvariable('{variable}'), union_by_name = true, hive_partitioning = {partitioned})"
+    number = f", file_index::BIGINT * {ROWS_PER_FILE} + file_row_number AS {ROW}" if numbered else ""
+    source = f"read_parquet(getvariable('{variable}'), union_by_name = true, hive_partitioning = false)"
     return lazily(_connection().sql(f"SELECT *{number} FROM {source}"))
 
 
-def scan_text(file: Path, delimiter: str, names: Sequence[str], skip: int) -> Lazy:
-    """Every field as text. A line with too many or too few fields is an error."""
-    columns = dict.fromkeys(names, "VARCHAR")
-    relation = _connection().read_csv(
-        glob.escape(str(file)),
-        sep=delimiter,
-        header=False,
-        skiprows=skip,
-        columns=columns,
-        auto_detect=False,
-        quotechar='"',
-        escapechar='"',
-    )
-    return lazily(relation)
+def stored(parts: Iterable[pa.Table]) -> Lazy:
+    """One or more parts of a table, in their order."""
+    file, rest = _new_file(), iter(parts)
+    first = next(rest)
+    with pq.ParquetWriter(file, first.schema, write_statistics=False) as writer:
+        for part in itertools.chain([first], rest):
+            if part.num_rows:
+                writer.write_table(part, _BATCH_ROWS)
+    return scan_parquet([file], numbered=ROW not in first.column_names)
 
 
 def kept(frame: Lazy) -> Lazy:
     file = _new_file()
     frame.to_native().write_parquet(str(file))
-    return scan_parquet([file], numbered=ROW not in frame.collect_schema())
+    return scan_parquet([file], numbered=False)
 
 
 def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
@@ -78,9 +73,7 @@ def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
     return lazily(frame.select(**names).to_native().select(hashed.alias("fingerprint")))
 
 
-def extend(frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
-    file, reader = _new_file(), pa.RecordBatchReader.from_stream(frame.to_native().to_arrow_reader(_BATCH_ROWS))
-    with pq.ParquetWriter(file, pa.schema([*reader.schema, *added])) as writer:
-        for batch in add(iter(reader)):
-            writer.write_batch(batch)
-    return scan_parquet([file], numbered=False)
+def mapped(frame: Lazy, change: Change, schema: pa.Schema) -> Lazy:
+    batches = frame.to_native().to_arrow_reader(min(_BATCH_ROWS, _BATCH_CELLS // len(frame.collect_schema())))
+    changed = (change(pa.table(batch)).cast(schema) for batch in batches if batch.num_rows)
+    return stored(itertools.chain([schema.empty_table()], changed))

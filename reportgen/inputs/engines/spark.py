@@ -1,18 +1,19 @@
 """Apache Spark, for a table that has outgrown one machine. Only sums and samples come back to the driver."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pickle import PicklingError
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 from pyspark.errors import PySparkPicklingError, PythonException
-from pyspark.sql import SparkSession, functions, types
+from pyspark.sql import SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from reportgen.errors import InputError, Problem
-from reportgen.inputs.engines import ROW, Batches, Lazy, lazily
+from reportgen.errors import InputError
+from reportgen.inputs.engines import ROW, Change, Lazy, lazily
 
 
 def table(name: str) -> Any:
@@ -50,20 +51,23 @@ def content_hash(frame: Lazy) -> str:
     return hashlib.sha256(repr((schema, tuple(summary))).encode()).hexdigest()
 
 
-def extend(frame: Lazy, add: Callable[[Batches], Batches], added: pa.Schema) -> Lazy:
-    native = frame.to_native()
-    schema = types.StructType([*native.schema.fields, *from_arrow_schema(added).fields])
+def _each(change: Change, schema: pa.Schema, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        if batch.num_rows:
+            yield from change(pa.table(batch)).cast(schema).to_batches()
+
+
+def mapped(frame: Lazy, change: Change, schema: pa.Schema) -> Lazy:
     try:
-        extended = native.mapInArrow(add, schema).persist()
-        extended.count()
+        kinds = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+        result = frame.to_native().mapInArrow(partial(_each, change, schema), kinds).persist()
+        result.count()
     except (PicklingError, PySparkPicklingError, PythonException) as error:
-        cause = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", " ", "JVM"))][
-            -1
-        ]
+        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", " ", "JVM"))]
+        _, is_refusal, refusal = lines[-1].partition("InputError: ")
         message = (
-            f"Spark's executors could not apply the model ({cause}). They need reportgen and the model's "
-            "library, and the "
-            "model must pickle. Otherwise score the table in Spark and name that column in `model.score`."
+            f"Spark's executors could not work on the rows ({lines[-1]}). They need reportgen and the model's library, "
+            "and the model must pickle. Otherwise score the table in Spark and name that column in `model.score`."
         )
-        raise InputError(Problem(message, ("model",))) from None
-    return lazily(extended)
+        raise InputError(refusal if is_refusal else message) from None
+    return lazily(result)

@@ -1,61 +1,76 @@
-"""Read a table that a spec names."""
+"""Read a table that a spec names, through the same stages whatever its format, size or engine."""
 
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import narwhals as nw
 import pandas as pd
-import pyarrow as pa
 
 from reportgen.errors import InputError, Problem, SpecKey
-from reportgen.inputs.tables import large, memory, sources, transforms
-from reportgen.inputs.tables.base import LoadedTable, Step, TextTable, refusal
-from reportgen.inputs.tables.column_types import type_columns
-from reportgen.inputs.tables.dates import parse_dates
-from reportgen.inputs.tables.formats import read_file, refuse_idle_options
-from reportgen.inputs.tables.names import distinct_names
+from reportgen.inputs.engines import ROW, Lazy, is_large, lazily, names_in, to_pandas, with_nan_for_none
+from reportgen.inputs.tables import sources, transforms
+from reportgen.inputs.tables.base import Limits, LoadedTable, RawTable, Step
+from reportgen.inputs.tables.column_types import TextColumn, type_columns
+from reportgen.inputs.tables.dates import read_dates
+from reportgen.inputs.tables.formats import read_raw
+from reportgen.inputs.tables.names import spellings
+from reportgen.inputs.written import WrittenAs, written
 from reportgen.spec.tables import TableOptions
 
 __all__ = ["LoadedTable", "Step", "open_table", "read_table"]
 
-Typed = tuple[pd.DataFrame, list[Step]]
+LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class _Uses:
+    """What the rest of the spec will do with the table."""
+
+    expected: Collection[str]
+    dates: Collection[str]
+    ids: Collection[str] = ()
+    has_model: bool = False
 
 
 def read_table(
     options: TableOptions, folder: Path, key: SpecKey, *, expected: Collection[str] = (), dates: Collection[str] = ()
 ) -> LoadedTable:
-    """Read, clean and filter one table.
-
-    `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
-    that spelling. Columns in `dates` are parsed as dates.
-    """
+    """As `open_table`, for a table that is needed in memory."""
     if options.table:
         raise InputError(Problem("A Spark table cannot be used here. Give a file.", (*key, "table")))
-    with _blaming(options, key) as name:
-        frame, sha256, steps = _read(options, folder, {*expected, *dates}, dates)
-    return LoadedTable(frame, name, sha256, tuple(steps))
+    with _blaming(options, key):
+        return _read(options, folder, _Uses({*expected, *dates}, dates), Limits(math.inf, math.inf, math.inf))
 
 
 def open_table(
-    options: TableOptions, folder: Path, key: SpecKey, *, expected: Collection[str] = (), dates: Collection[str] = ()
+    options: TableOptions,
+    folder: Path,
+    key: SpecKey,
+    *,
+    expected: Collection[str] = (),
+    dates: Collection[str] = (),
+    ids: Collection[str] = (),
+    has_model: bool = False,
 ) -> LoadedTable:
-    """As `read_table`, except that a large table is left to the engine that can hold it."""
-    with _blaming(options, key) as name:
-        scanned = large.scan(options, folder, {*expected, *dates}, dates)
-    if scanned is None:
-        return read_table(options, folder, key, expected=expected, dates=dates)
-    frame, sha256, steps = scanned
-    return LoadedTable(frame.to_native(), name, sha256, tuple(steps))
+    """Read, clean and filter one table. A large one is left to the engine that can hold it.
+
+    `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
+    that spelling. Columns in `dates` are parsed as dates, and `ids` are never read as numbers. With `has_model`, cells
+    that tidying changes are also kept as they were written.
+    """
+    with _blaming(options, key):
+        return _read(options, folder, _Uses({*expected, *dates}, dates, ids, has_model), LIMITS)
 
 
 @contextmanager
-def _blaming(options: TableOptions, key: SpecKey) -> Iterator[str]:
-    """Gives the table's name, and puts it and the table's place in front of any problem."""
+def _blaming(options: TableOptions, key: SpecKey) -> Iterator[None]:
+    """Puts the table's name and place in front of any problem."""
     name = sources.public_name(options)
     try:
-        yield name
+        yield
     except InputError as error:
         label = ".".join(map(str, key)) if options.frame else name
         raise InputError(*(Problem(f"{label}: {p.message}", (*key, *p.key)) for p in error.problems)) from None
@@ -63,90 +78,90 @@ def _blaming(options: TableOptions, key: SpecKey) -> Iterator[str]:
         raise InputError(Problem(f"{name}: it cannot be read ({error.strerror}).", (*key, "path"))) from None
 
 
-def _read(
-    options: TableOptions, folder: Path, expected: Collection[str], dates: Collection[str]
-) -> tuple[pd.DataFrame, str, list[Step]]:
-    table: TextTable | pd.DataFrame
-    if options.frame:
-        refuse_idle_options(options, "frame")
-        table, untyped = memory.own_copy(options.frame.value, expected), list[str]()
-        sha256 = memory.content_hash(table)
-    else:
-        table, untyped, sha256 = read_file(options, folder, expected)
-    if not len(table.cells if isinstance(table, TextTable) else table):
-        raise refusal("it has no records.")
-    if isinstance(table, TextTable):
-        frame, steps = _from_text(table, options, dates)
-    else:
-        frame, steps = _from_typed(table, untyped, options, dates)
+def _read(options: TableOptions, folder: Path, uses: _Uses, limits: Limits) -> LoadedTable:
+    table, sha256 = read_raw(options, folder, uses.expected, limits)
+    steps = list(table.steps)
 
-    categories = [name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
-    frame = _apply(frame, options, steps, transforms.blank_markers, transforms.cast)
-    types = transforms.types_by_column(list(frame), options)
-    for name in transforms.date_columns(list(frame), options, dates):
-        frame[name], remarks = parse_dates(frame[name], options.date_format)
-        steps += remarks
-    frame = _apply(frame, options, steps, transforms.recode, transforms.add_bands)
-    # Categories are fixed before rows go, so that the parts of a split table share them.
-    for name in dict.fromkeys([*categories, *types]):
-        if types.get(name, "category") == "category" and frame[name].dtype.kind != "M":
-            frame[name] = frame[name].astype("category")
-    frame = _apply(frame, options, steps, transforms.filter_rows)
+    def apply(frame: Lazy, *stages: transforms.Stage) -> Lazy:
+        for stage in stages:
+            frame, taken = stage(frame, options)
+            steps.extend(taken)
+        return frame
 
-    if isinstance(table, TextTable):
-        frame = _with_nan_for_none(frame)
-
-    frame = _apply(frame, options, steps, lambda lazy, _: transforms.respell(lazy, expected))
-    frame.index = pd.RangeIndex(len(frame))
-    return frame, sha256, steps
-
-
-def _with_nan_for_none(frame: pd.DataFrame) -> pd.DataFrame:
-    """As `read_csv` has it. scikit-learn's imputers do not take None for a blank."""
-    frame = frame.copy(deep=False)
-    for name in frame.columns[frame.dtypes == "object"]:
-        frame[name] = pd.Series(frame[name].to_numpy(na_value=float("nan"), copy=True), frame.index, dtype=object)
-    return frame
-
-
-def _apply(frame: pd.DataFrame, options: TableOptions, steps: list[Step], *stages: transforms.Stage) -> pd.DataFrame:
-    """Run declared steps on a frame, adding them to `steps`."""
-    lazy = nw.from_native(frame).lazy()
-    for stage in stages:
-        lazy, taken = stage(lazy, options)
+    frame = _with_partitions(table, options, uses)
+    renamed = dict(zip(names_in(frame), transforms.new_names(names_in(frame), options), strict=True))
+    frame = apply(frame, transforms.rename)
+    written_as: dict[str, WrittenAs] = {renamed[name]: "nested" for name in table.nested}
+    if columns := _text_columns(frame, options, uses, are_all=table.is_text):
+        frame, taken, forms = type_columns(replace(table, frame=frame), columns, options)
         steps += taken
-    return lazy.to_native()
+        written_as |= forms
+    if frame.implementation.is_pyarrow():
+        frame = lazily(to_pandas(frame.drop(ROW, strict=False).to_native()))
+
+    categories = [name for name, kind in frame.collect_schema().items() if kind in (nw.Categorical, nw.Enum)]
+    frame = apply(frame, transforms.blank_markers, transforms.cast)
+    for name in spellings(names_in(frame), uses.ids).values():
+        frame = transforms.ids_as_text(frame, name)
+    for name in transforms.date_columns(names_in(frame), options, uses.dates):
+        frame, taken = read_dates(frame, name, options.date_format)
+        steps += taken
+    frame = apply(frame, transforms.recode, transforms.add_bands)
+    # Categories are fixed before rows go, so that the parts of a split table share them.
+    frame = apply(frame if is_large(frame) else _with_categories(frame, categories, options), transforms.filter_rows)
+
+    # Headers take the spelling that the spec uses.
+    respelt = {old: str(new) for new, old in spellings(names_in(frame), uses.expected).items() if old != new}
+    steps += [Step(f"Matched the header {old!r} to {new!r}") for old, new in respelt.items()]
+    schema = frame.collect_schema()
+    kept = {written(old): written(new) for old, new in respelt.items() if written(old) in schema}
+    native = frame.rename(respelt | kept).to_native()
+    if not is_large(frame):
+        native = with_nan_for_none(native) if table.is_text else native
+        native.index = pd.RangeIndex(len(native))
+    written_as = {respelt.get(name, name): form for name, form in written_as.items()}
+    return LoadedTable(native, sources.public_name(options), sha256, tuple(steps), written_as, table.is_text)
 
 
-def _typed(table: TextTable, names: list[str], options: TableOptions, dates: Collection[str]) -> Typed:
-    """Type some or all of the columns in `names`."""
-    types = transforms.types_by_column(names, options)
-    types.update(dict.fromkeys(transforms.date_columns(names, options, dates), "date"))
-    return type_columns(table, types, transforms.markers_by_column(names, options), options)
-
-
-def _from_text(table: TextTable, options: TableOptions, dates: Collection[str]) -> Typed:
-    cells = table.cells.rename_columns(distinct_names(table.cells.column_names, number=options.number_duplicates))
-    renamed, renames = transforms.rename(nw.from_native(cells).lazy(), options)
-    cells = renamed.to_native()
-    frame, remarks = _typed(replace(table, cells=cells), cells.column_names, options, dates)
-    return frame, [*table.steps, *renames, *remarks]
-
-
-def _from_typed(frame: pd.DataFrame, untyped: list[str], options: TableOptions, dates: Collection[str]) -> Typed:
+def _text_columns(frame: Lazy, options: TableOptions, uses: _Uses, *, are_all: bool) -> list[TextColumn]:
     """Stored types stand, except where the spec wants numbers or booleans from text."""
-    steps: list[Step] = []
-    frame.columns = distinct_names(list(frame), number=options.number_duplicates)
-    was_untyped = frame.columns.isin(untyped)
-    frame = _apply(frame, options, steps, transforms.rename)
-    unread = list(frame.columns[was_untyped])
-    for name, kind in transforms.types_by_column(list(frame), options).items():
-        if kind in ("number", "integer", "boolean") and frame[name].dtype.kind in "OU":
-            unread.append(name)
-    if unread:
-        texts = {name: pa.array(frame[name].astype("string").fillna(""), pa.string()) for name in unread}
-        typed, remarks = _typed(TextTable(pa.table(texts)), list(frame), options, dates)
-        for name in typed:
-            frame[name] = typed[name]
-        steps += remarks
-    return frame, steps
+    names, schema = names_in(frame), frame.collect_schema()
+    types, markers = transforms.types_by_column(names, options), transforms.markers_by_column(names, options)
+    if not are_all:
+        wanted = [name for name, kind in types.items() if kind in ("number", "integer", "boolean")]
+        names = [name for name in wanted if schema[name] in (nw.String, nw.Object, nw.Categorical, nw.Enum)]
+    dates, ids = spellings(names, uses.dates).values(), spellings(names, uses.ids).values()
+    # Where the spec says what a column's values are, that is what the model gets.
+    declared = {name for name, kind in types.items() if kind not in ("text", "category")}
+    declared |= {*spellings(names, [*options.recode, *options.bands]).values()}
+    return [
+        TextColumn(
+            name,
+            "date" if name in dates else types.get(name),
+            markers.get(name, ()),
+            is_id=name in ids,
+            may_reach_model=uses.has_model and name not in declared,
+        )
+        for name in names
+    ]
+
+
+def _with_partitions(table: RawTable, options: TableOptions, uses: _Uses) -> Lazy:
+    """Their values are typed once for each file, not for each row."""
+    if table.partitions is None:
+        return table.frame
+    from reportgen.inputs.tables.parquet import with_partitions
+
+    own = table.partitions.column_names
+    header = lazily(pd.DataFrame(columns=transforms.new_names([*names_in(table.frame), *own], options)))
+    columns = _text_columns(header, options, replace(uses, has_model=False), are_all=True)[-len(own) :]
+    columns = [replace(column, name=name) for column, name in zip(columns, own, strict=True)]
+    return with_partitions(table.frame, type_columns(RawTable(lazily(table.partitions)), columns, options)[0])
+
+
+def _with_categories(frame: Lazy, stored: list[str], options: TableOptions) -> Lazy:
+    native, types = frame.to_native(), transforms.types_by_column(names_in(frame), options)
+    names = [name for name in [*stored, *types] if types.get(name, "category") == "category"]
+    names += [written(name) for name in names if written(name) in native]
+    changes = {name: "category" for name in names if native[name].dtype.kind != "M"}
+    return lazily(native.astype(changes)) if changes else frame

@@ -1,14 +1,26 @@
 """What the table readers share: their results, their limits and their error."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 import pyarrow as pa
 
 from reportgen.errors import InputError, Problem
+from reportgen.inputs.engines import Lazy
+from reportgen.inputs.written import WrittenAs
 
 MAX_COLUMNS = 5_000
 MAX_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Past these a table stays on disk, for DuckDB to scan."""
+
+    rows: float = 1_500_000
+    cells: float = 50_000_000
+    text_bytes: float = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -31,24 +43,28 @@ class LoadedTable:
     """The file's name without its folder."""
     sha256: str
     steps: tuple[Step, ...] = ()
+    written_as: Mapping[str, WrittenAs] = field(default_factory=dict)
+    """The columns that a model may have been trained to get in another form than the one that they have here."""
+    is_text: bool = False
+    """Whether its types were read from text."""
 
 
 @dataclass(frozen=True)
-class TextTable:
-    """Named columns of text, before any has a type. An empty cell is an empty string."""
+class RawTable:
+    """A table as its format's reader gives it, before any step that all formats share."""
 
-    cells: pa.Table
+    frame: Lazy
     steps: tuple[Step, ...] = ()
+    is_text: bool = False
+    """Whether every column is text that has no type yet. An empty cell is then an empty string."""
     point_is_usual: bool = True
     """Whether 1.234 is a fraction unless something says otherwise. Not so between semicolons."""
     stored_numbers: frozenset[int] = frozenset()
-    """The positions of columns that the file stored as numbers, to which no decimal mark applies."""
-    delimiter: str = ""
-    lines_above: int = 0
-    """For delimited text, the lines before the first record."""
-
-    def renamed(self, names: list[str]) -> "TextTable":
-        return replace(self, cells=self.cells.rename_columns(names))
+    """The positions of columns of text that the file stored as numbers, to which no decimal mark applies."""
+    nested: tuple[str, ...] = ()
+    """The columns of lists or records, which are held as JSON."""
+    partitions: pa.Table | None = None
+    """For a folder of Parquet files, the text that its subfolders' names give each file."""
 
 
 def refusal(message: str, *key: str | int) -> InputError:

@@ -5,16 +5,27 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+import numpy as np
 import pyarrow as pa
 
 from reportgen.spec.tables import TableOptions
+
+
+def as_json(cell: object) -> str:
+    return json.dumps(cell, ensure_ascii=False, default=_plain)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return sorted(value, key=str) if isinstance(value, set) else str(value)
 
 
 def cell_text(cell: object) -> str:
     if cell is None or isinstance(cell, str):
         return cell or ""
     if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False, default=str)
+        return as_json(cell)
     return cell.isoformat() if isinstance(cell, date) else str(cell)
 
 

@@ -1,163 +1,235 @@
 """Give columns of text their types, or say why that cannot be done safely."""
 
+import io
+import math
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.errors import InputError, Problem, listing
-from reportgen.inputs.tables.base import Step, TextTable, refusal
-from reportgen.inputs.tables.numeric import Numerals, any_match, every, matches
+from reportgen.inputs.engines import ROWS_PER_FILE, Lazy, derive
+from reportgen.inputs.tables.base import RawTable, Step, refusal
+from reportgen.inputs.tables.examples import STATED_TRUTH, TRUTH, cells_of, examples_of, is_one_of
+from reportgen.inputs.tables.numeric import USUAL_MARKERS, Numerals, any_match, every, matches
+from reportgen.inputs.written import READ_AS_BLANK, WrittenAs, written
 from reportgen.spec.tables import ColumnType, TableOptions
 
-USUAL_MARKERS = (
-    *("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n", "?", ".", "-", "--", "–", "—"),
-    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"),
-)
-_TRUTH = {"true": True, "false": False}
-_STATED_TRUTH = {**_TRUTH, "yes": True, "no": False, "y": True, "n": False, "1": True, "0": False}
 # Up to this share of words, a column is numbers with mistakes in it. Beyond it, a column of codes such as 13, 15, C.
 _FEW_WORDS = 0.1
 
 
 @dataclass(frozen=True)
-class _Column:
-    """A column as its distinct texts, so that each spelling is examined once."""
+class TextColumn:
+    """What the spec says of a column that is still text."""
 
     name: str
-    stated: ColumnType | None
-    texts: pa.Array
-    """Trimmed, and null where empty or where the spec marks them as missing."""
-    positions: pa.Array
-    present: pa.Array
-    """Which texts would be values in a column of numbers."""
-    numerals: Numerals
+    stated: ColumnType | None = None
+    markers: Sequence[str] = ()
+    is_id: bool = False
+    may_reach_model: bool = False
+    """Whether a model may need its cells as they were written."""
 
-    def spread(self, values: pa.Array) -> pa.Array:
-        """From one value for each present text to one for each row."""
-        if len(values) < len(self.texts):
-            values = pc.replace_with_mask(pa.nulls(len(self.texts), values.type), self.present, values)
-        return values.take(self.positions)
 
-    def as_text(self) -> pa.Array:
-        return self.texts.take(self.positions)
+@dataclass(frozen=True)
+class _Column:
+    spec: TextColumn
+    examples: pa.Table
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def stated(self) -> ColumnType | None:
+        return self.spec.stated
+
+    @cached_property
+    def cells(self) -> pa.Array:
+        return self.examples["text"].combine_chunks()
+
+    @cached_property
+    def present(self) -> pa.Array:
+        """Which examples would be values in a column of numbers."""
+        return pc.invert(is_one_of(self.cells, ["", *USUAL_MARKERS]))
+
+    @cached_property
+    def absent(self) -> set[str]:
+        return set(self.cells.filter(pc.invert(self.present)).to_pylist())
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return Numerals(pc.utf8_trim_whitespace(self.cells.filter(self.present)))
+
+    def of_numerals(self, field: str, which: pa.Array) -> list[int]:
+        return list(self.examples[field].filter(self.present).filter(which).to_pylist())
 
     def problem(self, cause: str, wrong: pa.Array, fix: str) -> InputError:
-        row = pc.index(self.spread(wrong), True).as_py() + 1
+        row = min(self.of_numerals("first", wrong)) + 1
         if row == 1:
             fix += " If that record is a heading, set `columns` and `skip_rows`."
-        examples = listing(self.numerals.texts.filter(wrong)[:50].to_pylist(), 4)
-        return refusal(f"column {self.name!r} {cause}: {examples}, first in record {row:,}. {fix}", "types", self.name)
+        place = f", first in record {row:,}" if row < ROWS_PER_FILE else ""
+        examples = listing(self.numerals.texts.filter(wrong)[:4].to_pylist())
+        return refusal(f"column {self.name!r} {cause}: {examples}{place}. {fix}", "types", self.name)
+
+
+@dataclass(frozen=True)
+class _Conversion:
+    """Turns any of a column's cells into values."""
+
+    column: TextColumn
+    type: pa.DataType
+    blanks: Sequence[str]
+    """Those that the column has, in lower case."""
+    numerals: Numerals
+    decimal: str = "."
+    keeps_written: bool = False
+
+    def __call__(self, cells: pa.Array) -> pa.Array:
+        texts = pc.utf8_trim_whitespace(cells)
+        if self.blanks:
+            texts = pc.if_else(is_one_of(texts, self.blanks), None, texts)
+        if self.type == pa.string():
+            return _one_accent_form(texts)
+        if self.type == pa.bool_():
+            return pa.array(STATED_TRUTH.values()).take(pc.index_in(pc.utf8_lower(texts), pa.array(list(STATED_TRUTH))))
+        return self.numerals.canonical(texts, self.decimal).cast(self.type)
 
 
 def type_columns(
-    table: TextTable, types: Mapping[str, ColumnType], missing: Mapping[str, Sequence[str]], options: TableOptions
-) -> tuple[pd.DataFrame, list[Step]]:
+    table: RawTable, wanted: Sequence[TextColumn], options: TableOptions
+) -> tuple[Lazy, list[Step], dict[str, WrittenAs]]:
     """Dates stay text here, and categories have the type of their values."""
-    columns = [
-        _distinct(name, cells, types.get(name), missing.get(name, ()))
-        for name, cells in zip(table.cells.column_names, table.cells.columns, strict=True)
-    ]
-    written = [column for at, column in enumerate(columns) if at not in table.stored_numbers and _may_be_number(column)]
-    seen = {column.numerals.marks for column in written} & {".", ","}
-    typed, problems = {}, list[Problem]()
+    examples = examples_of(table.frame, {column.name: column.markers for column in wanted})
+    columns = [_Column(column, found) for column, found in zip(wanted, examples, strict=True)]
+    typed_in = [column for at, column in enumerate(columns) if at not in table.stored_numbers]
+    seen = {column.numerals.marks for column in typed_in if _may_be_number(column)} & {".", ","}
+    conversions, written_as, problems = [], {}, list[Problem]()
     notes: dict[str, list[str]] = {}
     for position, column in enumerate(columns):
         stated_mark = "." if position in table.stored_numbers else options.decimal_mark
         try:
-            typed[column.name], remarks = _typed(column, stated_mark, seen, table.point_is_usual)
+            conversion, remarks = _conversion(column, stated_mark, seen, table.point_is_usual)
         except InputError as error:
             problems.extend(error.problems)
             continue
+        is_declared = options.decimal_mark and conversion.type != pa.string()
+        if column.spec.may_reach_model and not is_declared and (form := _written_as(column, conversion)):
+            written_as[column.name] = form
+            is_changed = not conversion(column.cells).equals(_blank_as_null(column.cells))
+            conversion = replace(conversion, keeps_written=is_changed or column.stated == "date")
+        conversions.append(conversion)
         for remark in remarks:
             notes.setdefault(remark, []).append(column.name)
     if problems:
         raise InputError(*problems[:10])
-    return pa.table(typed).to_pandas(), [Step(f"{remark} in {listing(names)}") for remark, names in notes.items()]
+    frame = derive(table.frame, [column.name for column in wanted], partial(_converted, conversions))
+    return frame, [Step(f"{remark} in {listing(names)}") for remark, names in notes.items()], written_as
 
 
-def _distinct(name: str, cells: pa.ChunkedArray, stated: ColumnType | None, markers: Sequence[str]) -> _Column:
-    encoded = cells.combine_chunks().dictionary_encode()
-    texts = _one_accent_form(pc.utf8_trim_whitespace(encoded.dictionary))
-    lower = pc.utf8_lower(texts)
-    blank = pc.is_in(lower, pa.array(["", *(marker.strip().lower() for marker in markers)]))
-    present = pc.invert(pc.or_(blank, pc.is_in(lower, pa.array(USUAL_MARKERS))))
-    texts = pc.if_else(blank, pa.scalar(None, pa.string()), texts)
-    return _Column(name, stated, texts, encoded.indices, present, Numerals(texts.filter(present)))
+def _converted(conversions: Sequence[_Conversion], part: pa.Table) -> pa.Table:
+    made = {}
+    for conversion in conversions:
+        name = conversion.column.name
+        cells = cells_of(part[name], conversion.column.markers)
+        made[name] = conversion(cells)
+        if conversion.keeps_written:
+            made[written(name)] = _blank_as_null(cells)
+    return pa.table(made)
+
+
+def _blank_as_null(cells: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(cells, ""), None, cells)
+
+
+def _written_as(column: _Column, conversion: _Conversion) -> WrittenAs | None:
+    """What `pandas.read_csv` makes of the column, if that is not what we make of it."""
+    is_plain = column.numerals.plain and conversion.decimal == "." and conversion.type in (pa.int64(), pa.float64())
+    if is_plain and column.absent <= set(READ_AS_BLANK):
+        return None
+    lines = io.StringIO(column.cells.to_pandas().to_csv(index=False, header=False, lineterminator="\r\n"))
+    kind = str if column.stated == "text" else None
+    theirs = pd.read_csv(lines, header=None, skip_blank_lines=False, dtype=kind)[0]
+    if column.stated != "date" and all(map(_is_same, theirs, conversion(column.cells).to_pylist())):
+        return None
+    return "integer" if theirs.dtype.kind in "iu" else "float" if theirs.dtype.kind == "f" else "text"
+
+
+def _is_same(theirs: object, ours: object) -> bool:
+    if isinstance(theirs, float) and isinstance(ours, float):  # pandas may miss the nearest float.
+        return math.isclose(theirs, ours, rel_tol=1e-14)
+    return ours is None if pd.isna(theirs) else theirs == ours
 
 
 def _one_accent_form(texts: pa.Array) -> pa.Array:
-    """Merge texts that look the same but store an accent differently. A lone spelling stays as a model knows it."""
+    """Merge texts that look the same but store an accent differently."""
     if every(pc.string_is_ascii(texts)) or not any_match(texts, r"\pM"):
         return texts
-    originals = texts.to_pylist()
-    known, composed = set(originals), [unicodedata.normalize("NFC", text) for text in originals]
-    return pa.array([new if new in known else old for old, new in zip(originals, composed, strict=True)], pa.string())
+    distinct = texts.dictionary_encode()
+    composed = [unicodedata.normalize("NFC", text) for text in distinct.dictionary.to_pylist()]
+    return pa.array(composed, pa.string()).take(distinct.indices)
 
 
 def _may_be_number(column: _Column) -> bool:
-    texts, pattern = column.numerals.texts, r"^[^A-Za-z]*\d([eE][-+]?\d+)?[^A-Za-z]*$"
-    return column.stated not in ("text", "date") and (any_match(texts[:20], pattern) or any_match(texts, pattern))
+    if column.stated in ("text", "date") or column.spec.is_id:
+        return False
+    return any_match(column.numerals.texts, r"^[^A-Za-z]*\d([eE][-+]?\d+)?[^A-Za-z]*$")
 
 
-def _typed(
-    column: _Column, stated_mark: str | None, seen: set[str], point_is_usual: bool
-) -> tuple[pa.Array, list[str]]:
-    numerals = column.numerals
+def _conversion(
+    column: _Column, stated_mark: str | None, seen: Collection[str], point_is_usual: bool
+) -> tuple[_Conversion, list[str]]:
+    numerals, blanks = column.numerals, sorted({cell.strip().lower() for cell in column.absent})
+    typed = _Conversion(column.spec, pa.float64(), blanks, numerals)
+    text = replace(typed, type=pa.string(), blanks=[""] if "" in blanks else [])
     wants_number = column.stated in ("number", "integer")
-    has_markers = len(numerals.texts) + column.texts.null_count < len(column.texts)
-    remarks = ["Read markers such as NA as blank"] if has_markers else []
+    remarks = ["Read markers such as NA as blank"] if any(blanks) else []
     if column.stated in ("text", "date"):
-        return column.as_text(), []
+        return text, []
+    if column.spec.is_id and not wants_number:
+        return replace(text, blanks=blanks), remarks
     if not len(numerals.texts) and column.stated != "boolean":
-        if has_markers and not wants_number:
-            return column.as_text(), []
-        return pa.nulls(len(column.positions), pa.float64()), remarks
-    if (truths := _booleans(column)) is not None:
-        return truths, remarks
+        return (text, []) if remarks and not wants_number else (typed, remarks)
+    if _holds_truths(column):
+        return replace(typed, type=pa.bool_()), remarks
     if not wants_number and not _may_be_number(column):
-        return column.as_text(), []
+        return text, []
     if not wants_number and _has_leading_zeros(numerals):
-        return column.as_text(), ["Kept digits with leading zeros as text"]
+        return text, ["Kept digits with leading zeros as text"]
     if not numerals.marks or (stated_mark and stated_mark not in numerals.marks):
-        return column.as_text(), _explain_words(column, stated_mark)
+        return text, _explain_words(column, stated_mark)
     if numerals.mixes_percentages:
         fix = f"Write them all one way, or set `types: {{{column.name}: text}}`."
         raise column.problem("mixes plain numbers with percentages", matches(numerals.bare, "%"), fix)
 
     mark = stated_mark or _decimal_mark(column, seen, point_is_usual)
-    numbers = numerals.parse(mark, has_blanks=len(numerals.texts) < len(column.texts))
-    if numbers is None and not wants_number:
-        return column.as_text(), ["Kept very long whole numbers as text"]
-    if numbers is None:
-        numbers = numerals.canonical(mark).cast(pa.float64())
-        if column.stated == "integer":
-            raise column.problem("has numbers too long to hold exactly", matches(numerals.bare, r"\d{16}"), "Use text.")
+    kind = numerals.type(mark, has_blanks=bool(blanks))
+    if kind is None and not wants_number:
+        return text, ["Kept very long whole numbers as text"]
+    if kind is None and column.stated == "integer":
+        raise column.problem("has numbers too long to hold exactly", matches(numerals.bare, r"\d{16}"), "Use text.")
     if mark == "," and any_match(numerals.bare, "[.,]"):
         remarks.append("Read numbers with a decimal comma")
     if not numerals.plain and any_match(numerals.bare, "%"):
         remarks.append("Read percentages as fractions of 1")
-    return column.spread(numbers), remarks
+    return replace(typed, type=kind or pa.float64(), decimal=mark), remarks
 
 
 def _has_leading_zeros(numerals: Numerals) -> bool:
     return any_match(numerals.texts, r"^0\d+$") and not any_match(numerals.texts, r"^-?\d+[.,]\d+$")
 
 
-def _booleans(column: _Column) -> pa.Array | None:
-    stated = column.stated == "boolean"
-    if not stated and (column.stated in ("number", "integer") or len(column.numerals.texts) > 20):
-        return None
-    meanings = _STATED_TRUTH if stated else _TRUTH
-    found = pc.index_in(pc.utf8_lower(column.numerals.texts), pa.array(list(meanings)))
-    if not found.null_count:
-        return column.spread(pa.array(list(meanings.values())).take(found))
-    if stated:
-        raise column.problem("has values that are not true or false", found.is_null(), "List them under `missing`.")
-    return None
+def _holds_truths(column: _Column) -> bool:
+    if column.stated in ("number", "integer"):
+        return False
+    is_truth = is_one_of(column.numerals.texts, list(STATED_TRUTH if column.stated == "boolean" else TRUTH))
+    if column.stated == "boolean" and not every(is_truth):
+        raise column.problem("has values that are not true or false", pc.invert(is_truth), "List them under `missing`.")
+    return every(is_truth)
 
 
 def _explain_words(column: _Column, stated_mark: str | None) -> list[str]:
@@ -169,24 +241,22 @@ def _explain_words(column: _Column, stated_mark: str | None) -> list[str]:
         cause = f"does not fit the decimal mark {stated_mark!r}" if stated_mark else "mixes decimal points and commas"
         wrong = pc.invert(numerals.fits(stated_mark or "."))
         raise column.problem(cause, wrong, f"Correct the file or `decimal`, or {as_text}.")
-    rows = column.spread(either).drop_null()
-    numbers = pc.sum(rows).as_py()
-    words = len(rows) - numbers
+    numbers, words = (sum(column.of_numerals("rows", which)) for which in (either, pc.invert(either)))
     if column.stated in ("number", "integer") or (
-        column.stated is None and numbers > words and words <= max(2, _FEW_WORDS * len(rows))
+        column.stated is None and numbers > words and words <= max(2, _FEW_WORDS * (numbers + words))
     ):
         fix = f"If they mean blank, list them under `missing`. If the column is not a quantity, {as_text}."
         raise column.problem("has values that are not numbers", pc.invert(either), fix)
     return ["Kept a mixture of numbers and words as text"] if numbers > words else []
 
 
-def _decimal_mark(column: _Column, seen: set[str], point_is_usual: bool) -> str:
+def _decimal_mark(column: _Column, seen: Collection[str], point_is_usual: bool) -> str:
     """The column's own numbers decide, or else those of the other columns."""
     numerals = column.numerals
     if not numerals.ambiguous:
         return numerals.marks[0]
     usual = point_is_usual and not any_match(numerals.bare, ",")
-    possible = seen | {"."} if usual else seen
+    possible = {*seen, "."} if usual else seen
     if len(possible) == 1:
         return next(iter(possible))
     example = numerals.texts.filter(matches(numerals.bare, "[.,]"))[0].as_py()

@@ -3,51 +3,73 @@
 import re
 import warnings
 from collections.abc import Iterable
+from functools import partial
 
+import narwhals as nw
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from reportgen.errors import listing
+from reportgen.inputs.engines import Lazy, derive, is_large, summarise
 from reportgen.inputs.tables.base import Step, refusal
-from reportgen.inputs.tables.column_types import USUAL_MARKERS
-from reportgen.values import as_text
+from reportgen.inputs.tables.examples import is_one_of
+from reportgen.inputs.tables.numeric import USUAL_MARKERS, any_match
 
 _COUNTS = {"excel": ("D", "1899-12-30"), "epoch_seconds": ("s", "unix"), "epoch_milliseconds": ("ms", "unix")}
 _ISO = r"\d{4}-\d\d(-\d\d([T ]\d\d.*)?)?|(19|20)\d\d(\d{4}(T.*)?)?"
-_OFFSET = r"\d:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_OFFSET = r"(\d:\d\d(?::\d\d(?:[.,]\d+)?)?|T\d{4,6}) ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)( \d{4})?$"
+_TIME_OF_DAY = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?|T\d{4,6}"
+_MOST_DAYS = 100_000
 # pandas guesses no format with a two-digit year, and cannot tell "May" from a short month name.
 _UNGUESSED = ("%d-%b-%y", "%d %b %y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %Y", "%d%b%Y")
 
 
-def parse_dates(column: pd.Series, date_format: str | None) -> tuple[pd.Series, list[Step]]:
-    """Times with an offset become UTC. A column that holds dates already is left as it is."""
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return column, []
-    name = str(column.name)
-    positions, distinct = pd.factorize(column)
-    if isinstance(column.dtype, pd.StringDtype):
-        texts = pd.Series(distinct).str.strip()
-    else:
-        texts = pd.Series([as_text(value) for value in distinct], dtype=object)
-    texts = texts[~texts.str.lower().isin(["", *USUAL_MARKERS])]
-    has_offset = texts.str.contains(_OFFSET).astype(bool)
-    if has_offset.any() and not has_offset.all():
-        raise refusal(
-            f"column {name!r} has times with a time zone ({texts[has_offset].iloc[0]!r}) and without "
-            f"({texts[~has_offset].iloc[0]!r}). Write them all one way."
-        )
-    if date_format:
-        parsed, used = _parse(texts, date_format), date_format
-        if parsed.isna().any() and date_format not in _COUNTS:
-            # Cells that a workbook stored as dates are in ISO form, however the typed ones are written.
-            parsed = parsed.fillna(_parse(texts.where(texts.str.match(r"\d{4}-\d\d-\d\d")), "ISO8601"))
-        _require_all(name, texts, parsed)
-    else:
-        parsed, used = _infer(name, texts)
+def read_dates(frame: Lazy, name: str, date_format: str | None) -> tuple[Lazy, list[Step]]:
+    """A time stays as it was written, without its zone, so that it falls on the day that its writer saw."""
+    kind = frame.collect_schema()[name]
+    if kind == nw.Datetime:
+        has_zone = getattr(kind, "time_zone", None) and not is_large(frame)
+        return frame.with_columns(nw.col(name).dt.replace_time_zone(None)) if has_zone else frame, []
+    used = date_format or _infer(
+        name, summarise(frame, [name], partial(_days, name))["text"].unique().sort().to_pandas()
+    )
     steps = [] if used == "ISO8601" else [Step(f"Read the dates in {name!r} as {used}")]
-    if has_offset.any():
-        steps.append(Step(f"Converted the times in {name!r} to UTC"))
-    return parsed.reindex(positions).set_axis(column.index).rename(name), steps
+    return derive(frame, [name], partial(_dates, name, used)), steps
+
+
+def _texts(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """Without their zones, and null where blank."""
+    if pa.types.is_floating(column.type):  # Arrow would write a count of milliseconds with an exponent.
+        column = pa.chunked_array([pa.array(column.to_pandas().astype("string").str.removesuffix(".0"))])
+    cells = column.cast(pa.string()).combine_chunks().dictionary_encode()
+    texts = pc.utf8_trim_whitespace(cells.dictionary)
+    if any_match(texts, ":|T"):
+        texts = pc.replace_substring_regex(texts, _OFFSET, r"\1\2")
+    return pa.DictionaryArray.from_arrays(
+        cells.indices, pc.if_else(is_one_of(texts, ["", *USUAL_MARKERS]), None, texts)
+    )
+
+
+def _days(name: str, part: pa.Table) -> pa.Table:
+    """The first and last text of each day, which are enough to tell the format."""
+    texts = _texts(part[name]).dictionary.drop_null()
+    days = pa.table({"day": pc.replace_substring_regex(texts, _TIME_OF_DAY, ""), "text": texts})
+    ends = days.group_by("day", use_threads=False).aggregate([("text", "min"), ("text", "max")])[:_MOST_DAYS]
+    return pa.table({"text": pa.chunked_array([*ends["text_min"].chunks, *ends["text_max"].chunks], pa.string())})
+
+
+def _dates(name: str, pattern: str, part: pa.Table) -> pa.Table:
+    cells = _texts(part[name])
+    distinct = cells.dictionary.to_pandas()
+    texts = distinct.dropna()
+    parsed = _parse(texts, re.sub(r" ?(%z|%Z|(?<=%[SMf])Z)", "", pattern))
+    if parsed.isna().any() and pattern not in _COUNTS:
+        # Cells that a workbook stored as dates are in ISO form, however the typed ones are written.
+        parsed = parsed.fillna(_parse(texts.where(texts.str.match(r"\d{4}-\d\d-\d\d")), "ISO8601"))
+    _require_all(name, texts, parsed)
+    return pa.table({name: pa.array(parsed.reindex(distinct.index), pa.timestamp("us")).take(cells.indices)})
 
 
 def _parse(texts: pd.Series, pattern: str) -> pd.Series:
@@ -76,7 +98,7 @@ def _guesses(samples: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([*patterns, *(p for p in swapped if "%d" in p and "%m" in p), *_UNGUESSED]))
 
 
-def _infer(name: str, texts: pd.Series) -> tuple[pd.Series, str]:
+def _infer(name: str, texts: pd.Series) -> str:
     iso = texts.str.fullmatch(_ISO).astype(bool)
     readings = {"ISO8601": _parse(texts.where(iso), "ISO8601")}
     if not iso.all():
@@ -94,7 +116,7 @@ def _infer(name: str, texts: pd.Series) -> tuple[pd.Series, str]:
                 f'Set `date_format: "{rival}"` or `date_format: "{best}"`.',
                 "date_format",
             )
-    return readings[best], best
+    return best
 
 
 def _require_all(name: str, texts: pd.Series, parsed: pd.Series) -> None:

@@ -10,14 +10,16 @@ from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSuppo
 
 from reportgen.errors import listing, suggest
 from reportgen.inputs.tables import layout
-from reportgen.inputs.tables.base import Step, TextTable, check_width, refusal
+from reportgen.inputs.tables.base import RawTable, Step, check_width, refusal
 from reportgen.inputs.tables.cells import cell_text, text_column
+from reportgen.inputs.tables.formulas import uncalculated
 from reportgen.inputs.tables.names import name_key
 from reportgen.inputs.tables.sources import check_expansion
 from reportgen.spec.tables import TableOptions
+from reportgen.wording import count
 
 
-def read_excel(content: bytes, options: TableOptions, expected: Collection[str]) -> TextTable:
+def read_excel(content: bytes, options: TableOptions, expected: Collection[str]) -> RawTable:
     try:
         if content.startswith(b"PK"):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -25,6 +27,7 @@ def read_excel(content: bytes, options: TableOptions, expected: Collection[str])
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name = _choose_sheet(workbook, options.sheet, expected)
         stored_rows, filled_down = _rows(workbook, name)
+        _check_formulas(uncalculated(content, name), stored_rows, options)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise refusal(f"it is not a readable workbook ({error}). If it is text, set `format: csv`.", "format") from None
 
@@ -43,11 +46,24 @@ def read_excel(content: bytes, options: TableOptions, expected: Collection[str])
         raise refusal(f"`columns` has {len(heading.names)} names, but the sheet has {len(rows[0])}.", "columns")
     columns = [text_column([row[at] for row in rows[heading.rows :]], options) for at in range(len(rows[0]))]
     cells = pa.table({str(position): column for position, (column, _) in enumerate(columns)})
-    cells, removals = layout.tidy(cells, heading.names, options)
+    frame, kept, removals = layout.tidy([cells], heading.names, options)
     # Tidying may drop empty margins, which moves the columns.
-    kept = [at for at, (column, _) in enumerate(columns) if layout.is_column(column, heading.names, at)]
     stored = frozenset(position for position, at in enumerate(kept) if columns[at][1])
-    return TextTable(cells, (*steps, *heading.steps, *removals), stored_numbers=stored)
+    return RawTable(frame, (*steps, *heading.steps, *removals), is_text=True, stored_numbers=stored)
+
+
+def _check_formulas(numbers: Sequence[int], rows: Sequence[Sequence[object]], options: TableOptions) -> None:
+    """`numbers` are of the rows that have a formula with no result. A skipped row or a total may have one."""
+    if not numbers:
+        return
+    used = sorted({*numbers, *(at for at, row in enumerate(rows, 1) if any(cell != "" for cell in row))})
+    has_totals = options.skip_footer is None and any(map(layout.is_totals, _sample(rows[used[-1] - 1 : used[-1]])))
+    footer = used[len(used) - (options.skip_footer or has_totals) :]
+    if records := [number for number in numbers if number > (options.skip_rows or 0) and number not in footer]:
+        raise refusal(
+            f"it has formulas with no stored result in {count(len(records), 'row')}, from row {records[0]:,}. Open the "
+            "workbook in a spreadsheet program and save it again, or write the values themselves."
+        )
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> tuple[list[list[Any]], bool]:

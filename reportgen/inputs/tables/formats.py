@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
-import pandas as pd
-
-from reportgen.inputs.tables import sources
-from reportgen.inputs.tables.base import TextTable, refusal
+from reportgen.inputs.tables import layout, sources
+from reportgen.inputs.tables.base import Limits, RawTable, check_size, refusal
 from reportgen.inputs.tables.delimited import read_delimited
+from reportgen.inputs.tables.frames import read_frame, read_spark
 from reportgen.inputs.tables.json_lines import read_json_lines
-from reportgen.inputs.tables.names import distinct_names
+from reportgen.inputs.tables.stored_types import plain
 from reportgen.spec.tables import TableOptions
 
 _FORMATS = {
@@ -33,51 +32,56 @@ _APPLIES_TO = {
 }
 
 
-def refuse_idle_options(options: TableOptions, kind: str) -> None:
+def _refuse_idle_options(options: TableOptions, kind: str) -> None:
     """An option that did nothing would leave its author believing that it had."""
     for option, kinds in _APPLIES_TO.items():
         if kind not in kinds and getattr(options, option) is not None:
             raise refusal(f"`{option}` does not apply to {_DESCRIPTIONS[kind]}. Remove it.", option)
 
 
-def format_of(path: Path, options: TableOptions) -> str | None:
-    """None for an archive, whose member decides."""
-    suffix = sources.suffix_of(path.name)
-    return "parquet" if path.is_dir() else None if suffix == ".zip" else options.format or _FORMATS.get(suffix, "csv")
-
-
-def read_file(
-    options: TableOptions, folder: Path, expected: Collection[str]
-) -> tuple[TextTable | pd.DataFrame, list[str], str]:
-    """The table, the columns of a typed table that are still text, and the file's SHA-256."""
+def read_raw(options: TableOptions, folder: Path, expected: Collection[str], limits: Limits) -> tuple[RawTable, str]:
+    """The table and its SHA-256."""
+    if options.table or options.frame:
+        _refuse_idle_options(options, "frame")
+        value = options.frame.value if options.frame else None
+        if options.table or type(value).__module__.startswith("pyspark.sql"):
+            return read_spark(options.table, value)
+        return read_frame(value, options, expected)
     if options.path is not None and not options.member:
         path = sources.locate(options, folder)
-        if format_of(path, options) == "parquet":
+        suffix = sources.suffix_of(path.name)
+        if path.is_dir() or (suffix != ".zip" and (options.format or _FORMATS.get(suffix)) == "parquet"):
             from reportgen.inputs.tables.parquet import content_hash
 
             sha256 = sources.check_pin(content_hash(path), options)
-            return *_parquet(path, options), sha256
+            return _parquet(path, options, limits), sha256
 
-    content, name, sha256 = sources.load_bytes(options, folder)
-    suffix = sources.suffix_of(name)
-    kind = options.format or _FORMATS.get(suffix, "csv")
-    if kind == "parquet":
-        return *_parquet(content, options), sha256
-    refuse_idle_options(options, kind)
+    content, name, sha256 = sources.open_content(options, folder)
+    with content:
+        suffix = sources.suffix_of(name)
+        kind = options.format or _FORMATS.get(suffix, "csv")
+        _refuse_idle_options(options, kind)
+        if kind == "csv":
+            return read_delimited(content, suffix, options, expected, _store(sources.size_of(content), limits)), sha256
+        whole = sources.read_whole(content)
     if kind == "excel":
         from reportgen.inputs.tables.excel import read_excel
 
-        return read_excel(content, options, expected), [], sha256
-    if kind == "jsonl":
-        return read_json_lines(content, options), [], sha256
-    return read_delimited(content, suffix, options, expected), [], sha256
+        return read_excel(whole, options, expected), sha256
+    return read_json_lines(whole, options) if kind == "jsonl" else _parquet(whole, options, limits), sha256
 
 
-def _parquet(source: Path | bytes, options: TableOptions) -> tuple[pd.DataFrame, list[str]]:
-    from reportgen.inputs.tables.parquet import read_parquet, to_frame
+def _store(size: int, limits: Limits) -> layout.Store:
+    if size <= limits.text_bytes:
+        check_size(size, "path")
+        return layout.in_memory
+    from reportgen.inputs.engines import duck
 
-    refuse_idle_options(options, "parquet")
-    table, partitions = read_parquet(source)
-    return to_frame(
-        table.rename_columns(distinct_names(table.column_names, number=options.number_duplicates))
-    ), partitions
+    return duck.stored
+
+
+def _parquet(source: Path | bytes, options: TableOptions, limits: Limits) -> RawTable:
+    from reportgen.inputs.tables.parquet import read_parquet
+
+    _refuse_idle_options(options, "parquet")
+    return plain(read_parquet(source, options, limits))

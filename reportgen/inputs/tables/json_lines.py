@@ -1,20 +1,24 @@
 """JSON Lines, or one JSON array of objects."""
 
+import io
 import json
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
-from reportgen.inputs.tables.base import Step, TextTable, check_width, refusal
+from reportgen.inputs.engines import lazily
+from reportgen.inputs.tables.base import RawTable, Step, check_width, refusal
 from reportgen.inputs.tables.cells import text_column
-from reportgen.inputs.tables.sources import decode, with_line_feeds
+from reportgen.inputs.tables.names import distinct_names
+from reportgen.inputs.tables.sources import decoded, with_line_feeds
 from reportgen.spec.tables import TableOptions
 
 
-def read_json_lines(content: bytes, options: TableOptions) -> TextTable:
+def read_json_lines(content: bytes, options: TableOptions) -> RawTable:
     """A nested object gives columns such as `applicant.age`. A key that a record lacks is blank there."""
-    text, steps = decode(content, options.encoding)
+    with decoded(io.BytesIO(content), options.encoding) as (stream, steps):
+        text = stream.read().removeprefix("\ufeff")
     if text.lstrip().startswith("["):
         places = [(f"item {number:,}", item) for number, item in enumerate(_parse(text, 1), 1)]
     else:
@@ -31,13 +35,16 @@ def read_json_lines(content: bytes, options: TableOptions) -> TextTable:
         records.append(item)
         names.update(item)
         check_width(len(names))
+    if not names:
+        raise refusal("it has no records.")
     try:
         columns = [text_column([record.get(name) for record in records], options) for name in names]
-        cells = pa.table([column for column, _ in columns], names=[name.strip() for name in names])
+        header = distinct_names([name.strip() for name in names], number=options.number_duplicates)
+        cells = pa.table([column for column, _ in columns], names=header)
     except UnicodeEncodeError as error:
         raise refusal(f"the text {error.object[:60]!r} holds half of a Unicode character. Correct it.") from None
     stored = frozenset(position for position, (_, is_stored) in enumerate(columns) if is_stored)
-    return TextTable(cells, tuple(steps), stored_numbers=stored)
+    return RawTable(lazily(cells), tuple(steps), is_text=True, stored_numbers=stored)
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,21 +1,26 @@
 """Which rows of a sheet or text file are the header, and which are not records."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from statistics import median_high
 
+import narwhals as nw
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from reportgen.errors import listing
+from reportgen.inputs.engines import ROW, Lazy, count_rows, is_large, lazily
 from reportgen.inputs.tables.base import Step, check_width, refusal
-from reportgen.inputs.tables.names import name_key
+from reportgen.inputs.tables.names import check_case, distinct_names, name_key
+from reportgen.inputs.tables.numeric import USUAL_MARKERS
 from reportgen.spec.tables import TableOptions
 
 SAMPLE_ROWS = 100
 
 Row = Sequence[str]
+Store = Callable[[Iterable[pa.Table]], Lazy]
+"""Holds the parts of a table, in memory or for an engine to scan."""
 
 _FIGURE = re.compile(r"[-+$€£]?\d[\d.,' ]*(e[-+]?\d+)?[%€]?", re.IGNORECASE)
 _TOTAL = re.compile(r"((grand |sub)?total(s|e|es)?|totaal|sum|summe|gesamt|合计|合計)\W*(\(.*\))?", re.IGNORECASE)
@@ -57,16 +62,31 @@ def find_heading(rows: Sequence[Row], options: TableOptions, expected: Collectio
         has_header = repeats_names if options.header is None else options.header
         steps.append(Step("Named the columns as the spec lists them"))
         return Heading(list(options.columns), start + has_header, steps)
-    figures = [cell for cell in first if _FIGURE.fullmatch(cell)]
-    numbered = len(figures) > 2 and figures == [str(position) for position in range(len(figures))] and not start
-    known = {name_key(name) for name in [*expected, *options.rename]}.intersection(map(name_key, first))
-    if figures and not (options.header or known or numbered):
+    if not options.header and _may_be_a_record(first, rows[start + 1 :], [*expected, *options.rename], not start):
         raise refusal(
             f"its first row ({listing(first, 5)}) looks like a record, not a header. Name the columns with `columns`, "
             "point to the header with `skip_rows`, or set `header: true` if these are the names.",
             "columns",
         )
     return Heading(first, start + 1, steps)
+
+
+def _may_be_a_record(first: Row, below: Sequence[Row], expected: Collection[str], is_top: bool) -> bool:
+    """Headers reach the pack, so a row is one only if something shows that it is."""
+    records = [row for row in below if filled(row) != filled(first)]
+    columns = [{cell.strip() for row in records for cell in row[at : at + 1]} for at in range(len(first))]
+    recurring = [cell for cell, column in zip(first, columns, strict=True) if cell and cell in column]
+    if set(map(name_key, expected)) & {name_key(cell) for cell in first if cell not in recurring}:
+        return False
+    if figures := [cell for cell in first if _FIGURE.fullmatch(cell)]:
+        return not (is_top and len(figures) > 2 and figures == [str(position) for position in range(len(figures))])
+    heads_figures = any(
+        cell.lower() not in ("", *USUAL_MARKERS)
+        and cell not in recurring
+        and 2 * len(list(filter(_FIGURE.fullmatch, column))) > len(column)
+        for cell, column in zip(first, columns, strict=True)
+    )
+    return bool(records) and not heads_figures and bool(expected or 2 * len(recurring) >= len(first))
 
 
 def _first_table_row(rows: Sequence[Row], options: TableOptions) -> int:
@@ -89,36 +109,98 @@ def _first_table_row(rows: Sequence[Row], options: TableOptions) -> int:
     return used[0]
 
 
-def tidy(cells: pa.Table, names: Sequence[str], options: TableOptions) -> tuple[pa.Table, list[Step]]:
-    """Name the columns, and remove the rows that are not records, with a step for each kind."""
-    kept, steps = _column_names(cells, names, options), []
-    rule = "-+|={3,}" if cells.num_columns > 2 else "-{3,}|={3,}"
-    blank = _rows_where(cells, [rf"^[\s\pZ]*({rule})?[\s\pZ]*$"] * cells.num_columns)
-    gaps = pc.indices_nonzero(blank.combine_chunks()).to_pylist()
-    if gaps:
-        cells = cells.filter(pc.invert(blank))
-        steps.append(Step("Removed blank rows", len(gaps)))
+def in_memory(parts: Iterable[pa.Table]) -> Lazy:
+    return lazily(pa.concat_tables(parts))
+
+
+@dataclass
+class _Sieve:
+    """Passes on the rows that may be records, and remembers what is needed to judge the last of them."""
+
+    names: Sequence[str]
+    footer: int
+    blank: int = 0
+    repeats: int = 0
+    rows: int = 0
+    """Those that passed, and those of the footer."""
+    gap: int | None = None
+    """How many rows stand above the last blank one that has a row below it."""
+    last: Row = ()
+    used: set[int] = field(default_factory=set)
+    """A column with neither name nor content is a margin, or the trace of a trailing delimiter."""
+
+    def __call__(self, blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        held, latest_gap = list[pa.Table](), None
+        for cells in blocks:
+            self.used.update([at for at, column in enumerate(cells.columns) if self._is_used(column, at)])
+            rule = "-+|={3,}" if cells.num_columns > 2 else "-{3,}|={3,}"
+            blank = _rows_where(cells, [rf"^[\s\pZ]*({rule})?[\s\pZ]*$"] * cells.num_columns)
+            gaps = [self.rows + at - count for count, at in enumerate(_positions(blank))]
+            cells = self._without_header(cells.filter(pc.invert(blank)) if gaps else cells)
+            self.blank, self.rows = self.blank + len(gaps), self.rows + cells.num_rows
+            gaps = gaps if latest_gap is None else [latest_gap, *gaps]
+            self.gap, latest_gap = max((at for at in gaps if at < self.rows), default=self.gap), max(gaps, default=None)
+            self.last = [column[-1].as_py() for column in cells.columns] if cells.num_rows else self.last
+            cells = pa.concat_tables([*held, cells])
+            records = max(cells.num_rows - self.footer, 0)
+            held = [cells.slice(records)]
+            yield cells.slice(0, records)
+        if self.rows <= self.footer:
+            raise refusal("it has no records.")
+
+    def _is_used(self, cells: pa.ChunkedArray, at: int) -> bool:
+        if at in self.used or any(self.names[at : at + 1]):
+            return True
+        return bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).as_py())
+
+    def _without_header(self, cells: pa.Table) -> pa.Table:
+        if len(self.names) < 2:
+            return cells
+        repeated = _rows_where(cells, [rf"^\x{{feff}}?\s*\Q{name}\E\s*$" for name in map(_quotable, self.names)])
+        self.repeats += (count := len(_positions(repeated)))
+        return cells.filter(pc.invert(repeated)) if count else cells
+
+
+def tidy(
+    blocks: Iterable[pa.Table], names: Sequence[str], options: TableOptions, store: Store = in_memory
+) -> tuple[Lazy, list[int], list[Step]]:
+    """The records under their columns' names, the columns' positions, and a step for each kind of row removed.
+
+    The columns of `blocks` are named by position.
+    """
+    sieve = _Sieve(names, options.skip_footer or 0)
+    cells, last = store(sieve(blocks)), sieve.last
+    steps = [Step("Removed blank rows", sieve.blank)] if sieve.blank else []
     if options.skip_footer:
-        removed = min(options.skip_footer, cells.num_rows)
-        cells = cells.slice(0, cells.num_rows - removed)
-        steps.append(Step("Skipped the last rows, as the spec asks", removed))
-    elif options.skip_footer is None and cells.num_rows > 1:
-        last = [column[-1].as_py() for column in cells.columns]
-        if is_totals(last) and _label_occurs_once(cells, last):
-            cells = cells.slice(0, cells.num_rows - 1)
+        steps.append(Step("Skipped the last rows, as the spec asks", options.skip_footer))
+    elif options.skip_footer is None and sieve.rows > 1:
+        is_label = next(nw.col(str(at)) == cell for at, cell in enumerate(last) if cell.strip())
+        # `Total` may be an ordinary category, as in a column of insurance losses.
+        if is_totals(last) and count_rows(cells.filter(is_label)) == 1:
+            cells = cells.filter(~is_label)
             steps.append(Step("Removed a row of totals at the end", 1))
-        elif _is_note(last) and (len(last) > 2 or _set_apart(gaps, len(blank))):
+        elif _is_note(last) and (len(last) > 2 or (sieve.gap is not None and sieve.rows - sieve.gap <= 3)):
             raise refusal(
                 f"its last row ({listing(last[:1])}) looks like a note. Set `skip_footer` to the number of such rows, "
                 "or to 0 if it is a record.",
                 "skip_footer",
             )
-    if len(names) > 1:
-        repeated = _rows_where(cells, [rf"^\x{{feff}}?\s*\Q{name}\E\s*$" for name in map(_quotable, names)])
-        if count := pc.sum(repeated).as_py():
-            cells = cells.filter(pc.invert(repeated))
-            steps.append(Step("Removed repeats of the header", count))
-    return cells.select(list(kept)).rename_columns(list(kept.values())), steps
+    if sieve.repeats:
+        steps.append(Step("Removed repeats of the header", sieve.repeats))
+    kept = sorted(sieve.used)
+    if options.columns and kept[-1] >= len(names):
+        raise refusal(f"`columns` has {len(names)} names, but column {kept[-1] + 1} has values.", "columns")
+    given = ["".join(names[at : at + 1]) or f"Unnamed: {at}" for at in kept]
+    header = distinct_names(given, number=options.number_duplicates)
+    named = [nw.col(str(at)).alias(name) for at, name in zip(kept, header, strict=True)]
+    if is_large(cells):
+        check_case(header)
+        named.append(nw.col(ROW))
+    return cells.select(named), kept, steps
+
+
+def _positions(flags: pa.ChunkedArray) -> list[int]:
+    return list(pc.indices_nonzero(flags.combine_chunks()).to_pylist())
 
 
 def _is_note(row: Row) -> bool:
@@ -127,19 +209,6 @@ def _is_note(row: Row) -> bool:
 
 def _quotable(name: str) -> str:
     return name.replace(r"\E", r"\E\\E\Q")
-
-
-def _set_apart(gaps: list[int], rows: int) -> bool:
-    """Whether a blank row stands just above the last few records."""
-    blank = set(gaps)
-    last = next(position for position in range(rows - 1, -1, -1) if position not in blank)
-    return any(position in blank for position in range(last - 3, last))
-
-
-def _label_occurs_once(cells: pa.Table, last: Row) -> bool:
-    """`Total` may be an ordinary category, as in a column of insurance losses."""
-    position = next(position for position, cell in enumerate(last) if cell.strip())
-    return bool(pc.sum(pc.equal(cells.column(position), last[position])).as_py() == 1)
 
 
 def _rows_where(cells: pa.Table, patterns: Sequence[str]) -> pa.ChunkedArray:
@@ -151,15 +220,3 @@ def _rows_where(cells: pa.Table, patterns: Sequence[str]) -> pa.ChunkedArray:
         if not pc.any(matches).as_py():
             break
     return matches
-
-
-def is_column(cells: pa.Array, names: Sequence[str], position: int) -> bool:
-    """One with neither name nor content is a margin, or the trace of a trailing delimiter."""
-    return any(names[position : position + 1]) or bool(pc.any(pc.not_equal(pc.utf8_trim_whitespace(cells), "")).as_py())
-
-
-def _column_names(cells: pa.Table, names: Sequence[str], options: TableOptions) -> dict[int, str]:
-    kept = [position for position, column in enumerate(cells.columns) if is_column(column, names, position)]
-    if options.columns and kept and kept[-1] >= len(names):
-        raise refusal(f"`columns` has {len(names)} names, but column {kept[-1] + 1} has values.", "columns")
-    return {position: "".join(names[position : position + 1]) or f"Unnamed: {position}" for position in kept}

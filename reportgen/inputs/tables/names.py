@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from reportgen.errors import listing, suggest
+from reportgen.inputs.engines import OWN
 from reportgen.inputs.tables.base import refusal
 
 
@@ -16,6 +17,8 @@ def name_key(name: str) -> str:
 
 def distinct_names(names: Sequence[str], *, number: bool) -> list[str]:
     """Refuse repeated names, or number them as pandas does."""
+    if reserved := [name for name in names if name.startswith(OWN)]:
+        raise refusal(f"names that start with {OWN} are reserved. Rename {listing(reserved)}.")
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated and not number:
         raise refusal(
@@ -31,6 +34,13 @@ def distinct_names(names: Sequence[str], *, number: bool) -> list[str]:
             unused = f"{name}.{count}"
         result[unused] = None
     return list(result)
+
+
+def check_case(names: Sequence[str]) -> None:
+    """The engines for large tables would take one such column for the other."""
+    alike = Counter(name.lower() for name in names)
+    if clashes := [name for name in names if alike[name.lower()] > 1]:
+        raise refusal(f"in a table this large, names must differ by more than case. Change {listing(clashes)}.")
 
 
 def spellings(names: Sequence[str], wanted: Collection[str]) -> dict[str, str]:

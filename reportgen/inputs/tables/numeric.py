@@ -7,6 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 LARGEST_EXACT_FLOAT = 2**53
+USUAL_MARKERS = (
+    *("na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "nil", "<na>", "\\n", "?", ".", "-", "--", "–", "—"),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"),
+)
+"""What stands for a blank among numbers, dates or ids."""
 
 _PLAIN = r"^-?\d+(\.\d+)?([eE][-+]?\d+)?$"
 _CURRENCY = "[$€£¥]"
@@ -24,6 +29,12 @@ def every(flags: pa.Array) -> bool:
     return bool(pc.all(flags, min_count=0).as_py())
 
 
+def _respelt(texts: pa.Array, rules: list[tuple[str, str]]) -> pa.Array:
+    for pattern, replacement in rules:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    return texts
+
+
 def _grammar(decimal: str) -> str:
     group = "," if decimal == "." else r"\."
     indian = r"|[1-9]\d?(,\d\d)+,\d{3}" if decimal == "." else ""
@@ -33,7 +44,7 @@ def _grammar(decimal: str) -> str:
 
 @dataclass(frozen=True)
 class Numerals:
-    """The distinct, non-blank texts of a column, seen as possible numbers."""
+    """Examples of every way in which a column's cells are written, seen as possible numbers."""
 
     texts: pa.Array
 
@@ -43,17 +54,22 @@ class Numerals:
         return every(matches(self.texts, _PLAIN))
 
     @cached_property
-    def bare(self) -> pa.Array:
-        """With one spelling of the minus sign, and without a currency sign that the column shares."""
+    def _respellings(self) -> list[tuple[str, str]]:
+        """To one spelling of the minus sign, and without a currency sign that the column shares."""
         if self.plain:
-            return self.texts
-        texts = pc.replace_substring_regex(pc.replace_substring(self.texts, "−", "-"), r"^\+([\d.,])", r"\1")
-        signs = pc.extract_regex(texts, f"(?P<sign>{_CURRENCY})").drop_null().field("sign")
+            return []
+        rules = [("−", "-"), (r"^\+([\d.,])", r"\1")]
+        signs = pc.extract_regex(self.texts, f"(?P<sign>{_CURRENCY})").drop_null().field("sign")
         if len(pc.unique(signs)) == 1:
-            texts = pc.replace_substring_regex(texts, rf"^([-(]?){_CURRENCY}\pZ?|\pZ?{_CURRENCY}$", r"\1")
-        if any_match(texts, r"^\d[\d.,]*$"):  # On their own, (1) and (2) are more likely codes than debts.
-            texts = pc.replace_substring_regex(texts, r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$", r"-\1\2")
-        return texts
+            rules.append((rf"^([-(]?){_CURRENCY}\pZ?|\pZ?{_CURRENCY}$", r"\1"))
+        # On their own, (1) and (2) are more likely codes than debts.
+        if any_match(_respelt(self.texts, rules), r"^\d[\d.,]*$"):
+            rules.append((r"^\((\d[\d.,]*)\)$|^(\d[\d.,]*)-$", r"-\1\2"))
+        return rules
+
+    @cached_property
+    def bare(self) -> pa.Array:
+        return _respelt(self.texts, self._respellings)
 
     @cached_property
     def _fits(self) -> dict[str, pa.Array]:
@@ -65,7 +81,7 @@ class Numerals:
     @cached_property
     def marks(self) -> str:
         """The decimal marks under which every text is a number."""
-        if self.plain and any_match(self.texts[:100], r"^-?0\.|\.(\d\d?|\d{4,})$"):
+        if self.plain and any_match(self.texts, r"^-?0\.|\.(\d\d?|\d{4,})$"):
             return "."
         if self.plain and not any_match(self.texts, r"\."):
             return ".,"
@@ -82,23 +98,25 @@ class Numerals:
             return False
         return not every(matches(self.bare, r"%$|^0+([.,]0+)?$"))
 
-    def canonical(self, decimal: str) -> pa.Array:
+    def canonical(self, texts: pa.Array, decimal: str) -> pa.Array:
+        """Any of the column's texts, as a program would write them."""
         if self.plain and decimal == ".":
-            return self.texts
-        texts = pc.replace_substring_regex(self.bare, r"[\pZ'’,]" if decimal == "." else r"[\pZ'’.]", "")
+            return texts
         # Moving the exponent is exact, where dividing by 100 is not.
-        return pc.replace_substring(pc.replace_substring(texts, ",", "."), "%", "e-2")
+        rules = [(r"[\pZ'’,]" if decimal == "." else r"[\pZ'’.]", ""), (",", "."), ("%", "e-2")]
+        distinct = texts.dictionary_encode()
+        return _respelt(distinct.dictionary, [*self._respellings, *rules]).take(distinct.indices)
 
-    def parse(self, decimal: str, *, has_blanks: bool) -> pa.Array | None:
+    def type(self, decimal: str, *, has_blanks: bool) -> pa.DataType | None:
         """Integers or floats, or None for whole numbers that neither can hold."""
-        texts = self.canonical(decimal)
-        if any_match(texts[:100], r"[^\d-]") or any_match(texts, r"[^\d-]"):
+        texts = self.canonical(self.texts, decimal)
+        if any_match(texts, r"[^\d-]"):
             floats = texts.cast(pa.float64())
             long_ids = any_match(texts.filter(pc.greater_equal(pc.abs(floats), float(LARGEST_EXACT_FLOAT))), r"^-?\d+$")
-            return None if long_ids and every(pc.equal(pc.floor(floats), floats)) else floats
+            return None if long_ids and every(pc.equal(pc.floor(floats), floats)) else pa.float64()
         try:
             integers = texts.cast(pa.int64())
             # Blanks turn the column into floats; the cast fails if that would round.
-            return integers.cast(pa.float64()) if has_blanks else integers
+            return (integers.cast(pa.float64()) if has_blanks else integers).type
         except pa.ArrowInvalid:
             return None

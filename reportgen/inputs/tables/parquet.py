@@ -1,56 +1,81 @@
 """A Parquet file, or a folder of them with or without Hive partitions."""
 
 import hashlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
-import pandas as pd
+import narwhals as nw
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reportgen.errors import listing
-from reportgen.inputs.tables.base import check_width, refusal
-from reportgen.inputs.tables.cells import cell_text
-from reportgen.inputs.tables.numeric import LARGEST_EXACT_FLOAT
+from reportgen.inputs.engines import ROW, ROWS_PER_FILE, Lazy, derive, lazily
+from reportgen.inputs.tables.base import Limits, RawTable, check_width, refusal
+from reportgen.inputs.tables.names import check_case, distinct_names
+from reportgen.inputs.tables.sources import file_hash
+from reportgen.spec.tables import TableOptions
+
+Source = Path | bytes
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+# Beside the data of each of these stands a log that says which files are still part of the table.
+_LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 
 
-def read_parquet(source: Path | bytes) -> tuple[pa.Table, list[str]]:
-    """The table, and the names of its partition columns, which are still text."""
+def read_parquet(source: Source, options: TableOptions, limits: Limits) -> RawTable:
+    files: Sequence[Source] = _parts(source) if isinstance(source, Path) and source.is_dir() else [source]
     try:
-        if isinstance(source, bytes) or source.is_file():
-            return _read_file(source), []
-        return _read_folder(source)
+        schemas, sizes = zip(*(_footer(file, source) for file in files), strict=True)
+        header = _stored(schemas[0].names)
+        check_width(len(header))
+        names = distinct_names(header, number=options.number_duplicates)
+        for file, schema in zip(files, schemas, strict=True):
+            _check_alike(_stored(schema.names), header, file, source)
+        if not (rows := sum(sizes)):
+            raise refusal("it has no records.")
+        partitions = _partitions(source, names)
+        if isinstance(source, Path) and (rows > limits.rows or rows * len(names) > limits.cells):
+            check_case(header)
+            return RawTable(_scanned([Path(str(file)) for file in files], schemas[0], names), partitions=partitions)
+        parts = [_read(file, index if partitions else None) for index, file in enumerate(files)]
+        table = pa.concat_tables(parts, promote_options="permissive")
     except (pa.ArrowException, OSError) as error:
         raise refusal(f"it cannot be read as Parquet ({error}).", "format") from None
+    return RawTable(lazily(table.rename_columns([*names, *table.column_names[len(names) :]])), partitions=partitions)
 
 
-def survey(path: Path) -> tuple[list[Path], int, int]:
-    """The files, with their rows and columns, from their footers. Any fault is left for `read_parquet` to word."""
-    files = _parts(path) if path.is_dir() else [path]
-    try:
-        footers = [pq.read_metadata(file) for file in files]
-    except (pa.ArrowException, OSError):
-        return files, 0, 0
-    if any(set(footer.schema.names) != set(footers[0].schema.names) for footer in footers):
-        return files, 0, 0
-    return files, sum(footer.num_rows for footer in footers), footers[0].num_columns
+def with_partitions(frame: Lazy, partitions: Lazy) -> Lazy:
+    """`partitions` has a row for each file."""
+    file, kinds = (nw.col(ROW) // ROWS_PER_FILE).cast(nw.Int64), partitions.collect_schema()
+    values = partitions.collect().to_dict(as_series=False)
+    return frame.with_columns(
+        file.replace_strict(dict(enumerate(each)), default=each[0], return_dtype=kinds[name]).alias(name)
+        for name, each in values.items()
+    )
 
 
 def content_hash(path: Path) -> str:
     """For a folder, the hash of its `sha256sum` listing, so that a changed partition name changes it too."""
-    if path.is_dir():
-        lines = (f"{content_hash(part)}  {part.relative_to(path).as_posix()}\n" for part in _parts(path))
-        return hashlib.sha256("".join(lines).encode()).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    if not path.is_dir():
+        return file_hash(path)
+    lines = (f"{file_hash(part)}  {part.relative_to(path).as_posix()}\n" for part in _parts(path))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def _parts(folder: Path) -> list[Path]:
-    if (folder / "_delta_log").exists():
-        raise refusal("it is a Delta table, whose files include deleted rows. Export it as plain Parquet.", "path")
+    for kind, log in _LOGS.items():
+        is_inside = any(next(home.glob(log), None) for home in folder.resolve().parents)
+        if is_inside or next(folder.rglob(log), None):
+            raise refusal(
+                f"its files belong to a table in {kind} format, and may include deleted rows. Export the table as "
+                "plain Parquet, or name it in `table` for Spark to read.",
+                "path",
+            )
     names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     # Writers leave markers such as _SUCCESS, and checksums, beside the data.
     parts = [name for name in names if not any(part[0] in "._" and "=" not in part for part in name.split("/"))]
@@ -59,53 +84,61 @@ def _parts(folder: Path) -> list[Path]:
     return [folder / name for name in parts]
 
 
-def _read_file(source: Path | bytes) -> pa.Table:
-    with pq.ParquetFile(pa.BufferReader(source) if isinstance(source, bytes) else source) as file:
-        check_width(len(file.schema_arrow))
-        table = file.read()
-    return table.select([at for at, name in enumerate(table.column_names) if not name.startswith("__index_level_")])
+def _stored(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not name.startswith("__index_level_")]
 
 
-def _read_folder(folder: Path) -> tuple[pa.Table, list[str]]:
-    tables: list[pa.Table] = []
-    partitions: dict[str, None] = {}
-    for path in _parts(folder):
-        relative = path.relative_to(folder)
-        try:
-            table = _read_file(path)
-        except pa.ArrowInvalid:
-            raise refusal(f"{relative} is not Parquet. A folder must hold Parquet files only.", "path") from None
-        for name, equals, value in (part.partition("=") for part in relative.parent.parts):
-            if equals and unquote(name) not in table.column_names:
-                text = "" if value == _HIVE_NULL else unquote(value)
-                table = table.append_column(unquote(name), pa.repeat(text, table.num_rows))
-                partitions[unquote(name)] = None
-        if tables and (odd := set(tables[0].column_names) ^ set(table.column_names)):
-            raise refusal(f"{relative} differs from the first file in the columns {listing(sorted(odd))}.", "path")
-        tables.append(table)
-    return pa.concat_tables(tables, promote_options="permissive"), list(partitions)
+def _check_alike(names: Iterable[str], first: Iterable[str], file: Source, folder: Source) -> None:
+    if odd := sorted(set(names) ^ set(first)):
+        name = os.path.relpath(str(file), str(folder))
+        raise refusal(f"{name} differs from the first file in the columns {listing(odd)}.", "path")
 
 
-def to_frame(table: pa.Table) -> pd.DataFrame:
-    """With the dtypes that models accept: no nullable, decimal or nested ones."""
-    plain = pa.table([_plain(column) for column in table.columns], names=table.column_names)
-    return plain.to_pandas(date_as_object=False)
+def _opened(file: Source) -> pq.ParquetFile:
+    return pq.ParquetFile(pa.BufferReader(file) if isinstance(file, bytes) else file)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    kind = column.type
-    if pa.types.is_decimal(kind):
-        # By way of text, because Arrow's direct cast can miss the nearest float.
-        text = column.cast(pa.string())
-        if kind.scale:
-            return text.cast(pa.float64())
-        try:
-            column = text.cast(pa.int64())
-        except pa.ArrowInvalid:
-            return text
-    if pa.types.is_integer(column.type) and column.null_count:
-        bounds = pc.min_max(column).as_py().values()
-        return column.cast(pa.string()) if any(abs(bound or 0) > LARGEST_EXACT_FLOAT for bound in bounds) else column
-    if pa.types.is_nested(kind):
-        return pa.chunked_array([[cell_text(cell) or None for cell in column.to_pylist()]], pa.string())
-    return column.cast(pa.float64()) if pa.types.is_null(kind) else column
+def _footer(file: Source, source: Source) -> tuple[pa.Schema, int]:
+    try:
+        with _opened(file) as opened:
+            return opened.schema_arrow, opened.metadata.num_rows
+    except pa.ArrowInvalid:
+        if file is source:
+            raise
+        name = os.path.relpath(str(file), str(source))
+        raise refusal(f"{name} is not Parquet. A folder must hold Parquet files only.", "path") from None
+
+
+def _read(file: Source, index: int | None) -> pa.Table:
+    with _opened(file) as opened:
+        table = opened.read()
+    table = table.select([at for at, name in enumerate(table.column_names) if _stored([name])])
+    return table if index is None else table.append_column(ROW, [index * ROWS_PER_FILE + np.arange(table.num_rows)])
+
+
+def _partitions(source: Source, stored: Sequence[str]) -> pa.Table | None:
+    """Only the folders inside the one named are partitions, and a column that the files hold is not one."""
+    if isinstance(source, bytes) or not source.is_dir():
+        return None
+    found = []
+    for file in _parts(source):
+        pairs = (part.split("=", 1) for part in file.relative_to(source).parent.parts if "=" in part)
+        values = {unquote(name): "" if value == _HIVE_NULL else unquote(value) for name, value in pairs}
+        found.append({name: value for name, value in values.items() if name not in stored})
+        _check_alike(found[-1], found[0], file, source)
+    return pa.Table.from_pylist(found) if found[0] else None
+
+
+def _scanned(files: Sequence[Path], schema: pa.Schema, names: Sequence[str]) -> Lazy:
+    from reportgen.inputs.engines import duck
+
+    frame = duck.scan_parquet(files).select(*names, ROW)
+    # DuckDB would show each time in UTC, whatever zone it was written in.
+    zones = {field.name: field.type.tz for field in schema if getattr(field.type, "tz", None) not in (None, "UTC")}
+    return derive(frame, list(zones), partial(_local_times, zones)) if zones else frame
+
+
+def _local_times(zones: Mapping[str, str], part: pa.Table) -> pa.Table:
+    return pa.table(
+        {name: pc.local_timestamp(part[name].cast(pa.timestamp("us", zone))) for name, zone in zones.items()}
+    )

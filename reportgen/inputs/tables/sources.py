@@ -1,15 +1,17 @@
 """From a path or address to a table's bytes, unpacked and within the size limits."""
 
 import bz2
+import codecs
 import gzip
 import hashlib
 import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
@@ -22,6 +24,7 @@ from reportgen.spec.tables import TableOptions
 # Real tables shrink 5 to 30 times. The ratio stops a runaway archive long before the size limit would.
 MAX_EXPANSION = 200
 EXPANSION_ALLOWANCE = 50_000_000
+BLOCK_SIZE = 16_000_000
 
 _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], Any]] = {
     ".gz": gzip.open,
@@ -61,18 +64,22 @@ def check_pin(found: str, options: TableOptions) -> str:
     return found
 
 
-def load_bytes(options: TableOptions, folder: Path) -> tuple[bytes, str, str]:
+def open_content(options: TableOptions, folder: Path) -> tuple[BinaryIO, str, str]:
     """The unpacked content, its file name, and the SHA-256 of the file as stored."""
+    name = public_name(options.model_copy(update={"member": None}))
+    stored: BinaryIO
     if options.url:
         from reportgen.inputs.tables.download import fetch
 
         content = fetch(options.url, str(options.sha256))
+        stored, sha256 = io.BytesIO(content), check_pin(hashlib.sha256(content).hexdigest(), options)
     else:
         path = locate(options, folder)
-        check_size(path.stat().st_size, "path")
-        content = path.read_bytes()
-    sha256 = check_pin(hashlib.sha256(content).hexdigest(), options)
-    name = public_name(options.model_copy(update={"member": None}))
+        sha256 = check_pin(file_hash(path), options)
+        stored = path.open("rb")
+    if not options.member and suffix_of(name) not in (".zip", *_DECOMPRESSORS):
+        return stored, name, sha256
+    content = read_whole(stored)
     try:
         if options.member or suffix_of(name) == ".zip":
             content, name = _unzip(content, options.member)
@@ -80,7 +87,24 @@ def load_bytes(options: TableOptions, folder: Path) -> tuple[bytes, str, str]:
             content, name = _decompress(content, suffix_of(name)), PurePosixPath(name).stem
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         raise refusal(f"it cannot be unpacked ({error}). Is it damaged, encrypted or wrongly named?") from None
-    return content, name, sha256
+    return io.BytesIO(content), name, sha256
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def size_of(content: BinaryIO) -> int:
+    size = content.seek(0, io.SEEK_END)
+    content.seek(0)
+    return size
+
+
+def read_whole(content: BinaryIO) -> bytes:
+    with content:
+        check_size(size_of(content), "path")
+        return content.read()
 
 
 def check_expansion(packed: int, unpacked: int) -> None:
@@ -123,18 +147,24 @@ def _unzip(content: bytes, member: str | None) -> tuple[bytes, str]:
     return content, name
 
 
-def decode(content: bytes, encoding: str | None) -> tuple[str, list[Step]]:
-    used = encoding or encoding_of(content)
-    if used is None:
-        raise refusal("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding` or `format`.", "encoding")
-    action = f"Read the text as {used}"
-    if not encoding and not used.lower().startswith("utf"):
-        action += ", which is assumed when it is not Unicode and no `encoding` is given"
-    steps = [] if used.lower().startswith(("ascii", "utf-8")) else [Step(action)]
+@contextmanager
+def decoded(content: BinaryIO, encoding: str | None) -> Iterator[tuple[TextIO, list[Step]]]:
+    used = codecs.lookup(encoding or encoding_of(_telling_part(content))).name
+    action = f"Read the text as {used}" + ("" if encoding else ", which was detected since no `encoding` is given")
     try:
-        return content.decode(used).removeprefix("\ufeff"), steps
+        # Lines end at line feeds alone, so that a block of lines never parts CR from LF.
+        with io.TextIOWrapper(content, used, newline="\n") as text:
+            yield text, [] if used.startswith(("ascii", "utf-8")) else [Step(action)]
     except UnicodeError as error:
-        raise refusal(f"its text cannot be decoded ({error}). Set `encoding`.", "encoding") from None
+        raise refusal(f"its text cannot be decoded ({error}). Set `encoding` or `format`.", "encoding") from None
+
+
+def _telling_part(content: BinaryIO) -> bytes:
+    """The first block of whole lines that is more than plain ASCII, so that a large file need not be held."""
+    blocks = iter(lambda: content.read(BLOCK_SIZE) + content.readline(BLOCK_SIZE), b"")
+    block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    content.seek(0)
+    return block[: len(block) // 2 * 2] if b"\0" in block else block  # UTF-16 has two bytes to a character.
 
 
 def with_line_feeds(text: str) -> str:

@@ -8,16 +8,17 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import narwhals as nw
 
 from reportgen.errors import listing
-from reportgen.inputs.engines import count_rows
+from reportgen.inputs.engines import count_rows, names_in
 from reportgen.inputs.tables.base import Step, refusal
 from reportgen.inputs.tables.names import find_column, spellings
+from reportgen.inputs.tables.numeric import LARGEST_EXACT_FLOAT
 from reportgen.spec.tables import EVERY_COLUMN, Bands, ColumnType, Condition, TableOptions
 from reportgen.values import as_text, match_key
 
@@ -43,16 +44,9 @@ def new_names(names: Sequence[str], options: TableOptions) -> list[str]:
 
 
 def rename(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
-    names = frame.collect_schema().names()
+    names = names_in(frame)
     changes = {old: new for old, new in zip(names, new_names(names, options), strict=True) if old != new}
     return frame.rename(changes), [Step(f"Renamed {old!r} to {new!r}") for old, new in options.rename.items()]
-
-
-def respell(frame: Frame, expected: Collection[str]) -> tuple[Frame, list[Step]]:
-    """Give headers the spelling that the spec uses."""
-    found = spellings(frame.collect_schema().names(), expected)
-    changes = {column: str(name) for name, column in found.items() if column != name}
-    return frame.rename(changes), [Step(f"Matched the header {old!r} to {new!r}") for old, new in changes.items()]
 
 
 def date_columns(names: Sequence[str], options: TableOptions, dates: Collection[str]) -> list[str]:
@@ -75,7 +69,7 @@ def types_by_column(names: Sequence[str], options: TableOptions) -> dict[str, Co
 
 def blank_markers(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
     schema = frame.collect_schema()
-    for name, markers in markers_by_column(schema.names(), options).items():
+    for name, markers in markers_by_column(names_in(frame), options).items():
         if schema[name].is_numeric():
             found: list[Any] = [_as_stored(_number(text), schema[name]) for text in markers if _NUMBER.fullmatch(text)]
         else:
@@ -87,11 +81,13 @@ def blank_markers(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step
 
 
 def cast(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
-    """Change between stored types. Dates, categories and the reading of text need the table in memory."""
+    """Change between stored types. Text has been read by now."""
     schema = frame.collect_schema()
     for name, kind in types_by_column(schema.names(), options).items():
         column, dtype = nw.col(name), schema[name]
-        if kind == "text" and dtype != nw.String:
+        if kind == "text" and dtype.is_integer():
+            frame = _as_digits(frame, name)
+        elif kind == "text" and dtype != nw.String:
             frame = _replace(frame, name, {value: as_text(value) for value in _distinct(frame, name)}, None)
         elif kind == "boolean" and dtype.is_numeric():
             if odd := [value for value in _distinct(frame, name) if value not in (0, 1)]:
@@ -104,6 +100,26 @@ def cast(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]:
             if kind == "integer":
                 frame = _as_integers(frame, name)
     return frame, [Step(f"Read {typed!r} as {kind}") for typed, kind in options.types.items()]
+
+
+def ids_as_text(frame: Frame, name: str) -> Frame:
+    """Stored integers are exact as they are. Floats, which blanks bring about, would be written 7.0 or 1e+06."""
+    kind, column = frame.collect_schema()[name], nw.col(name)
+    if not kind.is_float():
+        return frame
+    filled = frame.filter(~_is_blank(frame, name))
+    if count_rows(filled.filter(column.abs() >= (2**24 if kind == nw.Float32 else LARGEST_EXACT_FLOAT))):
+        raise refusal(
+            f"the ids in {name!r} are stored as decimal numbers too large to be exact, so people could be confused or "
+            "missed. Store them as text or as whole numbers."
+        )
+    return frame if count_rows(filled.filter(column != column.round())) else _as_digits(frame, name)
+
+
+def _as_digits(frame: Frame, name: str) -> Frame:
+    column = nw.col(name)
+    whole = column.fill_null(0).cast(nw.Int64) if frame.collect_schema()[name].is_float() else column
+    return frame.with_columns(nw.when(~_is_blank(frame, name)).then(whole.cast(nw.String)).alias(name))
 
 
 def _as_integers(frame: Frame, name: str) -> Frame:
@@ -213,7 +229,7 @@ def _bound(text: str, name: str, dtype: nw.dtypes.DType, key: tuple[str, ...]) -
             moment = datetime.fromisoformat(text)
             if zone := getattr(dtype, "time_zone", None):
                 return moment if moment.tzinfo else moment.replace(tzinfo=_zone(zone))
-            return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+            return moment.replace(tzinfo=None)
     except ValueError:
         wanted = "a number" if dtype.is_numeric() else "a date such as 2024-01-31"
         raise refusal(f"{text!r} must be {wanted} to be compared with {name!r}.", *key) from None
