@@ -70,7 +70,7 @@ def entry_for(inputs: Inputs, ledger: Ledger) -> Entry:
     release = Release(
         title=spec.title,
         release=spec.release,
-        model=inputs.predictor.model.facts.sha256 if inputs.predictor else None,
+        model=inputs.audited.model.facts.sha256 if inputs.audited else None,
         id_column=str(column),
         rows_without_id=int(counts[N][is_blank].sum()),
         retraining_policy=spec.governance.retraining_policy,

@@ -9,6 +9,7 @@ FORMAT = 1
 Verdict = Literal["pass", "pass_with_exceptions", "review", "fail"]
 Status = Literal["pass", "fail", "inconclusive", "concern", "not_assessed"]
 Basis = Literal["measured", "declared", "missing"]
+InputsBasis = Literal["measured", "declared", "assumed"]
 Unit = Literal["share", "points", "ratio", "number", "amount", "count", "p"]
 Worse = Literal["higher", "lower", "size"]
 Chapter = Literal[
@@ -310,6 +311,23 @@ class ModelRecord:
     features: tuple[str, ...] | None = None
     parameters: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    inputs_basis: InputsBasis | None = None
+    """How `features` is known. The first release did not record it."""
+    outputs_sha256: str | None = None
+    """Of what it gave for the test table. A random model has none."""
+    runs_own_code: bool = False
+    """Whether it runs code, or may load files, that `sha256` does not cover."""
+    reproduces: str | None = None
+    """The evidence that it gives the scores that the real system recorded."""
+
+    @property
+    def known_features(self) -> tuple[str, ...] | None:
+        return None if self.inputs_basis == "assumed" else self.features
+
+    @property
+    def is_covered_by_hash(self) -> bool:
+        """The first release did not record `runs_own_code`, but gave a function's module as its file."""
+        return not (self.runs_own_code or (self.file or "").endswith(".py"))
 
 
 @dataclass(frozen=True, kw_only=True)

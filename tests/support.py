@@ -6,6 +6,7 @@ import pandas as pd
 import reportgen
 from reportgen.checks import NAMES
 from reportgen.inputs.tables.base import Limits
+from reportgen.opening import load, opened
 
 DECLARED = dict.fromkeys(
     [
@@ -43,6 +44,13 @@ def run(checks, test, model=None, *, protected=(), data=None, out=False, formats
 
 def make_every_table_large(monkeypatch):
     monkeypatch.setattr("reportgen.inputs.tables.LIMITS", Limits(0, 0, 0))
+
+
+def inputs_of(test, model, *, protected=(), data=None, **tables):
+    """What the checks would be given."""
+    spec = {"data": {"test": test, **tables, **(data or {})}, "model": model, "protected": protected or {}}
+    with opened(spec) as (document, parsed):
+        return load(document, parsed, trust=True)
 
 
 def _matching(items, metric, key):

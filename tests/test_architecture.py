@@ -6,7 +6,7 @@ from pathlib import Path
 import reportgen
 
 PACKAGE = Path(reportgen.__file__).parent
-BASE = {"charsets", "errors", "values", "deferred", "results", "wording"}
+BASE = {"charsets", "errors", "values", "deferred", "results", "scratch", "wording"}
 # What each part may import, besides itself and the base. The parts not listed are entry points.
 MAY_IMPORT = {
     **dict.fromkeys(BASE, frozenset()),

@@ -200,8 +200,8 @@ def test_the_reference_in_the_docs_is_current(command):
     assert (ROOT / "docs/spec.md").read_text(encoding="utf-8") == command("schema --markdown")[1]
 
 
-def test_an_assumed_encoding_is_recorded_as_assumed(command):
+def test_a_detected_encoding_is_recorded_as_detected(command):
     write_spec()
     Path("people.csv").write_text(Path("people.csv").read_text().replace("B,", "Bézier,"), encoding="cp1252")
     code, output = command("check spec.yaml")
-    assert (code, "Bézier (3,000)" in output, "which is assumed" in output) == (0, True, True)
+    assert (code, "Bézier (3,000)" in output, "which was detected" in output) == (0, True, True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from reportgen.checks.census import Census, take_census
 from reportgen.results import Figure, Key, Metric, Point, Section, Sentence
 from reportgen.spec.limits import CheckOptions
 from reportgen.wording import figure
@@ -18,10 +19,13 @@ from reportgen.wording import figure
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
     from reportgen.inputs.groups import Group
+    from reportgen.inputs.tally import Tally
+    from reportgen.inputs.task import Task
     from reportgen.stats.estimates import Estimate
 
 # What is unsettled about a group with less than this share of the people need not hold the release.
 MINOR_SHARE = 0.05
+NEEDS_MODEL = "It needs a model that can be called. Give `model.path` or `model.call`."
 
 
 class NotAssessed(Exception):
@@ -42,6 +46,8 @@ class Reading:
     """Readings that this one would give back. It is withheld with any of them."""
     stand_in: Reading | None = None
     """A coarser reading that a finding may quote if this one is withheld."""
+    min_people: int | None = None
+    """In place of the spec's, for a table that the law wants in full."""
 
     @cached_property
     def id(self) -> str:
@@ -112,6 +118,15 @@ class Sheet:
     sections: list[Section] = field(default_factory=list)
     method: str = ""
     """For the annex: how the figures were made, and what was sampled."""
+    censuses: list[Census] = field(default_factory=list)
+    min_people: int | None = None
+
+    def count(
+        self, people: Tally, task: Task, *, dataset: str = "test", period: str | None = None, group: Group | None = None
+    ) -> None:
+        """Say who is behind the figures on decisions and outcomes at this place, for withholding to audit."""
+        if not self.min_people and (census := take_census(people, task, dataset, period, group)):
+            self.censuses.append(census)
 
     def add(
         self,
@@ -141,7 +156,9 @@ class Sheet:
             label=label,
             variant=variant,
         )
-        reading = Reading(key, self.metrics[metric], estimate, group, says, aside, tuple(needs), stand_in)
+        reading = Reading(
+            key, self.metrics[metric], estimate, group, says, aside, tuple(needs), stand_in, self.min_people
+        )
         self.readings.append(reading)
         return reading
 

@@ -134,7 +134,12 @@ def _flips(sheet: Sheet, inputs: Inputs, people: Tally) -> Iterator[_Flips]:
             says = f"The model does not receive {input_name(inputs, name)}, so changing it alone changes no decision"
             yield _Flips(sheet.add("flip_rate", exact(0, len(people)), attribute=name, says=says))
             continue
-        outcome = _in_other_groups(probe, people, attribute, inputs) if probe else "the model cannot be called"
+        if probe and name in probe.features:
+            outcome = _in_other_groups(probe, people, attribute, inputs)
+        elif probe:
+            outcome = "the model’s inputs are not known"
+        else:
+            outcome = "the model’s results change by themselves" if inputs.audited else "the model cannot be called"
         if isinstance(outcome, str):
             yield _Flips(sheet.add("flip_rate", undefined(outcome, len(people)), attribute=name))
             continue
@@ -192,7 +197,7 @@ def _answer(inputs: Inputs, consistency: Reading, chance: Reading, flips: Sequen
         (input_name(inputs, each.overall.key.attribute), each.overall) for each in flips if each.overall not in tried
     ]
     if unused := [name for name, reading in names if reading.value is not None]:
-        verb = "does not receive" if inputs.predictor else "is declared not to receive"
+        verb = "does not receive" if inputs.audited else "is declared not to receive"
         yield Sentence(f"The model {verb} {series(unused, 'or')}, so changing only that flips no decision.")
     if untried := [(name, reading) for name, reading in names if reading.value is None]:
         why = series(dict.fromkeys(str(reading.estimate.why) for _, reading in untried))

@@ -30,6 +30,11 @@ class Run:
     sheet: Sheet
     """Empty unless the check ran."""
 
+    @property
+    def was_demanded(self) -> bool:
+        """Whether it runs only on request, so that a release is held if it could not."""
+        return self.check.name in ON_REQUEST and self.record.state == "no_inputs"
+
 
 def run_checks(inputs: Inputs, only: Collection[str] | None, progress: Callable[[str], None]) -> Iterator[Run]:
     """The checks that read the data or, once `inputs.so_far` is set, those that read their results."""

@@ -41,6 +41,8 @@ def explain(
         from reportgen.explain.person import find_person
 
         inputs = opening.load(document, parsed, trust=trust)
+        if inputs.predictor is None:
+            raise InputError(Problem(f"{inputs.why_no_predictor('')} Its decisions cannot be explained.", ("model",)))
         explanation = compose(inputs, find_person(inputs, id, row, table))
     explanation = replace(explanation, templates=parsed.report.templates_in(document.folder))
     if not out:

@@ -76,8 +76,8 @@ def screening(case: Case, label: str) -> Iterator[Statement]:
 def data_held(case: Case, label: str) -> Iterator[Statement]:
     subject = case.results.subject
     text = f"Rows examined: {series(f'{table.rows:,} {table.role}' for table in subject.tables)}."
-    if subject.model and subject.model.features:
-        text += f" The model receives {series(subject.model.features, most=20)}."
+    if subject.model and subject.model.known_features:
+        text += f" The model receives {series(subject.model.known_features, most=20)}."
     if subject.protected:
         text += f" People are compared by {series(subject.protected, most=12)}."
     yield Statement(label, "measured", text, evidence="sources")
@@ -95,13 +95,13 @@ def decision_rule(case: Case, label: str) -> Iterator[Statement]:
 
 def _special_inputs(case: Case) -> list[str]:
     model = case.results.subject.model
-    features = model.features or () if model else ()
+    features = model.known_features or () if model else ()
     return [name for name in case.governance.dpia.special_category_columns if name in features]
 
 
 def special_categories(case: Case, label: str) -> Iterator[Statement]:
     dpia, subject = case.governance.dpia, case.results.subject
-    columns, features = dpia.special_category_columns, subject.model.features if subject.model else None
+    columns, features = dpia.special_category_columns, subject.model.known_features if subject.model else None
     if columns:
         received = _special_inputs(case)
         use = f"The model receives {series(received)}." if received else "The model receives none."

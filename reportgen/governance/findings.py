@@ -124,7 +124,9 @@ def unjudged(run: Run) -> Iterator[Finding]:
     record = run.record
     if record.state != "ran":
         message = f"{record.title} was not assessed. {record.reason}"
-        yield not_assessed(Key(check=record.name, metric="run"), message, holds_release=record.state == "crashed")
+        yield not_assessed(
+            Key(check=record.name, metric="run"), message, holds_release=record.state == "crashed" or run.was_demanded
+        )
     yield from (not_assessed(gap.key, gap.message, holds_release=gap.holds_release) for gap in run.sheet.gaps)
     for metric, limit in idle_limits(run):
         about = run.check.metrics[metric]

@@ -55,9 +55,16 @@ def _details(results: Results) -> Iterator[Statement]:
     yield Statement(
         "Type", "measured", " ".join((model.kind + (f" ({model.library})." if model.library else "."), *model.notes))
     )
-    if model.features:
-        label, names = f"Inputs ({len(model.features):,})", series(model.features, most=60)
-        yield Statement(label, "measured" if model.library else "declared", f"{names}.", is_plain=True)
+    if model.reproduces:
+        yield Statement("Same as in use", "measured", model.reproduces, is_plain=True)
+    names = series(model.features or (), most=60)
+    if model.known_features:
+        is_measured = model.library and model.inputs_basis != "declared"
+        label = f"Inputs ({len(model.known_features):,})"
+        yield Statement(label, "measured" if is_measured else "declared", f"{names}.", is_plain=True)
+    elif model.features:
+        text = f"The model does not name its inputs. It was given {names}, in that order. Are those its inputs?"
+        yield Statement("Inputs", "missing", text, "model.features")
     else:
         yield Statement("Inputs", "missing", "Which columns does the model receive?", "model.features")
     if model.parameters:
@@ -71,8 +78,8 @@ def _factors(results: Results) -> Statement:
     if not protected:
         return Statement("Groups compared", "missing", "By which attributes are people compared?", "protected")
     text = f"By {series(protected, most=12)}."
-    if model and model.features:
-        received = [name for name in protected if name in model.features]
+    if model and model.known_features:
+        received = [name for name in protected if name in model.known_features]
         text += f" The model receives {series(received, most=12)}." if received else " None is an input of the model."
     return Statement("Groups compared", "measured", text, evidence="data")
 

@@ -44,7 +44,7 @@ class Evidence:
 
 def publish(runs: Sequence[Run], least: int) -> Evidence:
     readings = [reading for run in runs for reading in run.sheet.readings]
-    withheld = withhold(readings, least)
+    withheld = withhold([run.sheet for run in runs], least)
     shown = {reading.id for reading in readings} - withheld.keys()
     judgements = []
     findings: dict[str, Finding] = {}
@@ -54,7 +54,7 @@ def publish(runs: Sequence[Run], least: int) -> Evidence:
         for each in (*(finding(judgement, shown, least) for judgement in judged), *unjudged(run)):
             findings.setdefault(each.id, each)
     widened = {judgement.reading.id: judgement.comparisons for judgement in judgements}
-    measures = {r.id: _measure(r, widened.get(r.id, 1), withheld.get(r.id), least) for r in readings}
+    measures = {r.id: _measure(r, widened.get(r.id, 1), withheld.get(r.id), r.min_people or least) for r in readings}
     return Evidence(
         runs,
         tuple(measures.values()),

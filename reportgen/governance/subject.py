@@ -42,11 +42,12 @@ def _model(inputs: Inputs) -> ModelRecord | None:
     options = inputs.spec.model
     if options is None:
         return None
-    if inputs.predictor is None:
+    if inputs.audited is None:
         columns = filter(None, (options.score, *(options.scores or {}).values(), options.decision))
         kind = f"Not supplied; its output was read from {series(map(quoted, columns))}"
-        return ModelRecord(kind=kind, features=tuple(options.features) if options.features else None)
-    facts = inputs.predictor.model.facts
+        features = tuple(options.features) if options.features else None
+        return ModelRecord(kind=kind, features=features, inputs_basis="declared" if features else None)
+    facts, unsteady = inputs.audited.model.facts, inputs.audited.unsteadiness
     return ModelRecord(
         kind=facts.kind,
         library=facts.library,
@@ -54,5 +55,9 @@ def _model(inputs: Inputs) -> ModelRecord | None:
         sha256=facts.sha256,
         features=inputs.features,
         parameters=dict(facts.parameters),
-        notes=facts.notes,
+        notes=(*facts.notes, *([f"{unsteady.says}."] if unsteady else [])),
+        inputs_basis=facts.inputs_basis,
+        outputs_sha256=inputs.audited.outputs_sha256,
+        runs_own_code=facts.runs_own_code,
+        reproduces=inputs.audited.reproduces,
     )

@@ -1,22 +1,24 @@
 """Decide, in one pass over every check's readings, which figures the pack may not show.
 
 A figure about too few people is withheld. Groups add up to the whole, intersections to their groups, periods to the
-table and classes to the total, so further figures are withheld until no sum or difference gives one back.
+table and classes to the total, so further figures are withheld until no sum or difference gives one back. Then
+more are, until none is fixed by the counts being whole and never negative.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Literal
 
 import numpy as np
 
-from reportgen.checks.base import Reading
+from reportgen.checks.base import Reading, Sheet
+from reportgen.checks.census import Census
+from reportgen.governance.disclosure import giveaways
+from reportgen.governance.places import Place, Sum, place_among, sums_among
 
 Why = Literal["small", "complement"]
-# Where a figure stands: its value on each dimension that divides people.
-Place = frozenset[tuple[str, str]]
 Family = tuple[str | None, ...]
 
 
@@ -42,23 +44,36 @@ class _Cell:
         return all(reading.value is not None for reading in self.readings)
 
 
-@dataclass(frozen=True)
-class _Sum:
-    total: Place
-    members: tuple[Place, ...]
-
-
-def is_about_too_few(reading: Reading, least: int) -> bool:
-    estimate, group = reading.estimate, reading.group
+def _is_about_too_few(reading: Reading, least: int) -> bool:
+    estimate, group, least = reading.estimate, reading.group, reading.min_people or least
     if reading.metric.headcount:
         return False
     in_small_group = group is not None and estimate.n <= group.rows < least
     return in_small_group or (estimate.value is not None and 0 < min(estimate.n, estimate.fewest or estimate.n) < least)
 
 
-def withhold(readings: Sequence[Reading], least: int) -> dict[str, Why]:
+def withhold(sheets: Sequence[Sheet], least: int) -> dict[str, Why]:
     """The ids of the readings to withhold, and why."""
-    small = {reading.id for reading in readings if is_about_too_few(reading, least)}
+    everything = [reading for sheet in sheets for reading in sheet.readings]
+    withheld: dict[str, Why] = {}
+    # A table that the law wants in full has a smallest group of its own.
+    for own in dict.fromkeys(reading.min_people for reading in everything if reading.min_people):
+        exempt = [replace(reading, min_people=None) for reading in everything if reading.min_people == own]
+        withheld |= _withhold(exempt, exempt, [], {}, own)
+    usual = [reading for reading in everything if not reading.min_people]
+    return withheld | _withhold(
+        usual, everything, [each for sheet in sheets for each in sheet.censuses], withheld, least
+    )
+
+
+def _withhold(
+    readings: Sequence[Reading],
+    everything: Sequence[Reading],
+    censuses: Sequence[Census],
+    others: Mapping[str, Why],
+    least: int,
+) -> dict[str, Why]:
+    small = {reading.id for reading in readings if _is_about_too_few(reading, least)}
     yardsticks = {other.id for r in readings if r.group for other in r.needs if other.group not in (None, r.group)}
     families: dict[Family, dict[Place, _Cell]] = defaultdict(lambda: defaultdict(_Cell))
     for reading in readings:
@@ -69,19 +84,32 @@ def withhold(readings: Sequence[Reading], least: int) -> dict[str, Why]:
 
     secret: dict[Family, set[Place]] = defaultdict(set)
 
-    def is_secret(reading: Reading, among: Iterable[Family]) -> bool:
-        return any(_place(reading) in secret.get(family, ()) for family in among)
-
     # Margins first, since a figure that gives a withheld margin back is withheld with it.
     for family in sorted(
         families, key=lambda name: max(len(_families(c.readings[0])) for c in families[name].values())
     ):
         cells = families[family]
-        inherited = {p for p, cell in cells.items() if any(is_secret(r, _families(r)[1:]) for r in cell.readings)}
+        inherited = {
+            p for p, cell in cells.items() if any(_is_secret(r, _families(r)[1:], secret) for r in cell.readings)
+        }
         primary = {p for p, cell in cells.items() if any(r.id in small for r in cell.readings)}
         if primary or inherited:
             secret[family] = _with_complements(cells, primary | inherited, inherited, small, least)
 
+    withheld = _taken(readings, small, secret)
+    if more := list(giveaways(everything, censuses, {**others, **withheld}, yardsticks, least)):
+        for reading in more:
+            secret[_families(reading)[0]].add(_place(reading))
+        withheld = _taken(readings, small, secret)
+    return withheld
+
+
+def _is_secret(reading: Reading, among: Iterable[Family], secret: Mapping[Family, set[Place]]) -> bool:
+    return any(_place(reading) in secret.get(family, ()) for family in among)
+
+
+def _taken(readings: Sequence[Reading], small: Collection[str], secret: Mapping[Family, set[Place]]) -> dict[str, Why]:
+    """The readings at secret places, and those that would give them back."""
     withheld: dict[str, Why] = {}
     for reading in readings:
         own, *margins = _families(reading)
@@ -89,9 +117,9 @@ def withhold(readings: Sequence[Reading], least: int) -> dict[str, Why]:
             withheld[reading.id] = "small"
         elif reading.value is None:
             # That a rate is undefined says that its denominator is empty, which is a margin.
-            if is_secret(reading, margins) or any(o.value is None and o.id in withheld for o in reading.needs):
+            if _is_secret(reading, margins, secret) or any(o.value is None and o.id in withheld for o in reading.needs):
                 withheld[reading.id] = "complement"
-        elif is_secret(reading, [own, *margins]) or any(other.id in withheld for other in reading.needs):
+        elif _is_secret(reading, [own, *margins], secret) or any(other.id in withheld for other in reading.needs):
             withheld[reading.id] = "complement"
     return withheld
 
@@ -107,50 +135,35 @@ def _families(reading: Reading) -> list[Family]:
     ]
 
 
-def _place(reading: Reading, parts: Iterable[tuple[str, str]] | None = None) -> Place:
+def _place(reading: Reading) -> Place:
     key, group = reading.key, reading.group
-    if parts is None:
-        parts = group.parts if group else [(key.attribute, key.group)] if key.attribute and key.group else []
-    others = [(name, value) for name, value in (("period", key.period), ("label", key.label)) if value is not None]
-    return frozenset([*((f"attribute {name}", value) for name, value in parts), *others])
-
-
-def _sums(cells: dict[Place, _Cell]) -> list[_Sum]:
-    merged, lines = [], defaultdict(list)
-    for place, cell in cells.items():
-        first = cell.readings[0]
-        members = first.group.members if first.group else ()
-        if members:
-            merged.append(_Sum(place, tuple(p for group in members if (p := _place(first, group.parts)) in cells)))
-        for part in sorted(place):
-            if not (members and part[0].startswith("attribute")):
-                lines[place - {part}, part[0]].append(place)
-    return [*merged, *(_Sum(total, tuple(members)) for (total, _), members in lines.items())]
+    parts = group.parts if group else ((key.attribute, key.group),) if key.attribute and key.group else ()
+    return place_among(parts, key.period, key.label)
 
 
 def _with_complements(
     cells: dict[Place, _Cell], secret: set[Place], inherited: Collection[Place], small: Collection[str], least: int
 ) -> set[Place]:
-    sums = _sums(cells)
+    sums = sums_among({place: cell.readings[0].group for place, cell in cells.items()})
     sums_at = defaultdict(list)
     for each in sums:
         for place in (each.total, *each.members):
             sums_at[place].append(each)
 
-    def unknown(each: _Sum) -> list[Place]:
+    def unknown(each: Sum) -> list[Place]:
         return [p for p in (each.total, *each.members) if p in secret and (p in inherited or cells[p].is_free)]
 
-    def is_exposed(each: _Sum) -> bool:
+    def is_exposed(each: Sum) -> bool:
         hidden = unknown(each)
         if len(hidden) < 2 or each.total in secret:
             return len(hidden) == 1
         thin = {r.key.metric for place in hidden for r in cells[place].readings if r.id in small}
         return any(0 < sum(cells[place].people(metric) for place in hidden) < least for metric in thin)
 
-    def cover(among: Iterable[_Sum]) -> bool:
+    def cover(among: Iterable[Sum]) -> bool:
         """Withhold the cheapest cell: no total or yardstick, one that starts no new gap, and then the smallest."""
 
-        def cost(place: Place, each: _Sum) -> tuple[object, ...]:
+        def cost(place: Place, each: Sum) -> tuple[object, ...]:
             new_gaps = sum(not unknown(other) for other in sums_at[place])
             # In a sum of two, withholding one takes the other.
             pairs = [other.members for other in sums_at[place] if len(other.members) == 2 and place in other.members]
@@ -177,7 +190,7 @@ def _with_complements(
             return secret
 
 
-def _solvable(equations: list[tuple[_Sum, list[Place]]]) -> list[Place]:
+def _solvable(equations: list[tuple[Sum, list[Place]]]) -> list[Place]:
     """The unknowns that several sums fix between them, though no one sum does."""
     equations = [(each, hidden) for each, hidden in equations if hidden]
     columns = {place: index for index, place in enumerate(dict.fromkeys(p for _, hidden in equations for p in hidden))}

@@ -13,6 +13,8 @@ from reportgen.inputs.binning import MIDDLE
 from reportgen.inputs.coding import BLANK, encode
 from reportgen.inputs.dataset import DECISION, SCORE, W2, Dataset, N, W
 from reportgen.inputs.groups import Attribute
+from reportgen.inputs.models import Model
+from reportgen.inputs.models.steadiness import Unsteadiness
 from reportgen.inputs.predictor import Predictor
 from reportgen.inputs.reducing import Reducer
 from reportgen.inputs.tally import Tally
@@ -27,6 +29,16 @@ RANKED_ROWS = 200_000
 _RESTATEMENT_ROWS = 2_000
 
 
+@dataclass(frozen=True)
+class Audited:
+    """The model that scored the rows, and what doing so showed of it."""
+
+    model: Model
+    unsteadiness: Unsteadiness | None
+    outputs_sha256: str | None
+    reproduces: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Inputs:
     spec: Spec
@@ -37,10 +49,13 @@ class Inputs:
     task: Task
     attributes: tuple[Attribute, ...]
     predictor: Predictor | None
+    """None where there is no model to call, or none whose results can be put down to its inputs."""
+    audited: Audited | None
     trust: bool = False
     previous: Results | None = None
     """The last release's pack."""
     so_far: Results | None = None
+    _set_aside: dict[str, int] = field(default_factory=dict, init=False)
     _tallies: dict[str, Tally] = field(default_factory=dict, init=False)
 
     @property
@@ -67,8 +82,8 @@ class Inputs:
     def features(self) -> tuple[str, ...]:
         """The model's inputs or, where they are not known, every test column that has no other role."""
         data, model = self.spec.data, self.spec.model
-        if self.predictor:
-            return self.predictor.features
+        if self.audited:
+            return self.audited.model.features
         if model and model.features:
             return tuple(model.features)
         outputs = [model.score, model.decision, *(model.scores or {}).values()] if model else []
@@ -80,7 +95,7 @@ class Inputs:
         """`features`, less any that may only restate the model's output, such as a score's band or its wording."""
         people = self.sample(self.test, _RESTATEMENT_ROWS)
         output = people.score if people.score is not None and people.score.ndim == 1 else people.decision
-        if self.knows_features or output is None:
+        if self.audited or self.knows_features or output is None:
             return self.features
         frame, ranks = people.frame, pd.Series(output).rank(method="dense")
 
@@ -93,7 +108,14 @@ class Inputs:
 
     @property
     def knows_features(self) -> bool:
-        return bool(self.predictor or (self.spec.model and self.spec.model.features))
+        if self.audited:
+            return self.audited.model.facts.inputs_basis != "assumed"
+        return bool(self.spec.model and self.spec.model.features)
+
+    def why_no_predictor(self, otherwise: str) -> str:
+        """`otherwise` is the sentence for a spec that gives no model to call."""
+        unsteady = self.audited and self.audited.unsteadiness
+        return f"{unsteady.says}, so no change can be put down to an input." if unsteady else otherwise
 
     @cached_property
     def labels_are_selective(self) -> bool:
@@ -109,16 +131,49 @@ class Inputs:
         coverage = known[decided > 0] / decided[decided > 0]
         return bool(coverage.min() < _NEXT_TO_NONE * coverage.max())
 
+    def set_aside(self, dataset: Dataset) -> int:
+        """The rows with no outcome, where they are so few that a figure with them and one without would expose them."""
+        target, whole = self.spec.data.target, self.datasets[dataset.name]
+        if whole.name not in self._set_aside:
+            rows = int(whole.totals(rows=nw.col(target).null_count())["rows"]) if target and whole.has(target) else 0
+            are_few = 0 < rows < self.min_people <= whole.rows - rows and whole.name != "shared"
+            self._set_aside[whole.name] = rows if are_few and not self._could_hide_a_gap(whole) else 0
+        return self._set_aside[whole.name]
+
+    def _could_hide_a_gap(self, dataset: Dataset) -> bool:
+        """Whether leaving them out would move a group's rate of some decision by over half its standard error."""
+        everyone = self.everyone_in(dataset, scores=False)
+        if everyone.decision is None:
+            return False
+        groups = [part for each in self.attributes if each.name in everyone.groups for _, part in everyone.split(each)]
+        for people in (part for part in (everyone, *groups) if part.mass.people >= self.min_people):
+            known, size = people.labelled, len(self.task.decisions)
+            if not len(known):
+                return True
+            before, after = (
+                np.bincount(np.asarray(p.decision), p.mass.w, size) / p.mass.weight for p in (people, known)
+            )
+            if (abs(after - before) > 0.5 * np.sqrt(before * (1 - before) / people.mass.effective) + 1e-12).any():
+                return True
+        return False
+
+    def _counted(self, people: Tally, dataset: Dataset) -> Tally:
+        return people.labelled if people.label is not None and self.set_aside(dataset) else people
+
     def tally(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Tally:
         """The whole table's sums by group, label, decision, score and `by`, whose columns are in `Tally.frame`."""
         is_kept = by is None and scores and dataset is self.datasets.get(dataset.name)
         if is_kept and dataset.name in self._tallies:
             return self._tallies[dataset.name]
-        frame = self.reducer.sums(dataset, by or {}, scores=scores)
-        tally = self._code(frame, Mass(*(frame[name].to_numpy(float) for name in (N, W, W2))))
+        tally = self._counted(self.everyone_in(dataset, by, scores=scores), dataset)
         if is_kept:
             self._tallies[dataset.name] = tally
         return tally
+
+    def everyone_in(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Tally:
+        """As `tally`, with those who are set aside."""
+        frame = self.reducer.sums(dataset, by or {}, scores=scores)
+        return self._code(frame, Mass(*(frame[name].to_numpy(float) for name in (N, W, W2))))
 
     def ranked(self, dataset: Dataset) -> Tally:
         """The tally or, where it could not keep several classes' scores, a large sample that has them."""
@@ -127,7 +182,7 @@ class Inputs:
 
     def sample(self, dataset: Dataset, rows: int) -> Tally:
         """At most `rows` people in seeded random order, one per cell, with all their columns in `Tally.frame`."""
-        return self.people_in(dataset.sample(rows, self.spec.seed), dataset.weight)
+        return self._counted(self.people_in(dataset.sample(rows, self.spec.seed), dataset.weight), dataset)
 
     def people_in(self, frame: pd.DataFrame, weight: str | None) -> Tally:
         weights = frame[weight].to_numpy(float) if weight else np.ones(len(frame))

@@ -12,6 +12,7 @@ from reportgen.errors import InputError, Problem, listing, suggest
 from reportgen.inputs.coding import encode, in_order, spellings, usual
 from reportgen.inputs.dataset import GLIMPSE, Dataset, N
 from reportgen.inputs.reducing import band_key
+from reportgen.inputs.tables.numeric import USUAL_MARKERS
 from reportgen.spec.root import ProtectedOptions
 from reportgen.stats.mass import Ints
 from reportgen.values import as_text, match_key
@@ -112,7 +113,9 @@ def _bands(values: pd.Series, edges: Sequence[float]) -> Ints:
 def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str, Counter[str]]:
     counts = dataset.sums({name: band_key(dataset, name, edges)})
     values = counts[name]
-    words = [v for v in values[values.notna() & _numbers(values).isna()] if match_key(v) not in ("", UNKNOWN)]
+    words = [
+        v for v in values[values.notna() & _numbers(values).isna()] if match_key(v) not in ("", UNKNOWN, *USUAL_MARKERS)
+    ]
     if words:
         raise InputError(
             Problem(

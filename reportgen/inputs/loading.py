@@ -6,20 +6,16 @@ from pathlib import Path
 
 import narwhals as nw
 
-from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
+from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.inputs.bundle import Inputs
-from reportgen.inputs.dataset import GLIMPSE, Dataset
-from reportgen.inputs.decisions import settle_task
+from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.engines import count_rows, names_in
-from reportgen.inputs.groups import make_attribute
+from reportgen.inputs.groups import Attribute, make_attribute
 from reportgen.inputs.joining import check_keys, join
-from reportgen.inputs.labels import settle_classes, settle_kind
-from reportgen.inputs.models import Model, load_model
-from reportgen.inputs.outputs import check_numbers, with_output
-from reportgen.inputs.predictor import Predictor, RawOutput
+from reportgen.inputs.outputs import check_numbers
+from reportgen.inputs.scoring import apply_model
 from reportgen.inputs.tables import LoadedTable, open_table
 from reportgen.inputs.tables.names import name_key
-from reportgen.inputs.task import Task
 from reportgen.results import TableRecord
 from reportgen.spec.base import named_columns
 from reportgen.spec.root import Spec
@@ -33,30 +29,18 @@ def load_inputs(spec: Spec, folder: Path, *, trust: bool, progress: Callable[[st
     datasets, joined = _read_tables(spec, folder)
     people = [dataset for dataset in datasets.values() if dataset.name != "shared"]
     _check_weights(people)
-    attributes = tuple(make_attribute(name, how, people, spec.min_people) for name, how in spec.protected.items())
+    attributes = _attributes(spec, people)
 
     progress("Scoring the rows")
-    people, task, predictor = apply_model(spec, folder, people, trust)
+    people, task, predictor, audited = apply_model(spec, folder, people, trust)
+    if audited and spec.protected.keys() & audited.model.written_as.keys():
+        attributes = _attributes(spec, people)
     datasets |= {dataset.name: dataset for dataset in people}
-    return Inputs(spec, folder, datasets, joined, task, attributes, predictor, trust)
+    return Inputs(spec, folder, datasets, joined, task, attributes, predictor, audited, trust)
 
 
-def apply_model(
-    spec: Spec, folder: Path, people: list[Dataset], trust: bool
-) -> tuple[list[Dataset], Task, Predictor | None]:
-    """The tables with the model's output beside their rows, the task that this settles, and the model to probe."""
-    model = _load_model(spec, folder, people, trust)
-    kind = settle_kind(spec, people, model)
-    classes = [] if kind == "regression" else settle_classes(spec, people, model, kind)
-    if kind == "regression" and spec.data.target:
-        for dataset in people:
-            if dataset.has(spec.data.target):
-                check_numbers(dataset, spec.data.target, ("data", "target"), blanks=True)
-    raw = RawOutput(model, kind, classes) if model else None
-    if spec.model:
-        people = [with_output(dataset, spec.model, classes, raw) for dataset in people]
-    task = settle_task(spec, kind, classes, people, model)
-    return people, task, Predictor(raw, task) if raw else None
+def _attributes(spec: Spec, people: Sequence[Dataset]) -> tuple[Attribute, ...]:
+    return tuple(make_attribute(name, how, people, spec.min_people) for name, how in spec.protected.items())
 
 
 def table_record(role: str, options: TableOptions, table: LoadedTable, min_people: int = 1) -> TableRecord:
@@ -133,7 +117,7 @@ def _check_columns(spec: Spec, frames: dict[str, list[str]]) -> None:
         elif not may_be_elsewhere and name not in frames["test"]:
             problems.append(Problem(f"The test table has no column {name!r}. {suggest(name, frames['test'])}", key))
     model, target = spec.model, spec.data.target
-    if model and target and target in (model.score, model.decision):
+    if model and target and target in (model.score, model.decision, model.recorded):
         problems.append(
             Problem("The target cannot also be the model's output. Name another column.", ("data", "target"))
         )
@@ -149,18 +133,3 @@ def _check_weights(datasets: Sequence[Dataset]) -> None:
             if ends["low"] < 0 or ends["high"] == 0:
                 message = f"Weights in the {dataset.name} table must not be negative, nor all zero."
                 raise InputError(Problem(message, ("data", "weight")))
-
-
-def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bool) -> Model | None:
-    if not spec.model or not spec.model.is_callable:
-        return None
-    data, test = spec.data, datasets[0]
-    roles = [data.target, data.id, data.time, data.weight, spec.model.decision, *spec.protected]
-    table = (test.sample(GLIMPSE, 0) if test.is_lazy else test.frame.to_native())[test.columns]
-    model = load_model(spec.model, folder, table, trust=trust, not_inputs=[name for name in roles if name])
-    for dataset in datasets[1:]:
-        lacking = [name for name in model.features if not dataset.has(name)]
-        if lacking and not dataset.has(spec.model.decision):
-            message = f"The model needs {listing(lacking)}, which this table lacks. Add or `rename` the columns."
-            raise InputError(Problem(message, ("data", dataset.name)))
-    return model

@@ -48,7 +48,8 @@ class Refitter:
     @classmethod
     def of(cls, inputs: Inputs) -> "Refitter":
         if inputs.predictor is None:
-            raise CannotRefit("Only the model's outputs were given, so it cannot be refitted. Add `model.path`.")
+            lack = "Only the model's outputs were given, so it cannot be refitted. Add `model.path`."
+            raise CannotRefit(inputs.why_no_predictor(lack))
         estimator = inputs.predictor.model.estimator
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
             raise CannotRefit(

@@ -42,7 +42,13 @@ def inputs_of(subject: Subject) -> dict[str, Any]:
     model = subject.model
     return {
         "tables": [{"role": table.role, "name": table.name, "sha256": table.sha256} for table in subject.tables],
-        "model": model and {"file": model.file, "library": model.library, "sha256": model.sha256},
+        "model": model
+        and {
+            "file": model.file,
+            "library": model.library,
+            "sha256": model.sha256,
+            "outputs_sha256": model.outputs_sha256,
+        },
         "seed": subject.seed,
     }
 

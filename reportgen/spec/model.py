@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from itertools import pairwise
 from os import PathLike
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.spec.base import Column, InMemory, OneOrMore, Options, Text
+
+Reading = Literal["pandas", "tidy"]
+
+
+def _false_for_none(value: object) -> object:
+    return False if value is False or str(value).lower() == "false" else value
 
 
 class Band(Options):
@@ -31,6 +37,16 @@ class ModelOptions(Options):
     """The labels in the order of the model's outputs, where the model does not record them or knows them as 0, 1, 2."""
     categories: dict[Text, list[Text]] | None = None
     """Each category column's values in their training order, for an XGBoost model that does not record them."""
+    reading: Reading | dict[Text, Reading] | None = None
+    """Whether the model gets a file's cells as `pandas.read_csv` gives them, or tidied. For all inputs, or by input."""
+    recorded: Column | None = None
+    """The column of scores that the real system gave. The build stops unless the model reproduces them."""
+    offset: Annotated[Literal[False] | Column | None, BeforeValidator(_false_for_none)] = None
+    """The column that a booster's margin starts from: its base margin, initial score or baseline. `false` for none."""
+    exposure: Column | None = None
+    """In place of `offset`, a column whose logarithm the margin starts from."""
+    sparse: bool | None = None
+    """Whether an XGBoost model was trained on a sparse matrix, so that it must get each zero as a blank."""
     score: Column | None = None
     """The column holding the model's score, or for regression its prediction."""
     scores: dict[Text, Column] | None = None
@@ -65,14 +81,19 @@ class ModelOptions(Options):
             raise ValueError(f"`{sources[0]}` and `{sources[1]}` both give the score. Keep one")
         if not sources and not self.decision:
             raise ValueError("Give `path`, `call`, `score` or `decision`")
+        given = [name for name in ("reading", "recorded", "offset", "exposure", "sparse") if getattr(self, name)]
+        if given and not self.is_callable:
+            raise ValueError(f"`{given[0]}` needs the model itself. Give `path` or `call`, or remove it")
+        if self.offset and self.exposure:
+            raise ValueError("`offset` and `exposure` both give the start of the margin. Keep one")
         if self.threshold is not None and self.decisions:
             raise ValueError("`threshold` and `decisions` both set the cut-off. Keep one")
         if self.decisions is not None:
             edges = [band.below for band in self.decisions.values()]
-            given = [edge for edge in edges[:-1] if edge is not None]
-            if len(edges) < 2 or edges[-1] is not None or len(given) < len(edges) - 1:
+            cuts = [edge for edge in edges[:-1] if edge is not None]
+            if len(edges) < 2 or edges[-1] is not None or len(cuts) < len(edges) - 1:
                 raise ValueError("`decisions` needs two or more bands, each with `below` except the last")
-            if any(lower >= upper for lower, upper in pairwise(given)):
+            if any(lower >= upper for lower, upper in pairwise(cuts)):
                 raise ValueError("List `decisions` from the lowest `below` to the highest")
         return self
 

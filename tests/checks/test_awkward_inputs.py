@@ -165,7 +165,7 @@ def test_a_join_reports_its_match_rate_by_decision():
 def test_a_join_never_loses_or_doubles_rows():
     table = scored().reset_index(names="id")
     with pytest.raises(InputError, match="'id' is a number in the test table but text in this one"):
-        joined(table, table[["id", "sex"]].astype(str))
+        joined(table, table[["sex"]].assign(id=table.id.map("{:04}".format)))
     with pytest.raises(InputError, match="'id' repeats in 5 rows"):
         joined(table, pd.concat([table, table[:5]])[["id", "sex"]])
 

@@ -111,7 +111,13 @@ def test_both_checks_find_income_in_every_kind_of_model(case, rows):
 
 def test_every_column_type_works(tmp_path):
     table = awkward(applicants(400))[["income", "job", "flag", "seen", "empty", "small", "amount"]]
-    pack = run(QUICK, table, {"fitted": by_hand}, data={"target": "amount"}, out=tmp_path / "pack")
+    pack = run(
+        QUICK,
+        table,
+        {"fitted": by_hand, "features": list(table)[:-1]},
+        data={"target": "amount"},
+        out=tmp_path / "pack",
+    )
     assert value(pack, "swing", feature="flag") == pytest.approx(1)
     assert value(pack, "shap", feature="empty") == 0
 

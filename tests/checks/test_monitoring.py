@@ -14,6 +14,7 @@ from reportgen.checks.monitoring.options import MonitoringOptions
 from reportgen.checks.monitoring.periods import MATURE, PERIOD, divide, spoken
 from reportgen.errors import InputError
 from reportgen.inputs.dataset import Dataset, N
+from reportgen.inputs.engines import ROW
 from reportgen.results import TableRecord
 
 MODEL = {"score": "score", "threshold": 0.5, "features": ["x", "kind"]}
@@ -246,7 +247,9 @@ def test_regression_and_multiclass(live):
 def test_periods_are_the_same_on_every_engine(period, sizes, engine):
     when = pd.to_datetime(["2027-01-04 00:00", "2027-01-03 23:59", "2026-12-31 12:00", None]).repeat([20, 20, 20, 15])
     table = pd.DataFrame({"when": when})
-    frame = nw.from_native(table if engine == "pandas" else pytest.importorskip("duckdb").from_df(table))
+    frame = nw.from_native(
+        table if engine == "pandas" else pytest.importorskip("duckdb").from_df(table.reset_index(names=ROW))
+    )
     record = TableRecord(role="production", name="", sha256="", rows=75, columns=1)
     timeline = divide(Dataset("production", frame, record), "when", MonitoringOptions(period=period, maturity_days=1))
     sums = timeline.dataset.sums([PERIOD])

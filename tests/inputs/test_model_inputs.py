@@ -49,7 +49,7 @@ def test_a_model_without_names():
     assert_scores(load(fitted, features=list(NUMBERS)), expected)
     model = load(fitted, NUMBERS.assign(y=1))
     assert_scores(model, expected)
-    assert "assumed" in model.facts.notes[-1]
+    assert model.facts.inputs_basis == "assumed"
 
 
 def test_columns_that_a_pipeline_discards_are_not_inputs():
@@ -93,7 +93,6 @@ def test_respelling_passes_custom_steps_only_where_they_leave_the_column_alone()
     assert_scores(load(adds_a_column), adds_a_column.predict_proba(spaced))
     recodes = fit(lambda rows: rows.assign(job=rows["job"].map({"nurse": "NURSE", "clerk": "CLERK"})), X)
     assert_scores(load(recodes), recodes.predict_proba(X))
-    assert "which values of 'job' it knows" in load(recodes).facts.notes[-1]
 
 
 def test_a_category_called_none_stays_apart_from_blanks():

@@ -124,7 +124,7 @@ def test_call_imports_from_each_specs_own_folder(tmp_path):
         model = load(None, call="scorecard:points", folder=folder, trust=True)
         assert_scores(model, TABLE["branch"].to_numpy() * factor)
         assert (model.output, model.is_regressor, model.facts.file) == ("number", False, "scorecard.py")
-        assert model.features == ("branch", "job", "net income")
+        assert model.features == ("branch",)
     assert "Did you mean 'points'?" in refused(None, call="scorecard:point", folder=folder, trust=True)
     assert "cannot be found" in refused(None, call="scorecards:points", folder=folder, trust=True)
     assert "package.module:function" in refused(None, call="scorecard.py", folder=folder, trust=True)

@@ -36,7 +36,7 @@ CASES = {
     "cut inside": (lambda: encoded(FixedThresholdClassifier(logistic(), threshold=0.8)), "y", True),
     "mixed later": (lambda: encoded(make_pipeline(PCA(3), logistic())), "y", True),
     "mixed at once": (lambda: encoded(logistic(), Normalizer()), "y", False),
-    "own code": (lambda: encoded(logistic(), FunctionTransformer(lambda x: x - x.mean())), "y", False),
+    "own code": (lambda: encoded(logistic(), FunctionTransformer(lambda x: x / 2)), "y", False),
 }
 
 

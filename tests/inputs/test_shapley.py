@@ -102,7 +102,7 @@ def test_exact_values_add_up_on_their_own_scale(model, target, data, scale):
 def test_sampled_values_of_a_product_split_it_evenly_and_skip_unused_inputs():
     table = pd.DataFrame([(a, b, c) for a in (0, 1) for b in (0, 1) for c in range(10)], columns=["a", "b", "c"])
     table["y"] = table.a * table.b + table.c / 100
-    study, found = explained(table, lambda rows: 1.0 * rows.a * rows.b, walks=2000, task="regression")
+    study, found = explained(table, lambda rows: 1.0 * rows.a * rows.b + 0 * rows.c, walks=2000, task="regression")
     both = (study.probe.pool.a * study.probe.pool.b == 1).to_numpy()
     np.testing.assert_allclose(found.values[both, :2], 0.375, atol=0.025)
     assert not found.values[:, 2].any()

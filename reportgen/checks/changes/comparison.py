@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from reportgen.checks.changes.scrutiny import loosenings
-from reportgen.results import Finding, Measure, Results
+from reportgen.results import Finding, Measure, ModelRecord, Results
 from reportgen.stats.estimates import Bounds, Estimate, gap, z_for
 from reportgen.wording import capital, count, in_sentence, quoted, series
 
@@ -151,21 +151,34 @@ def _inputs(old: Results, new: Results) -> Iterator[tuple[str, str]]:
             yield label, f"Before: {in_sentence(first or 'not stated')}. Now: {in_sentence(second or 'not stated')}."
 
 
+def _sameness(before: ModelRecord, now: ModelRecord, *, on_same_rows: bool) -> str:
+    files, outputs = (before.sha256, now.sha256), (before.outputs_sha256, now.outputs_sha256)
+    if all(files) and files[0] != files[1]:
+        return "Different."
+    if on_same_rows and all(outputs):
+        if outputs[0] != outputs[1]:
+            return "Different: it gives other results for the same test table."
+        return "The same." if all(files) else "It has no hash, but gives the same results for the same test table."
+    if not all(files):
+        return "It has no hash, so whether it changed is not known."
+    if before.is_covered_by_hash and now.is_covered_by_hash:
+        return "The same."
+    return "Its file has not changed, but it runs code that can load others, so whether it changed is not known."
+
+
 def _model(old: Results, new: Results) -> Iterator[str]:
     before, now = old.subject.model, new.subject.model
     if before is None or now is None:
         yield "New." if now else "No longer given." if before else "None yet."
         return
-    if before.sha256 and now.sha256:
-        yield "The same." if before.sha256 == now.sha256 else "Different."
-    else:
-        yield "It has no hash, so whether it changed is not known."
+    tests = [[(t.sha256, t.steps) for t in each.subject.tables if t.role in ("test", "joined")] for each in (old, new)]
+    yield _sameness(before, now, on_same_rows=tests[0] == tests[1])
     if before.kind != now.kind:
         yield f"Before: {before.kind}. Now: {now.kind}."
-    if before.features and now.features:
+    if before.known_features and now.known_features:
         for verb, these, those in (
-            ("added", now.features, before.features),
-            ("removed", before.features, now.features),
+            ("added", now.known_features, before.known_features),
+            ("removed", before.known_features, now.known_features),
         ):
             if names := [name for name in these if name not in those]:
                 yield f"Inputs {verb}: {series(names)}."

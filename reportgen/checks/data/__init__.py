@@ -48,7 +48,7 @@ def run(inputs: Inputs, options: DataOptions) -> Sheet:
             check="data",
             title="Data quality",
             question="Are the data fit to judge the model on?",
-            answer=(size, *outcomes),
+            answer=(size, *outcomes, *people.set_aside(inputs)),
             blocks=blocks,
             cannot_show="Whether values were recorded correctly, or who never appears in the data. Sampling bias is "
             "tested only against population shares that the spec declares.",

@@ -13,7 +13,9 @@ METRICS = {
     "imbalance": Metric(
         "Class imbalance", "number", "0 when the classes are equally common, 1 when there is only one.", additive=False
     ),
-    "label_coverage": Metric("Outcome known", "share", "The share of people whose true outcome is known.", "lower"),
+    "label_coverage": Metric(
+        "Outcome known", "share", "The share of people whose true outcome is known.", "lower", ("coverage",)
+    ),
     "label_coverage_range": Metric(
         "Spread of known outcomes",
         "share",

@@ -11,8 +11,8 @@ from reportgen.checks.base import Reading, Screen, Sheet, sentence
 from reportgen.checks.outcomes import classes_of
 from reportgen.results import Block, Figure, Sentence, Table, row
 from reportgen.stats.disparity import range_across
-from reportgen.stats.estimates import exact, mean, rate, wilson, z_for
-from reportgen.wording import capital, figure, percent, quoted
+from reportgen.stats.estimates import exact, mean, proportion, rate, wilson, z_for
+from reportgen.wording import capital, count, figure, percent, quoted
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
@@ -32,6 +32,7 @@ def _outcome_readings(
     known = people.labelled
     if people.label is None or known.label is None:
         return []
+    sheet.count(people, inputs.task, dataset=dataset, group=group)
     if inputs.task.kind == "regression":
         return [
             sheet.add(
@@ -57,15 +58,20 @@ def _outcome_readings(
     ]
 
 
-def _coverage(sheet: Sheet, people: Tally, dataset: str, group: Group | None) -> Reading:
+def _coverage(sheet: Sheet, people: Tally, dataset: str, group: Group | None, set_aside: int = 0) -> Reading:
     assert people.label is not None
-    return sheet.add(
-        "label_coverage",
-        rate(~np.isnan(people.label), people.mass),
-        dataset=dataset,
-        group=group,
-        aside=dataset != "test",
-    )
+    everyone = people.mass.people + set_aside
+    share = proportion(people.mass.people, everyone) if set_aside else rate(~np.isnan(people.label), people.mass)
+    return sheet.add("label_coverage", share, dataset=dataset, group=group, aside=dataset != "test")
+
+
+def set_aside(inputs: Inputs) -> Iterator[Sentence]:
+    for dataset in inputs.datasets.values():
+        if rows := inputs.set_aside(dataset):
+            yield Sentence(
+                f"The {dataset.name} table has {count(rows, 'row')} with no outcome. So few are left out of the "
+                "figures on decisions and groups too, since the difference between two figures would show who they are."
+            )
 
 
 def outcomes(sheet: Sheet, inputs: Inputs) -> tuple[list[Sentence], list[Table]]:
@@ -76,7 +82,7 @@ def outcomes(sheet: Sheet, inputs: Inputs) -> tuple[list[Sentence], list[Table]]
         if not len(people.labelled):
             continue
         by_table[dataset.name] = readings = _outcome_readings(sheet, inputs, people, dataset.name, None)
-        coverage = _coverage(sheet, people, dataset.name, None)
+        coverage = _coverage(sheet, people, dataset.name, None, inputs.set_aside(dataset))
         shares = np.array([reading.value or 0 for reading in readings])
         if task.kind != "regression":
             shares = np.r_[shares, 1 - shares] if task.kind == "binary" else shares

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from reportgen.checks.base import Check, NotAssessed, Screen, Sheet
+from reportgen.checks.base import NEEDS_MODEL, Check, NotAssessed, Screen, Sheet
 from reportgen.checks.dependence.audit import CARRIERS_TRIED, Audit
 from reportgen.checks.dependence.options import METRICS, DependenceOptions
 from reportgen.checks.dependence.readings import LARGE_SHIFT, Dependence, Reader, is_clear
@@ -26,7 +26,7 @@ _REPLACEMENTS = {
 
 def run(inputs: Inputs, options: DependenceOptions) -> Sheet:
     if inputs.predictor is None:
-        raise NotAssessed("It needs a model that can be called. Add `model.path` or `model.call`.")
+        raise NotAssessed(inputs.why_no_predictor(NEEDS_MODEL))
     audit = Audit(inputs, inputs.predictor, options)
     sheet = Sheet("dependence", METRICS, method=_method(audit))
     reader = Reader(sheet, inputs, audit)

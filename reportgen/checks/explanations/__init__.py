@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.checks.base import NEEDS_MODEL, Check, NotAssessed, Sheet
 from reportgen.results import Metric
 from reportgen.spec.limits import CheckOptions
 
@@ -49,7 +49,7 @@ class ExplanationsOptions(CheckOptions):
 
 def run(inputs: Inputs, options: ExplanationsOptions) -> Sheet:
     if inputs.predictor is None:
-        raise NotAssessed("It needs a model that can be called. Give `model.path` or `model.call`.")
+        raise NotAssessed(inputs.why_no_predictor(NEEDS_MODEL))
     from reportgen.checks.explanations.measuring import measure
     from reportgen.checks.explanations.section import write
 

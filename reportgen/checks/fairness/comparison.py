@@ -100,6 +100,7 @@ class Comparer:
     def __init__(self, sheet: Sheet, inputs: Inputs, rule: Benchmarking) -> None:
         self.sheet, self.inputs, self.rule = sheet, inputs, rule
         self.everyone = people = inputs.tally(inputs.test)
+        sheet.count(people, inputs.task)
         self.spreads = {}
         if inputs.task.kind == "regression" and people.score is not None:
             self.spreads["mean_prediction"] = "standardised_mean_difference", moments(people.score, people.mass)[1]
@@ -122,6 +123,7 @@ class Comparer:
         inputs, row = self.inputs, Row(group, people.mass.effective)
         figures = [*outcomes.decision_figures(people, inputs.task, cut), *outcomes.error_figures(people, inputs, cut)]
         if cut.variant is None:
+            self.sheet.count(people, inputs.task, group=group)
             figures += [("people", None, exact(group.rows, group.rows)), *outcomes.score_figures(people, inputs)]
         if people.decision is not None and cut.favourable:
             figures.append(

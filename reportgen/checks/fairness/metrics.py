@@ -4,13 +4,15 @@ from reportgen.checks.outcomes import DECISION_METRICS, DECISIONS, RATE_METRICS,
 from reportgen.results import Metric, Unit, Worse
 from reportgen.wording import in_sentence
 
+# For regression the median may be the cut-off, so these go with the decisions.
+SCORING = ("scoring", *DECISIONS)
 BY_GROUP = {
     **DECISION_METRICS,
     **RATE_METRICS,
     **SCORE_METRICS,
     **REGRESSION_METRICS,
     "scoring_rate": Metric(
-        "Scoring rate", "share", "The share who score above the median of everyone.", "lower", DECISIONS
+        "Scoring rate", "share", "The share who score above the median of everyone.", "lower", SCORING
     ),
 }
 WITH_RATIO = (*DECISION_METRICS, *RATE_METRICS, "scoring_rate", "rmse", "mae")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from reportgen.checks.base import Check, NotAssessed, Sheet
+from reportgen.checks.base import NEEDS_MODEL, Check, NotAssessed, Sheet
 from reportgen.results import Metric
 from reportgen.spec.base import Column
 from reportgen.spec.limits import CheckOptions
@@ -68,7 +68,7 @@ class ImportanceOptions(CheckOptions):
 
 def run(inputs: Inputs, options: ImportanceOptions) -> Sheet:
     if inputs.predictor is None:
-        raise NotAssessed("It needs a model that can be called. Give `model.path` or `model.call`.")
+        raise NotAssessed(inputs.why_no_predictor(NEEDS_MODEL))
     from reportgen.checks.importance.measuring import measure
     from reportgen.checks.importance.section import write
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
 
 from reportgen.checks.base import Check, NotAssessed, Sheet
 from reportgen.checks.local_law_144.rates import METRICS, Basis, Ratios, bases, measure
@@ -20,22 +24,24 @@ if TYPE_CHECKING:
     from reportgen.inputs.groups import Attribute
 
 NAME = "local_law_144"
-_USUAL_NAMES = {"sex": ("sex", "gender"), "race": ("race", "ethnicity", "race_ethnicity")}
+_USUAL_NAMES = {"sex": r"(?<![a-z])(sex|gender)(?![a-z])", "race": r"(?<![a-z])race|ethnic"}
 
 
 class LocalLaw144Options(CheckOptions):
     """Runs only if the spec names it."""
 
     sex: Text | None = None
-    """The protected attribute that holds sex. The default is one called `sex` or `gender`."""
+    """The protected attribute that holds sex. The default is one with `sex` or `gender` in its name."""
     race: Text | None = None
-    """The one that holds race or ethnicity. The default is one called `race`, `ethnicity` or `race_ethnicity`."""
+    """The one that holds race or ethnicity. The default is one with `race` or `ethnic` in its name."""
     rates: OneOrMore[Literal["selection", "scoring"]] | None = None
     """`selection` for a tool that selects or classifies, `scoring` for one that scores. The default is all it gives."""
     exclude_small: Answer = None
     """The justification for leaving categories under 2% of the data out of the impact ratios. Without it they stay."""
     data: Answer = None
     """Where the data come from. If they are test data, why there is too little history and how they were made."""
+    min_people: int | None = Field(None, ge=1)
+    """For these tables alone, in place of the spec's. 1 shows every category, as the rule asks of a published audit."""
     first_used: date | None = None
     """The distribution date: when the employer first used the tool."""
 
@@ -45,7 +51,10 @@ def _attribute(inputs: Inputs, role: str, typed: str | None) -> Attribute:
     if typed is not None and typed not in by_name:
         message = f"{typed!r} is not a protected attribute. {suggest(typed, by_name)}"
         raise InputError(Problem(message, ("checks", NAME, role)))
-    name = typed or next((name for name in by_name if name.lower() in _USUAL_NAMES[role]), None)
+    alike = [name for name in by_name if re.search(_USUAL_NAMES[role], name.lower())]
+    if not typed and len(alike) > 1:
+        alike = [name for name in alike if name.lower() in ("sex", "gender", "race", "ethnicity", "race_ethnicity")][:1]
+    name = typed or next(iter(alike), None)
     if name is None or not inputs.test.has(name):
         raise NotAssessed(f"It needs {role} in the test table, under `protected`. Name it as `checks.{NAME}.{role}`.")
     return by_name[name]
@@ -72,21 +81,29 @@ def run(inputs: Inputs, options: LocalLaw144Options) -> Sheet:
     sex, race = _attribute(inputs, "sex", options.sex), _attribute(inputs, "race", options.race)
     if sex is race:
         raise InputError(Problem("`sex` and `race` must be different attributes.", ("checks", NAME, "race")))
-    sheet, people = Sheet(NAME, METRICS), inputs.tally(inputs.test)
+    pair = tuple(attribute for attribute in inputs.attributes if attribute in (sex, race))
+    own = options.min_people if options.min_people and options.min_people < inputs.min_people else None
+    sheet, people = Sheet(NAME, METRICS, min_people=own), inputs.tally(inputs.test)
+    if own:
+        from reportgen.inputs.groups import make_attribute
+
+        sex, race = (make_attribute(each.name, each.options, [inputs.test], own) for each in (sex, race))
+        pair = tuple(sex if each.name == sex.name else race for each in pair)
+        people = replace(inputs, attributes=pair).everyone_in(inputs.test)
+    sheet.count(people, inputs.task)
     wanted: list[Basis] = list(bases(sheet, inputs, people, options.rates))
     if not wanted:
         raise NotAssessed("It needs the model’s decisions or scores, and `data.favourable`.")
     for rates in sorted(set(options.rates or ()) - {basis.kind for basis in wanted}):
         sheet.cannot_assess(f"{rates}_rate", f"Local Law 144’s {rates} rates cannot be made from this model’s output.")
     excludes = options.exclude_small is not None
-    pair = tuple(attribute for attribute in inputs.attributes if attribute in (sex, race))
     tables: list[Ratios] = [
         table
         for attributes in ((sex,), (race,), pair)
-        for table in measure(sheet, people, attributes, wanted, excludes_small=excludes)
+        for table in measure(sheet, inputs.task, people, attributes, wanted, excludes_small=excludes)
     ]
     tables.sort(key=lambda table: wanted.index(table.basis))
-    sheet.sections.append(write(tables, _declared(options), inputs))
+    sheet.sections.append(write(tables, _declared(options), inputs, own or inputs.min_people))
     sheet.method = (
         "People are counted without sample weights. Each impact ratio divides by the highest rate among the named "
         "categories, however small. People of unknown category are left out of the ratios, but count in the median "

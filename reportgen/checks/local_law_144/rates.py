@@ -11,7 +11,7 @@ import numpy as np
 from reportgen.checks.base import Reading, Sheet
 from reportgen.checks.fairness.comparison import Benchmarking, impact_ratios
 from reportgen.checks.fairness.metrics import METRICS as FAIRNESS
-from reportgen.checks.outcomes import DECISIONS
+from reportgen.checks.fairness.metrics import SCORING
 from reportgen.results import Metric
 from reportgen.stats.estimates import Estimate, exact, proportion, undefined
 from reportgen.stats.regression import weighted_median
@@ -20,13 +20,14 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
     from reportgen.inputs.groups import Attribute, Group
     from reportgen.inputs.tally import Tally
+    from reportgen.inputs.task import Task
     from reportgen.stats.mass import Bools
 
 SMALL_SHARE = 0.02
 _MOST_CLASSES = 10
 METRICS = {
     **{name: FAIRNESS[name] for name in ("people", "selected", "selection_rate", "scoring_rate", "impact_ratio")},
-    "above_median": Metric("Above the median", "count", "The number who score above the median.", "lower", DECISIONS),
+    "above_median": Metric("Above the median", "count", "The number who score above the median.", "lower", SCORING),
     "scoring_impact_ratio": Metric(
         "Impact ratio of scores", "ratio", "A group’s scoring rate divided by the highest.", "lower", additive=False
     ),
@@ -95,14 +96,21 @@ def _is_unknown(group: Group) -> bool:
 
 
 def measure(
-    sheet: Sheet, people: Tally, attributes: Sequence[Attribute], among: Sequence[Basis], *, excludes_small: bool
+    sheet: Sheet,
+    task: Task,
+    people: Tally,
+    attributes: Sequence[Attribute],
+    among: Sequence[Basis],
+    *,
+    excludes_small: bool,
 ) -> Iterator[Ratios]:
     """The unknown are measured too, though not shown, so that withholding sees every part of the whole."""
     split = replace(people, positions=np.arange(len(people))).split(*attributes)
     name, unknown = split[0][0].attribute, sum(group.rows for group, _ in split if _is_unknown(group))
     sheet.add("unknown", exact(unknown, people.mass.people), attribute=name)
-    for group, _ in split:
+    for group, part in split:
         sheet.add("people", exact(group.rows, group.rows), group=group)
+        sheet.count(part, task, group=group)
     rule = Benchmarking(1, SMALL_SHARE if excludes_small else 0)
     for basis in among:
         (count_name, rate_name, ratio_name), counted = _NAMES[basis.kind], []

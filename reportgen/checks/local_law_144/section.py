@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
 
 
-def write(tables: Sequence[Ratios], declared: Sequence[Statement], inputs: Inputs) -> Section:
+def write(tables: Sequence[Ratios], declared: Sequence[Statement], inputs: Inputs, least: int) -> Section:
     headline = [table for table in tables if table.basis is tables[0].basis]
     medians = dict.fromkeys(table.basis.median for table in tables if table.basis.median)
     sizes = (size for table in tables for size in (table.unknown, *(c.group.rows for c in table.categories)))
-    is_short = any(0 < size < inputs.min_people for size in sizes)
-    short = " The rule asks for every category’s figures: `min_people: 1` shows those withheld here." * is_short
+    is_short = any(0 < size < least for size in sizes)
+    short = " The rule asks for every category’s figures: `checks.local_law_144.min_people: 1` shows them." * is_short
     return Section(
         id="local_law_144",
         chapter="legal",

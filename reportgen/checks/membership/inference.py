@@ -79,7 +79,7 @@ def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Ite
         or min(len(members), len(others)) < _FEWEST
     ):
         message = f"Attribute inference needs `model.path`, and the outcomes of {_FEWEST} rows in both train and test."
-        sheet.cannot_assess("inference_gain", message, holds_release=False)
+        sheet.cannot_assess("inference_gain", inputs.why_no_predictor(message), holds_release=False)
         return
     pool = pd.concat([side.frame[list(inputs.features)] for side in (members, others)], ignore_index=True)
     probe, targets = Probe(inputs.predictor, pool), len(members)

@@ -40,7 +40,10 @@ def _removable(sheet: Sheet, inputs: Inputs, options: MinimisationOptions) -> tu
 
     size = len(inputs.features)
     if inputs.predictor is None:
-        return None, Sentence("Only the tables were examined: finding inputs that could go needs the model itself.")
+        lack = "Only the tables were examined: finding inputs that could go needs the model itself."
+        return None, Sentence(inputs.why_no_predictor(lack))
+    if not inputs.knows_features:
+        return None, Sentence("Inputs that could go were not sought: list the model’s inputs in `model.features`.")
     if size > _MOST_INPUTS:
         return None, Sentence(f"Inputs that could go were not sought: the search is limited to {_MOST_INPUTS} inputs.")
     people = removal.sample(inputs, options.rows)

@@ -60,7 +60,7 @@ class Figures:
         by_group = usual | {COMPARES.get(name, name) for name in self.asked_by_group}
         overall = {*usual, *by_group, *_FOR_EVERYONE, *self.asked_for} - outcomes.SCORE_METRICS.keys()
         for period, part in self._periods(people):
-            self._add(self._estimates(part, overall), period, None)
+            self._measure(part, overall, period, None)
         for period, part in self._periods(scored):
             self._add(self._if_known(outcomes.score_figures(part, self.inputs), part), period, None)
         periods = list(self._periods(people))
@@ -76,7 +76,7 @@ class Figures:
                 key = {"dataset": "production", "attribute": attribute.name}
                 self.sheet.cannot_assess("periods", message, holds_release=False, **key)
             for period, part in periods[:1] if is_too_large else periods:
-                found = (self._add(self._estimates(own, by_group), period, g) for g, own in part.split(attribute))
+                found = (self._measure(own, by_group, period, g) for g, own in part.split(attribute))
                 self._compare([reading for readings in found for reading in readings], reference)
 
     def _reference(self, attribute: Attribute, groups: Sequence[Group]) -> str | None:
@@ -91,8 +91,9 @@ class Figures:
             if len(cells := np.flatnonzero(people.groups[PERIOD] == code)):
                 yield name, people[cells]
 
-    def _estimates(self, people: Tally, wanted: set[str]) -> outcomes.Figures:
-        return (each for each in self._candidates(people, wanted) if each[0] in wanted)
+    def _measure(self, people: Tally, wanted: set[str], period: str | None, group: Group | None) -> list[Reading]:
+        self.sheet.count(people, self.inputs.task, dataset=self.timeline.dataset.name, period=period, group=group)
+        return self._add((each for each in self._candidates(people, wanted) if each[0] in wanted), period, group)
 
     def _candidates(self, people: Tally, wanted: set[str]) -> outcomes.Figures:
         inputs, task = self.inputs, self.inputs.task

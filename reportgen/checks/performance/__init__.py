@@ -58,6 +58,7 @@ def _measure(sheet: Sheet, inputs: Inputs, dataset: Dataset) -> Readings:
     found: Readings = {}
     if not len(people.labelled):
         return found
+    sheet.count(people, task, dataset=dataset.name)
     for cut in task.cuts:
         figures = [*outcomes.decision_figures(people, task, cut), *outcomes.error_figures(people, inputs, cut)]
         if cut.variant is None:

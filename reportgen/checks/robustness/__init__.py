@@ -9,7 +9,7 @@ from pydantic import Field
 from reportgen.checks.base import Check, NotAssessed, Screen, Sheet
 from reportgen.checks.deciding import decisions_of
 from reportgen.checks.robustness import faults, gaming
-from reportgen.checks.robustness.section import METRICS, record, robustness_section
+from reportgen.checks.robustness.section import METRICS, record, robustness_section, unsteady_sheet
 from reportgen.spec.base import Column, OneOrMore
 from reportgen.spec.limits import CheckOptions
 from reportgen.wording import count
@@ -34,6 +34,8 @@ class RobustnessOptions(CheckOptions):
 
 def run(inputs: Inputs, options: RobustnessOptions) -> Sheet:
     predictor = inputs.predictor
+    if inputs.audited and inputs.audited.unsteadiness:
+        return unsteady_sheet(inputs.audited.unsteadiness)
     if predictor is None:
         raise NotAssessed("Trying other inputs needs the model itself. Set `model.path` or `model.call`.")
     people = inputs.sample(inputs.test, options.sample)

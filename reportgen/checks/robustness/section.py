@@ -6,20 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from reportgen.checks.base import Reading, Sheet, sentence
+from reportgen.checks.base import Reading, Screen, Sheet, sentence
 from reportgen.checks.deciding import input_name
 from reportgen.checks.robustness.faults import Trial
 from reportgen.checks.robustness.gaming import METRIC as GAMING
 from reportgen.results import Chart, Metric, Panel, Section, Sentence, Series
 from reportgen.spec.naming import called
-from reportgen.stats.estimates import gap, rate, z_for
+from reportgen.stats.estimates import exact, gap, rate, z_for
 from reportgen.wording import capital, count, in_sentence, percent, series
 
 if TYPE_CHECKING:
     from reportgen.inputs.bundle import Inputs
+    from reportgen.inputs.models.steadiness import Unsteadiness
     from reportgen.inputs.tally import Tally
 
 METRICS = {
+    "unsteady_rate": Metric(
+        "Changes by itself", "share", "The share of results that change on another call, with the inputs unchanged."
+    ),
     "noise_flip_rate": Metric(
         "Flips under noise", "share", "The share of decisions that small errors in numbers change."
     ),
@@ -53,6 +57,30 @@ class Result:
     by_input: list[Reading] = field(default_factory=list)
     stands_out: Reading | None = None
     """The group that is most clearly affected more than everyone else, if one is."""
+
+
+def unsteady_sheet(found: Unsteadiness) -> Sheet:
+    """In place of the trials, in which the model's own noise would be taken for the effect of a change."""
+    method = f"{count(found.tried, 'test row')} were scored twice, and then in two batches of high and low scores."
+    sheet, share = Sheet("robustness", METRICS, method=method), found.changed / found.tried
+    says = f"{found.says}. That was so for {percent(share)} of those tried"
+    reading = sheet.add("unsteady_rate", exact(share, found.tried), says=says)
+    advice = "The pack’s other figures are of one run, and the effect of each input was not assessed."
+    sheet.screens.append(Screen(reading, max=0, advice=advice))
+    sheet.sections.append(
+        Section(
+            id="robustness",
+            chapter="monitoring",
+            check="robustness",
+            title="Robustness",
+            question="Does the same case always get the same result?",
+            answer=(sentence(f"{says}.", reading, otherwise=f"{found.says}."),),
+            cannot_show="What errors, blanks or gaming would change, since results change without them.",
+            next_step="Decide whether like cases may get different results. To assess each input, audit a function "
+            "that gives each person one score, such as their chance of the decision.",
+        )
+    )
+    return sheet
 
 
 def record(sheet: Sheet, inputs: Inputs, sample: Tally, trial: Trial) -> Result:

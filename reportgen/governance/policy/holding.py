@@ -21,7 +21,7 @@ def check_own_limits(runs: Sequence[Run], rules: Rules, least: int) -> None:
 
     A spec's limit replaces a default one, silences a concern, and widens its neighbours' intervals by joining them.
     """
-    withheld = withhold([reading for run in runs for reading in run.sheet.readings], least)
+    withheld = withhold([run.sheet for run in runs], least)
     problems = []
     for run in runs:
         required = rules.checks.get(run.check.name)

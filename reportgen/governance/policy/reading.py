@@ -17,7 +17,15 @@ from reportgen.spec.limits import CheckOptions
 from reportgen.spec.policy import Acceptable, Policy
 from reportgen.spec.validation import validate
 
-_OPENABLE = ("seed", "min_people", "data.weight", "data.labelled", "data.filters", "report.templates")
+_OPENABLE = (
+    "seed",
+    "min_people",
+    "data.weight",
+    "data.labelled",
+    "data.filters",
+    "report.templates",
+    "checks.local_law_144.min_people",
+)
 
 
 class Terms(Options):

@@ -128,6 +128,10 @@ class _Merger:
         is_lowered = "min_people" in spec.model_fields_set and spec.min_people < self.policy.min_people
         if is_lowered and "min_people" in self.policy.spec_may_set:
             self.refuse(f"requires at least {self.policy.min_people}. Raise it.", ("min_people",))
+        own = getattr(spec.checks.get("local_law_144"), "min_people", None)
+        if own and own != getattr(self.rules.checks.get("local_law_144"), "min_people", None):
+            message = "does not let a spec show figures about fewer people."
+            self.unless_open("checks.local_law_144.min_people", message, ("checks", "local_law_144", "min_people"))
         if spec.report.templates:
             message = "does not let a spec change the templates, which could hide a finding."
             self.unless_open("report.templates", message, ("report", "templates"))

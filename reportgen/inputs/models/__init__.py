@@ -1,6 +1,6 @@
 """Open the model that a spec names."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,24 +10,32 @@ from reportgen.errors import suggest
 from reportgen.inputs.models import fingerprint
 from reportgen.inputs.models.adapter import Adapter, needs_trust, refusal
 from reportgen.inputs.models.base import Model, ModelFacts
-from reportgen.inputs.models.binding import bind, reported
+from reportgen.inputs.models.binding import reported
 from reportgen.inputs.models.files import open_file
 from reportgen.inputs.models.from_mlflow import URI_SCHEMES, open_folder, open_uri
+from reportgen.inputs.models.matching import matched
 from reportgen.inputs.models.objects import adapt
 from reportgen.inputs.models.quiet import switch_off_telemetry
-from reportgen.inputs.models.user_code import import_target
+from reportgen.inputs.models.reading import WrittenRows
+from reportgen.inputs.models.user_code import has_imported_from, import_target
 from reportgen.spec.model import ModelOptions
 
 __all__ = ["Model", "ModelFacts", "load_model"]
 
 
 def load_model(
-    options: ModelOptions, folder: Path, table: pd.DataFrame, *, trust: bool, not_inputs: Collection[str] = ()
+    options: ModelOptions,
+    folder: Path,
+    table: pd.DataFrame,
+    *,
+    trust: bool,
+    not_inputs: Collection[str] = (),
+    written: Sequence[WrittenRows] = (),
 ) -> Model:
     """Load the model and match its inputs to the columns of `table`.
 
     `not_inputs` are columns with another role (target, id, time, weight, protected). They reach the model only if it
-    asks for them by name or `model.features` lists them.
+    asks for them by name or `model.features` lists them. `written` has rows of each table that tidying changed.
     """
     switch_off_telemetry()
     with reported(options, "The model cannot be used"):
@@ -37,7 +45,8 @@ def load_model(
             adapter = _from_call(options.call, folder, trust)
         else:
             adapter = _from_path(str(options.path), folder, trust)
-        return bind(adapter, options, table, not_inputs)
+            adapter = replace(adapter, runs_own_code=trust and has_imported_from(folder))
+        return matched(adapter, options, table, not_inputs, written)
 
 
 def _from_memory(model: object) -> Adapter:
@@ -52,11 +61,10 @@ def _from_call(target: str, folder: Path, trust: bool) -> Adapter:
     if not trust:
         raise needs_trust(f"`call: {target}` imports and runs Python code, which can do anything on this computer.")
     model, source = import_target(target, folder)
-    adapter = adapt(model)
+    adapter = replace(adapt(model), runs_own_code=True)
     if source is None or not source.is_file():
         return adapter
-    note = "The SHA-256 covers the module's own file, not the code or data that it loads."
-    return replace(adapter, file=source.name, sha256=fingerprint.of_file(source), notes=(*adapter.notes, note))
+    return replace(adapter, file=source.name, sha256=fingerprint.of_file(source))
 
 
 def _from_path(location: str, folder: Path, trust: bool) -> Adapter:

@@ -56,6 +56,8 @@ class Adapter:
     notes: tuple[str, ...] = ()
     file: str | None = None
     sha256: str | None = None
+    runs_own_code: bool = False
+    """Whether it runs code, or may load files, that its hash does not cover."""
 
 
 def refusal(message: str, key: str = "path") -> InputError:

@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.inputs.written import WrittenAs
+from reportgen.results import InputsBasis
+
 
 @dataclass(frozen=True)
 class ModelFacts:
@@ -23,6 +26,8 @@ class ModelFacts:
     """The settings that were chosen, rather than every default."""
     notes: tuple[str, ...] = ()
     """Plain sentences for the model card, such as a difference of library version."""
+    inputs_basis: InputsBasis = "measured"
+    runs_own_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,5 +49,11 @@ class Model:
     """The library's own object, for exact Shapley values and for refitting a copy."""
     prepare: Callable[[pd.DataFrame], Any] = lambda frame: frame
     """Turns rows of the table into what `estimator` takes. `score` and `decide` already apply it."""
-    categorical: frozenset[str] = frozenset()
-    """The features that the model is known to read as categories, even where the table stores them as numbers."""
+    categories: Mapping[str, frozenset[Any]] = field(default_factory=dict)
+    """For each feature that it is known to read as categories, even if stored as numbers, those that it records."""
+    written_as: Mapping[str, WrittenAs] = field(default_factory=dict)
+    """The features that it must be given as they were written in the file. `prepare` does the rest."""
+
+    @property
+    def categorical(self) -> frozenset[str]:
+        return frozenset(self.categories)

@@ -44,8 +44,8 @@ def match_inputs(
     if listed is not None:
         listed = _in_table(listed, columns)
     if adapter.names is None:
-        chosen, notes = _without_names(adapter.width, columns, listed, not_inputs)
-        return [Input(position, column, column) for position, column in enumerate(chosen)], notes
+        chosen = _without_names(adapter.width, columns, listed, not_inputs)
+        return [Input(position, column, column) for position, column in enumerate(chosen)], []
 
     wanted = {position: name for position, name in enumerate(adapter.names) if name not in adapter.unused}
     available = columns if listed is None else listed
@@ -94,11 +94,11 @@ def _renamed(found: dict[str, str | None], listed: Sequence[str]) -> dict[str, s
 
 def _without_names(
     width: int | None, columns: Sequence[str], listed: Sequence[str] | None, not_inputs: Collection[str]
-) -> tuple[Sequence[str], list[str]]:
+) -> Sequence[str]:
     if listed is not None:
         if width not in (None, len(listed)):
             raise refusal(f"The model takes {width} inputs, but `model.features` lists {len(listed)}.", "features")
-        return listed, ["The model does not name its inputs. They are the columns that the spec lists, in that order."]
+        return listed
     left = [column for column in columns if column not in not_inputs]
     if not left or width not in (None, len(left)):
         count = "its inputs" if width is None else f"its {width} inputs"
@@ -106,10 +106,7 @@ def _without_names(
             f"The model does not name {count}, and the table has {len(left)} columns with no other role "
             f"({listing(left)}). List the inputs under `model.features`, in the order used in training."
         )
-    return left, [
-        f"The model does not name its inputs. They were assumed to be the {len(left)} columns that have no other role "
-        "in the spec, in the table's order."
-    ]
+    return left
 
 
 def _lacking(absent: Sequence[str], spare: Sequence[str]) -> str:

@@ -59,12 +59,15 @@ def catboost_expects(model: Any, rows: pd.DataFrame | None) -> Expectations:
 
 def _known_spellings(model: Any, trial: np.ndarray[Any, Any], position: int, column: pd.Series) -> Expected:
     """CatBoost keeps only hashes of categories, so ask it which spellings it treats unlike one it never saw."""
-    values = [as_text(value) for value in column.value_counts().index[:_MOST_VALUES]]
+    values = [
+        value if isinstance(value, str) else as_text(value) for value in column.value_counts().index[:_MOST_VALUES]
+    ]
     known = _recognised(model, trial, position, [*values, *_BLANKS])
     others = {value: _other_spellings(value) for value in values if value not in known}
     found = _recognised(model, trial, position, [text for spellings in others.values() for text in spellings])
-    for spellings in others.values():
-        known += [text for text in spellings if text in found][:1]
+    for value, spellings in others.items():
+        # Where the table has both spellings, training may have too, and this one may be on no tree's split.
+        known += [value] if {*spellings} & {*values} else [text for text in spellings if text in found][:1]
     # A model may split a two-valued column on its blanks alone.
     knows_none = {*known} <= {*_BLANKS} and len(values) > (2 if known else 1)
     if knows_none and _matters(model, position):
@@ -85,9 +88,11 @@ def _matters(model: Any, position: int) -> bool:
 
 
 def _other_spellings(value: str) -> list[str]:
+    own, value = value, value.strip()
     cases = dict.fromkeys([value, value.lower(), value.upper(), value.title(), value.capitalize()])
     numbers = [f"{value}.0", *(value.zfill(width) for width in range(len(value) + 1, 7))] if value.isdecimal() else []
-    return [*(spelling for text in cases for spelling in (text, f" {text}", f"{text} ")), *numbers][1:]
+    spaced = [spelling for text in cases for spelling in (text, f" {text}", f"{text} ")]
+    return [spelling for spelling in (*spaced, *numbers) if spelling != own]
 
 
 def _recognised(model: Any, trial: np.ndarray[Any, Any], position: int, spellings: Sequence[str]) -> list[str]:

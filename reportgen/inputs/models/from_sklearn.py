@@ -26,6 +26,7 @@ _DECIDE_BY_TOP_SCORE = frozenset(
         *("XGBClassifier", "XGBRFClassifier", "LGBMClassifier", "CatBoostClassifier"),
     }
 )
+_OUTLIERS = "It detects outliers: its score is higher for usual cases, and under 0 for those that it flags."
 
 
 def adapt_estimator(model: Any) -> Adapter:
@@ -54,6 +55,7 @@ def adapt_estimator(model: Any) -> Adapter:
         unused=discarded(model),
         expects=lambda rows: trace(model, width or rows.shape[1], rows),
         parameters=_parameters(steps, core),
+        notes=(_OUTLIERS,) if _detects_outliers(model, core) else (),
     )
 
 
@@ -101,11 +103,15 @@ def _classes(model: Any, core: Any) -> tuple[Any, ...] | None:
     return tuple(labels)
 
 
+def _detects_outliers(model: Any, core: Any) -> bool:
+    return is_a(core, "OutlierMixin") and hasattr(model, "decision_function")
+
+
 def _scorer(model: Any, core: Any, classes: tuple[Any, ...] | None) -> tuple[Output, Callable[[Any], Any] | None]:
     if classes is None:
         if hasattr(model, "predict_proba"):
             return "probability", model.predict_proba
-        return "number", model.predict
+        return "number", model.decision_function if _detects_outliers(model, core) else model.predict
     # With these objectives, the boosters' `predict_proba` returns something other than probabilities.
     objective = getattr(core, "objective", None)
     if library_of(core) == "xgboost" and BINARY_OUTPUTS.get(str(objective)) == "label":

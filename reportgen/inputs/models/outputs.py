@@ -40,8 +40,7 @@ def settle_output(adapter: Adapter, result: Any, rows: int) -> Adapter:
     if adapter.is_regressor:
         return replace(adapter, output="number")
     scores = _as_floats(values)
-    sums_to_one = np.allclose(scores.sum(axis=1), 1, atol=0.005 * scores.shape[1])  # Some round to two places.
-    settled = replace(adapter, output="probability" if sums_to_one and _in_unit_range(scores) else "margin")
+    settled = replace(adapter, output="probability" if _sum_to_one(scores) and _in_unit_range(scores) else "margin")
     if not isinstance(result, pd.DataFrame) or adapter.score is None:
         return settled
     call, order = adapter.score, list(result.columns)
@@ -61,6 +60,19 @@ def orient_margins(adapter: Adapter, inputs: Any, rows: int) -> Adapter:
     if agreement < 0.5:
         raise refusal("The model's scores contradict its own labels, so their order is unclear. Read them in `call:`.")
     return adapter
+
+
+def check_one_target(adapter: Adapter, scores: NDArray[np.float64], inputs: Any) -> None:
+    """A multi-label model's chances, one for each label, would pass for the chances of one label's classes."""
+    if scores.ndim == 1 or not _in_unit_range(scores) or _sum_to_one(scores):
+        return
+    has_labels = hasattr(adapter.estimator, "classes_") and hasattr(adapter.estimator, "predict")
+    if np.shape(adapter.estimator.predict(inputs))[1:] > (1,) if has_labels else scores.shape[1] == 2:
+        raise refusal("The model predicts several targets. A pack is about one: pick it with `call:`.")
+
+
+def _sum_to_one(scores: NDArray[np.float64]) -> bool:
+    return bool(np.allclose(scores.sum(axis=1), 1, atol=0.005 * scores.shape[1]))  # Some round to two places.
 
 
 def _in_unit_range(scores: NDArray[np.float64]) -> bool:

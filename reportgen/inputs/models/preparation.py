@@ -15,15 +15,13 @@ from reportgen.errors import listing
 from reportgen.inputs.models.adapter import Adapter, Expected, refusal
 from reportgen.inputs.models.features import Input, find_column
 from reportgen.inputs.models.spelling import BLANK, UNKNOWN, Vocabulary, means_blank
+from reportgen.inputs.written import WrittenAs, as_trained
+from reportgen.spec.model import ModelOptions
 from reportgen.values import as_text, match_key
 
 
 def _is_plain_number(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
-
-
-def _is_text(values: pd.Series) -> bool:
-    return bool(values.dtype.kind == "O")
 
 
 class _Numbers:
@@ -55,16 +53,19 @@ class _Categories:
         self._vocabulary = Vocabulary(column, expected.categories)
         self._place = cache(self._vocabulary.place)
         known = self._vocabulary.known
-        self._exact = frozenset(known)
+        self.exact = frozenset(known)
         self._dtype = pd.CategoricalDtype(known) if expected.form == "category" else None
         self._numeric = bool(known) and all(isinstance(value, int | float | np.number | np.bool_) for value in known)
+        # Booleans with blanks among them are objects in pandas, and an encoder that saw them so takes nothing else.
+        if any(isinstance(value, bool | np.bool_) for value in known) and len(known) < len(expected.categories):
+            self._numeric = False
         self.takes_plain_numbers = self._numeric and expected.form == "value"
 
     def __call__(self, values: pd.Series) -> Any:
         """The column as the model knows it, or None if it already is."""
         if self._dtype is not None:
             return self._as_category(values, self._dtype)
-        if not self._numeric and all(value in self._exact for value in values.unique().tolist()):
+        if not self._numeric and values.dtype.kind == "O" and self.exact.issuperset(values.unique().tolist()):
             return None
         codes, distinct = pd.factorize(values)
         spellings = [*map(self._spelling, distinct.tolist()), self._blank()]  # A blank's code is -1: the last.
@@ -95,15 +96,9 @@ class _Categories:
 
     def review(self, values: pd.Series) -> list[str]:
         """Refuse a column that the model mostly cannot read, and note lesser doubts."""
-        notes = []
-        if self._vocabulary.differs_only_in_spaces:
-            notes.append(
-                f"The model tells apart values of {self._column!r} that differ only in spaces. The table's are read "
-                "without stray spaces, so some scores may differ from those in use."
-            )
         complete = self._expected.complete
         if not complete and len(self._vocabulary.known) < 2:
-            return notes
+            return []
         counts = [(value, self._place(value), rows) for value, rows in values.value_counts().items() if rows]
         unknown = {value: rows for value, place, rows in counts if place == UNKNOWN}
         filled = sum(rows for _, place, rows in counts if place != BLANK)
@@ -114,25 +109,35 @@ class _Categories:
                 f"; the model knows {listing(self._vocabulary.known, 6)}. Recode the column as it was in training."
             )
         if unknown and complete:
-            notes.append(f"Column {self._column!r} holds some values that the model did not see in training.")
-        return notes
+            return [f"Column {self._column!r} holds some values that the model did not see in training."]
+        return []
 
 
 class Preparation:
     def __init__(
-        self, adapter: Adapter, inputs: Sequence[Input], table: pd.DataFrame, declared: Mapping[str, Sequence[str]]
+        self,
+        adapter: Adapter,
+        inputs: Sequence[Input],
+        table: pd.DataFrame,
+        options: ModelOptions,
+        written_as: Mapping[str, WrittenAs],
     ) -> None:
+        self._written_as = {item.name: written_as[item.column] for item in inputs if item.column in written_as}
+        self._zeros_are_blank = bool(options.sparse)
         self._columns = [item.column for item in inputs]
         self._names = [item.name for item in inputs]
         self._as_array = adapter.takes_array or (adapter.names is None and adapter.width is not None)
         self._fixes: dict[str, _Numbers | _Categories] = {}
         self._fine_as_numbers: set[str] = set()
         self.notes: list[str] = []
-        self.categorical: set[str] = set()
+        self.categories: dict[str, frozenset[Any]] = {}
+        """By column, those that the model is known to have seen."""
 
         rows = self._select(table)
         expectations = adapter.expects(rows)
-        orders = {find_column(name, self._columns) or name: tuple(order) for name, order in declared.items()}
+        orders = {
+            find_column(name, self._columns) or name: tuple(order) for name, order in (options.categories or {}).items()
+        }
         for position, name, column in inputs:
             expected = expectations.get(position)
             if expected is None:
@@ -140,11 +145,6 @@ class Preparation:
             if expected.form == "category" and not expected.categories:
                 expected = self._unrecorded_order(column, rows[name], orders.pop(column, None))
             self._plan(name, column, expected, rows[name])
-        if unread := [item.column for item in inputs if item.name not in self._fixes and _is_text(rows[item.name])]:
-            self.notes.append(
-                f"The model does not show which values of {listing(unread)} it knows, so they reach it as the table "
-                "spells them."
-            )
         if orders:
             raise refusal(f"The model needs no order of categories for {listing(orders)}. Remove it.", "categories")
 
@@ -153,7 +153,7 @@ class Preparation:
         if isinstance(fix, _Numbers) or fix.takes_plain_numbers:
             self._fine_as_numbers.add(name)
         if isinstance(fix, _Categories):
-            self.categorical.add(column)
+            self.categories[column] = fix.exact
             self.notes += fix.review(values)
             self._as_array &= expected.form != "category"
 
@@ -182,6 +182,8 @@ class Preparation:
             rows.columns = pd.Index(self._names)
         # Pipelines that join on the index would repeat rows that share a label.
         rows.index = pd.RangeIndex(len(rows))
+        for name, form in self._written_as.items():
+            rows[name] = as_trained(rows[name], form)
         return rows
 
     def __call__(self, frame: pd.DataFrame) -> Any:
@@ -192,4 +194,7 @@ class Preparation:
                 continue
             if (fixed := fix(rows[name])) is not None:
                 rows[name] = fixed
+        if self._zeros_are_blank:
+            numbers = rows.select_dtypes(["number", "bool"]).astype(float)
+            rows[numbers.columns] = numbers.mask(numbers == 0)
         return rows.to_numpy(copy=True) if self._as_array else rows

@@ -10,12 +10,13 @@ import pandas as pd
 
 from reportgen.errors import listing
 from reportgen.inputs.models.adapter import refusal
+from reportgen.inputs.written import READ_AS_BLANK
 from reportgen.values import as_text, match_key
 
 UNKNOWN, BLANK = -1, -2
 
 # What pandas reads as blank by default, and so what a model trained from the same file saw as blank.
-_BLANK_MARKERS = frozenset({"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "#na", "#n/a n/a"})
+_BLANK_MARKERS = frozenset(map(str.casefold, READ_AS_BLANK))
 
 
 def means_blank(value: object) -> bool:
@@ -48,10 +49,6 @@ class Vocabulary:
         return next(
             (self.known[self._by_text[text][0]] for text in ("", "nan", "<NA>") if text in self._by_text), np.nan
         )
-
-    @property
-    def differs_only_in_spaces(self) -> bool:
-        return any(len(places) > 1 for places in self._by_text.values())
 
     def place(self, value: Any) -> int:
         """The index in `known`, or else BLANK or UNKNOWN."""

@@ -37,6 +37,11 @@ def importing_from(folder: Path) -> Iterator[None]:
                 setattr(sys.modules[name], _MARK, home)
 
 
+def has_imported_from(folder: Path) -> bool:
+    home = folder.resolve()
+    return any(getattr(module, "__dict__", {}).get(_MARK) == home for module in list(sys.modules.values()))
+
+
 def _provides(folder: Path, module: str) -> bool:
     top = module.partition(".")[0]
     return (folder / f"{top}.py").is_file() or (folder / top).is_dir()

@@ -1,0 +1,193 @@
+"""Whether the model, as we call it, gives the scores that the real system gives."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, Problem
+from reportgen.inputs.coding import BLANK, encode
+from reportgen.inputs.dataset import DECISION, GLIMPSE, SCORE, Dataset, N
+from reportgen.inputs.models.boosters import Booster, booster_of, tells_zero_from_absent
+from reportgen.inputs.models.quiet import quiet
+from reportgen.inputs.outputs import check_numbers
+from reportgen.inputs.predictor import Predictor
+from reportgen.spec.model import ModelOptions
+from reportgen.spec.root import Spec
+from reportgen.stats.mass import Floats
+from reportgen.wording import count, quoted
+
+_FIT_ROWS = 20_000
+_CLEAR = 4  # Standard errors. Asking stops a build, so chance must all but never do it.
+_NAMED_LIKE_AN_OFFSET = re.compile(r"offset|margin|logit|log.?odds|exposure|init.?score|baseline", re.IGNORECASE)
+
+
+def outputs_hash(test: Dataset) -> str:
+    """Of the outputs for a fixed sample, in single precision so that another processor's last digits do not count."""
+    names = [name for name in test.schema if name.startswith(SCORE)] or [DECISION]
+    rows = test.sample(GLIMPSE, 0) if test.is_lazy else test.frame.to_native()
+    return hashlib.sha256(np.ascontiguousarray(rows[names].to_numpy(float), "<f4").tobytes()).hexdigest()
+
+
+def reproduce(column: str, datasets: Sequence[Dataset], predictor: Predictor) -> str:
+    """The evidence that the model gives what `column` records. A mismatch stops the build."""
+    matched, tables = 0, [each for each in datasets if each.has(column, *predictor.features)]
+    for dataset in tables:
+        compared, wrong = (
+            _compare_scores(dataset, column) if dataset.has(SCORE) else _compare_labels(dataset, column, predictor)
+        )
+        if wrong:
+            message = (
+                f"The model does not reproduce {column!r} in {wrong:,} of the {dataset.name} table's {compared:,} rows "
+                "that have it, so the pack would not be about the real system. Check that this is the same model and "
+                "the score of the same class, and see `features`, `reading`, `offset` and `sparse` under `model`."
+            )
+            raise InputError(Problem(message, ("model", "recorded")))
+        matched += compared
+    if not matched:
+        raise InputError(
+            Problem(f"{column!r} is blank in every row. Fill it in, or remove this key.", ("model", "recorded"))
+        )
+    what = "scores" if tables[0].has(SCORE) else "classes"
+    return (
+        f"The model reproduces the {what} recorded in {quoted(column)}, in all {count(matched, 'row')} that have one."
+    )
+
+
+def _compare_scores(dataset: Dataset, column: str) -> tuple[int, int]:
+    check_numbers(dataset, column, ("model", "recorded"), blanks=True)
+    sample = dataset.sample(GLIMPSE, 0)
+    given, scores = sample[column].dropna().to_numpy(float), sample[SCORE].to_numpy()
+    places = next((p for p in range(7) if np.allclose(given, given.round(p), rtol=2e-7, atol=1e-12)), 7)
+    rounding = 0.5 * 10.0**-places if len(given) else 0.0
+    if rounding > 0.1 * np.ptp(scores) and not np.allclose(scores, scores.round(places)):
+        message = f"{column!r} is rounded too far to show that the scores are the same. Give them with more digits."
+        raise InputError(Problem(message, ("model", "recorded")))
+    recorded = nw.col(column).cast(nw.Float64)
+    is_wrong = ((nw.col(SCORE) - recorded).abs() > rounding + 1e-5 * float(abs(scores).max())).fill_null(False)
+    found = dataset.totals(compared=recorded.count(), wrong=is_wrong.cast(nw.Int64).sum())
+    return int(found["compared"]), int(found["wrong"])
+
+
+def _compare_labels(dataset: Dataset, column: str, predictor: Predictor) -> tuple[int, int]:
+    pairs = dataset.sums([column, DECISION]).dropna(subset=column)
+    return int(pairs[N].sum()), int(
+        pairs[N][encode(pairs[column], predictor.task.class_codes) != pairs[DECISION]].sum()
+    )
+
+
+def ask_about_booster(spec: Spec, test: Dataset, predictor: Predictor) -> None:
+    """Stop where the outcomes show that a booster was trained with something that its file does not record."""
+    options, model = spec.model, predictor.model
+    assert options is not None
+    with quiet:
+        booster = booster_of(model.estimator) if options.offset is None else None
+    may_be_sparse = options.sparse is None and tells_zero_from_absent(model.estimator)
+    if not (booster or may_be_sparse or options.offset) or not model.score:
+        return
+    rows = test.sample(_FIT_ROWS, 0)
+    outcomes = _outcomes(rows, spec, predictor)
+    if may_be_sparse and _needs_sparse(rows, outcomes, predictor):
+        message = (
+            "This XGBoost model behaves as if it was trained on a sparse matrix, in which a zero is a blank, and its "
+            "file does not say. Set `model.sparse` to true if it was, or to false if it was not."
+        )
+        raise InputError(Problem(message, ("model", "sparse")))
+    if outcomes is not None and outcomes.ndim == 1:
+        known = ~np.isnan(outcomes)
+        for message in _offset_doubts(options, booster, rows[known], outcomes[known], predictor):
+            raise InputError(Problem(message, ("model", "offset")))
+
+
+def _outcomes(rows: pd.DataFrame, spec: Spec, predictor: Predictor) -> Floats | None:
+    """On the scale of the model's own scores, and NaN where not known."""
+    task, target = predictor.task, spec.data.target
+    if target not in rows or rows[target].count() < 100 or not (task.is_probability or task.kind == "regression"):
+        return None
+    if task.kind == "regression":
+        return np.asarray(rows[target].to_numpy(float, na_value=np.nan))
+    codes = encode(rows[target], task.class_codes)
+    shares = np.where(codes[:, None] == BLANK, np.nan, np.eye(len(task.classes))[codes])
+    return np.asarray(shares[:, 1] if task.kind == "binary" else shares)
+
+
+def _scores(predictor: Predictor, rows: pd.DataFrame) -> Floats:
+    return np.asarray(predictor.predict(rows, decide=False).score)
+
+
+def _is_clearly_positive(values: Floats) -> bool:
+    return bool(values.mean() > _CLEAR * values.std() / np.sqrt(len(values)))
+
+
+def _fits_better(new: Floats, old: Floats, outcomes: Floats) -> bool:
+    """By the errors of a straight line through each, so that scores which are merely too high or low do not count."""
+    known = ~np.isnan(outcomes.reshape(len(old), -1)).any(axis=1)
+
+    def errors(scores: Floats) -> Floats:
+        x, y = (each[known] - each[known].mean(axis=0) for each in (scores, outcomes))
+        slope = max((x * y).sum() / ((x * x).sum() or 1), 0)
+        return np.asarray(((y - slope * x) ** 2).reshape(len(x), -1).sum(axis=1))
+
+    return _is_clearly_positive(errors(old) - errors(new))
+
+
+def _is_off(scores: Floats, outcomes: Floats, is_chance: bool) -> bool:
+    """Whether the mean score is clearly and far from the mean outcome."""
+    mean, errors = outcomes.mean(), scores - outcomes
+    scale = (
+        min(mean, 1 - mean) if is_chance else min(abs(mean), outcomes.std()) if outcomes.min() >= 0 else outcomes.std()
+    )
+    return abs(errors.mean()) > 0.15 * scale and _is_clearly_positive(errors * np.sign(errors.mean()))
+
+
+def _needs_sparse(rows: pd.DataFrame, outcomes: Floats | None, predictor: Predictor) -> bool:
+    numbers = rows[list(predictor.features)].select_dtypes(["number", "bool"]).astype(float)
+    if not (numbers == 0).any(axis=None):
+        return False
+    dense, blank = (_scores(predictor, rows.assign(**each)) for each in (numbers, numbers.mask(numbers == 0)))
+    # A model that saw no blanks sends them the way of the largest values.
+    if np.array_equal(blank, _scores(predictor, rows.assign(**numbers.mask(numbers == 0, numbers.max(), axis=1)))):
+        return False
+    if outcomes is not None:
+        return _fits_better(blank, dense, outcomes)
+    # A model that never saw a stored zero cannot tell 0 from 1 in a flag, though it can tell a blank from either.
+    flags = numbers.loc[:, numbers.isin([0, 1]).all()]
+    return np.array_equal(dense, _scores(predictor, rows.assign(**1 - flags))) and not np.array_equal(
+        dense, _scores(predictor, rows.assign(**flags * np.nan))
+    )
+
+
+def _offset_doubts(
+    options: ModelOptions, booster: Booster | None, rows: pd.DataFrame, outcomes: Floats, predictor: Predictor
+) -> Iterator[str]:
+    is_chance, scores = predictor.task.kind == "binary", rows[SCORE].to_numpy()
+    is_off = _is_off(scores, outcomes, is_chance)
+    if options.offset and is_off and (rows[options.offset] > 0).all():
+        logged = _scores(predictor, rows.assign(**{options.offset: np.log(rows[options.offset])}))
+        if not _is_off(logged, outcomes, is_chance):
+            yield "The scores fit the outcomes only with the logarithm of this column. Name it in `model.exposure`."
+    if booster is None or not booster.may_have_offset:
+        return
+    fix = (
+        "If it was trained with a base margin, initial score or baseline, name that column in `model.offset`, or in "
+        "`model.exposure` if the margin is its logarithm. If it was not, set `model.offset: false`."
+    )
+    # XGBoost records the mean outcome in training. Scores that are near it are off for another reason.
+    trained = booster.training_mean
+    if is_chance and trained is not None and predictor.raw.columns[-1] == 0:
+        trained = 1 - trained
+    if is_off and (trained is None or abs(trained - outcomes.mean()) < abs(scores.mean() - outcomes.mean()) / 3):
+        yield f"This booster's scores average {scores.mean():.3g}, and the outcomes {outcomes.mean():.3g}. {fix}"
+    for name in rows.select_dtypes("number"):
+        if _NAMED_LIKE_AN_OFFSET.search(name) and name not in predictor.features and np.isfinite(rows[name]).all():
+            values = rows[name].to_numpy(float)
+            for offsets in [values, *([np.log(values)] if (values > 0).all() else [])]:
+                with quiet:
+                    shifted = booster.score(predictor.model.prepare(rows), offsets)
+                    shifted = 1 - shifted if is_chance and predictor.raw.columns[-1] == 0 else shifted
+                    fits = _fits_better(shifted, scores, outcomes) and not _is_off(shifted, outcomes, is_chance)
+                if fits:
+                    yield f"This booster fits the outcomes better with {name!r} added to its margin. {fix}"
