@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reportgen.checks import NAMES
 from reportgen.deferred import pd
 from reportgen.erasing import entry_for, ledger_of
-from reportgen.governance.policy.reading import read_policy
+from reportgen.errors import InputError, Problem
+from reportgen.governance.policy.reading import Rules, read_policy
 from reportgen.governance.policy.tightening import check_accepted, tighten
 from reportgen.inputs.clock import now
 from reportgen.opening import Location, Progress, choices, load, opened, quietly
+from reportgen.record.ledger import Entry, Ledger
 from reportgen.record.manifest import MANIFEST, make_manifest
 from reportgen.record.provenance import git_commit, library_versions
 from reportgen.record.reading import link_to
@@ -25,6 +29,9 @@ from reportgen.results import Results
 from reportgen.spec.declarations import with_declarations
 from reportgen.spec.document import Document
 from reportgen.spec.root import Spec
+
+if TYPE_CHECKING:
+    from reportgen.inputs.bundle import Inputs
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -85,33 +92,77 @@ def build(
     formats = choices(formats, FORMATS, "format")
     only = None if only is None else choices(only, NAMES, "check")
     folder = None if isinstance(out, bool) or out is None else Path(out)
+    with _prepared(spec, overrides, only, policy, folder) as job:
+        if folder:
+            check_destination(folder, replace=replace)
+        with typesetter_for(formats if out else ()) as typesetter:
+            _, results, entry = job.run(trust, progress)
+            files = pack_files(results, formats, progress, job.templates, typesetter) if out else None
+    # The ledger comes first, so that no pack ever names an entry that is not there.
+    if job.ledger and entry:
+        job.ledger.add(entry, results.created)
+    if files:
+        folder = folder or default_folder(results.release, results.created)
+        write_pack(folder, files, replace=replace)
+    return Pack.of(results, folder)
+
+
+def rehearse(spec: Location, *, trust: bool, policy: Location | None, progress: Progress) -> Inputs:
+    """All of a build that can refuse its inputs. Nothing is written."""
+    with _prepared(spec, {}, None, policy, None) as job:
+        inputs, results, _ = job.run(trust, progress)
+        if job.templates:
+            from reportgen.render.html import Pages
+
+            pages = Pages(results, job.templates)
+            for medium in ("screen", "print"):
+                pages.html(medium)
+    return inputs
+
+
+@dataclass(frozen=True)
+class _Job:
+    document: Document
+    spec: Spec
+    overrides: Collection[str]
+    only: Collection[str] | None
+    rules: Rules | None
+    created: datetime
+    templates: Path | None
+    ledger: Ledger | None
+
+    def run(self, trust: bool, progress: Progress) -> tuple[Inputs, Results, Entry | None]:
+        inputs = load(self.document, self.spec, trust=trust, progress=progress)
+        entry = entry_for(inputs, self.ledger) if self.ledger else None
+        ties = {**ties_of(self.document, self.spec, self.overrides), "ledger": entry and entry.digest}
+        from reportgen.engine import analyse
+
+        return inputs, analyse(inputs, self.only, progress, ties, self.rules, self.created), entry
+
+
+@contextmanager
+def _prepared(
+    spec: Location | Mapping[str, Any] | None,
+    overrides: Mapping[str, Any],
+    only: Collection[str] | None,
+    policy: Location | None,
+    out: Path | None,
+) -> Iterator[_Job]:
+    """Refuses all that can be refused before a table is read."""
     rules, created = None if policy is None else read_policy(Path(policy)), now()
     with opened(spec, overrides) as (document, parsed):
         parsed = with_declarations(parsed, document.folder)
         if rules:
             parsed = tighten(parsed, rules, only)
             check_accepted(parsed.accepted, rules.terms, created.date())
-        if folder:
-            check_destination(folder, replace=replace)
+        if out and parsed.previous and (document.folder / parsed.previous).resolve() == out.resolve():
+            message = f"{out} is the last release's pack, which the new one refers to. Choose another folder."
+            raise InputError(Problem(message, ("previous",)))
         templates = parsed.report.templates_in(document.folder)
         parsed.report.check_logo(document.folder)
         if ledger := ledger_of(parsed, document.folder):
-            ledger.check(folder)
-        with typesetter_for(formats if out else ()) as typesetter:
-            inputs = load(document, parsed, trust=trust, progress=progress)
-            ties = ties_of(document, parsed, overrides)
-            entry = entry_for(inputs, ledger) if ledger else None
-            from reportgen.engine import analyse
-
-            results = analyse(inputs, only, progress, {**ties, "ledger": entry and entry.digest}, rules, created)
-            files = pack_files(results, formats, progress, templates, typesetter) if out else None
-    # The ledger comes first, so that no pack ever names an entry that is not there.
-    if ledger and entry:
-        ledger.add(entry, results.created)
-    if files:
-        folder = folder or default_folder(results.release, results.created)
-        write_pack(folder, files, replace=replace)
-    return Pack.of(results, folder)
+            ledger.check(out)
+        yield _Job(document, parsed, overrides, only, rules, created, templates, ledger)
 
 
 def pack_files(

@@ -10,11 +10,12 @@ from reportgen.errors import InputError
 from reportgen.governance.policy.reading import read_policy
 from reportgen.inputs.clock import now
 from reportgen.opening import Location, Progress, quietly
-from reportgen.record.approval import Keyring, describe, objections
+from reportgen.record.approval import Keyring, describe, objections, unsigned
 from reportgen.record.keys import make_key, read_private_key
 from reportgen.record.manifest import differences, read_manifest
-from reportgen.record.reading import reading
+from reportgen.record.reading import read_results, reading
 from reportgen.record.signatures import Decision, Signature, add_signature, read_signatures
+from reportgen.results import ModelRecord
 from reportgen.spec.validation import validate
 from reportgen.wording import quoted
 
@@ -50,9 +51,10 @@ def examine(
 ) -> Examination:
     """Check a pack's files and signatures.
 
-    `keys` gives each role's public key files, and every role in `require` must have approved with one of them. With
+    `keys` gives each role's public key files. Every role in `require` must have approved with one of them or, if none
+    is required, every role in `keys` must have signed. With
     `policy`, the pack must have been built under that file, and with `model_file` it must be about that model. With
-    `spec`, which takes the further keywords of `build`, the measures are computed again and compared.
+    `spec`, which takes the further keywords of `build`, the pack is made again and compared.
     """
     if overrides and spec is None:
         raise TypeError(f"Unexpected keyword {min(overrides)!r}. Further keywords add to `spec`, which is not given.")
@@ -67,11 +69,15 @@ def examine(
     if manifest is None or damage:
         return Examination(manifest, damage)
     notes = list(describe(signatures, ring))
-    unmet = list(objections(signatures, ring, required, allow_conditional)) if required else []
-    if model_file is not None and _hash_of(Path(model_file)) != (manifest["inputs"]["model"] or {}).get("sha256"):
-        unmet.append(f"{model_file} is not the model file that the pack is about")
-    elif model_file is not None:
-        notes.append(f"{model_file} is the model that the pack is about.")
+    unmet = (
+        list(objections(signatures, ring, required, allow_conditional))
+        if required
+        else list(unsigned(signatures, ring, files))
+    )
+    if model_file is not None:
+        doubt = _doubt_about(Path(model_file), read_results(folder).subject.model, is_run=spec is not None)
+        unmet += [doubt] if doubt else []
+        notes += [] if doubt else [f"{model_file} is the model that the pack is about."]
     used = manifest["inputs"].get("policy")
     if rules and (not used or used["sha256"] != rules.terms.sha256):
         under = f"a policy {quoted(used['name'])} with another hash" if used else "no policy"
@@ -87,6 +93,17 @@ def examine(
         mismatches, remarks = recompute(folder, spec, overrides, rules, trust, progress)
         unmet, notes = [*unmet, *mismatches], [*notes, *remarks]
     return Examination(manifest, [], signatures, unmet, notes)
+
+
+def _doubt_about(path: Path, model: ModelRecord | None, *, is_run: bool) -> str | None:
+    if model is None or _hash_of(path) != model.sha256:
+        return f"{path} is not the model file that the pack is about"
+    if model.is_covered_by_hash or is_run:
+        return None
+    return (
+        f"{path} is the file that the pack names, but the model runs code that can load other files, so it may have "
+        "changed. Add --spec to compare its results too"
+    )
 
 
 def _hash_of(path: Path) -> str:

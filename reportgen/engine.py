@@ -14,11 +14,13 @@ from reportgen.governance.subject import describe
 from reportgen.inputs.bundle import Inputs
 from reportgen.inputs.clock import now
 from reportgen.record.provenance import inputs_of, pack_id
+from reportgen.record.reading import parse_results
 from reportgen.record.sections import with_record
 from reportgen.render.exports import results_json
 from reportgen.results import Results
 from reportgen.spec.governance import Governance
 from reportgen.spec.limits import AcceptedRisk
+from reportgen.values import without_direction_marks
 
 
 def analyse(
@@ -63,4 +65,7 @@ def finish(
     results = conclude(evidence, governance, accepted, values)
     policy = [policy_section(results, terms)] if terms else []
     results = replace(results, sections=(*policy, *with_record(results)))
-    return replace(results, provenance={"id": pack_id(results_json(results)), **results.provenance})
+    text = results_json(results)
+    if (plain := without_direction_marks(text)) != text:
+        results = parse_results(plain)
+    return replace(results, provenance={"id": pack_id(plain), **results.provenance})

@@ -13,6 +13,7 @@ from reportgen.checks.options import parse_spec
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.record.reading import read_results
 from reportgen.spec.document import Document, read_document
+from reportgen.spec.reach import check_reach
 from reportgen.spec.root import Spec
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def opened(
 def load(document: Document, spec: Spec, *, trust: bool, progress: Progress = quietly) -> Inputs:
     from reportgen.inputs.loading import load_inputs
 
+    if not trust:
+        check_reach(document, spec)
     try:
         previous = read_results(document.folder / spec.previous) if spec.previous else None
     except InputError as error:

@@ -1,5 +1,6 @@
-"""Measure a stored pack's release again, and compare. Nothing is written, not even to the ledger."""
+"""Make a stored pack again, and compare. Nothing is written, not even to the ledger."""
 
+import json
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -16,8 +17,12 @@ from reportgen.governance.conclusion import evidence_of
 from reportgen.governance.policy.reading import Rules, terms_of
 from reportgen.governance.policy.tightening import check_accepted, tighten
 from reportgen.opening import Location, Progress, load, opened
+from reportgen.record.manifest import sha256
 from reportgen.record.provenance import library_versions
-from reportgen.record.reading import read_results
+from reportgen.record.reading import intact_manifest, read_results
+from reportgen.render.exports import results_json
+from reportgen.render.files import render_files
+from reportgen.render.formats import FILE_NAMES
 from reportgen.results import Measure, Results
 from reportgen.revising import concluded_again, figures_behind, kept_risks
 from reportgen.spec.declarations import with_declarations
@@ -43,26 +48,41 @@ def recompute(
     created = datetime.fromisoformat(stored.provenance.get("revises", {}).get("measured", stored.created))
     only = [check.name for check in stored.checks if check.state != "left_out"]
     with _clock_at(created), opened(spec, overrides) as (document, parsed):
-        parsed = with_declarations(parsed, document.folder)
+        shared, parsed = parsed.governance.file, with_declarations(parsed, document.folder)
         if rules:
             parsed = tighten(parsed, rules, None)
             check_accepted(parsed.accepted, rules.terms, created.date())
         inputs = load(document, parsed, trust=trust, progress=progress)
+        templates = parsed.report.templates_in(document.folder)
         fresh = analyse(inputs, only, progress, ties_of(document, parsed, overrides), rules, created)
     figures = list(_figures(stored, fresh))
     if rest := len(figures[_MOST_LISTED:]):
         figures[_MOST_LISTED:] = [f"{count(rest, 'further difference')} not listed"]
-    if not (problems := [*_inputs(stored, fresh), *figures, *_verdict(stored, fresh)]):
+    expected = _concluded(stored, fresh)
+    problems = [*_inputs(stored, fresh), *figures, *_verdict(stored, expected)]
+    # An amendment or a shared file may have moved the declarations on from the spec's.
+    is_restated = stored.declarations != fresh.declarations
+    if is_restated and not (shared or stored.provenance.get("revises")):
+        problems.append("The declarations are not those of the spec")
+    version = stored.provenance["libraries"].get("reportgen")
+    is_ours = version == library_versions()["reportgen"]
+    problems = (
+        problems or list(_wording(stored, expected, is_ours)) or list(_documents(folder, stored, templates, progress))
+    )
+    if not problems:
         return [], [
-            f"Computed again from the same inputs, all {len(stored.measures):,} measures and their judgements agree "
-            "with results.json. Its wording and declarations were not compared; `reportgen render` draws its "
-            "documents afresh."
+            f"Made again from the same inputs, all {len(stored.measures):,} measures, their judgements and the summary "
+            "agree with results.json, and every document is what results.json gives."
+            + f" The wording of its chapters was NOT compared: it names reportgen {version}." * (not is_ours)
+            + " Its declarations differ from those that the spec gives now, and were taken as they are." * is_restated
         ]
     then = stored.provenance["libraries"]
     moved = [
         f"{name} {then.get(name)} (now {now})" for name, now in library_versions().items() if then.get(name) != now
     ]
-    return problems, [f"The pack was built with {series(moved, most=20)}, which can move figures."] if moved else []
+    return problems, [
+        f"The pack was built with {series(moved, most=20)}, which can move figures and change documents."
+    ] if moved else []
 
 
 @contextmanager
@@ -84,9 +104,11 @@ def _inputs(stored: Results, fresh: Results) -> Iterator[str]:
         yield "The previous pack is not the one that this pack names"
     then, now = ({(table.role, table.sha256) for table in each.subject.tables} for each in (stored, fresh))
     yield from (f"The {role} table is not the one in the pack" for role in sorted({role for role, _ in then ^ now}))
-    models = [each.subject.model and each.subject.model.sha256 for each in (stored, fresh)]
-    if models[0] != models[1]:
+    old, new = stored.subject.model, fresh.subject.model
+    if (old and old.sha256) != (new and new.sha256):
         yield "The model is not the one in the pack"
+    elif old and new and then == now and old.outputs_sha256 not in (None, new.outputs_sha256):
+        yield "The model gives other results than the one in the pack"
 
 
 def _agree(one: float | None, other: float | None) -> bool:
@@ -115,15 +137,48 @@ def _figures(stored: Results, fresh: Results) -> Iterator[str]:
     yield from (f"{name} is judged differently now" for name in before | after if before.get(name) != after.get(name))
 
 
-def _verdict(stored: Results, fresh: Results) -> Iterator[str]:
-    """Judged on the pack's own declarations, which an amendment or a shared file may have moved on from the spec's."""
-    declared = Governance.model_validate(stored.declarations)
+def _concluded(stored: Results, fresh: Results) -> Results:
+    """What the fresh figures give under the pack's own date, ties, declarations and, if it was amended, risks."""
     risks = kept_risks(stored if stored.provenance.get("revises") else fresh)
-    if terms := terms_of(fresh):
+    ties = {**stored.provenance, "policy": fresh.provenance["policy"]}
+    declared = Governance.model_validate(stored.declarations)
+    return concluded_again(
+        replace(fresh, created=stored.created, provenance=ties), declared, risks, figures_behind(stored)
+    )
+
+
+def _verdict(stored: Results, expected: Results) -> Iterator[str]:
+    if terms := terms_of(expected):
         try:
-            check_accepted(list(risks.values()), terms, datetime.fromisoformat(stored.created).date())
+            check_accepted(list(kept_risks(expected).values()), terms, datetime.fromisoformat(stored.created).date())
         except InputError:
             yield "The pack accepts a risk that its policy does not allow"
-    expected = concluded_again(replace(fresh, created=stored.created), declared, risks, figures_behind(stored)).verdict
-    if stored.verdict != expected:
-        yield f"The verdict is {stored.verdict} in the pack, and should be {expected}"
+    if stored.verdict != expected.verdict:
+        yield f"The verdict is {stored.verdict} in the pack, and should be {expected.verdict}"
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_is_same(one[name], other[name]) for name in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    return _agree(one, other) if isinstance(one, float) and isinstance(other, float) else bool(one == other)
+
+
+def _wording(stored: Results, expected: Results, is_ours: bool) -> Iterator[str]:
+    """Another release describes the same figures in other words."""
+    skipped = ("provenance",) if is_ours else ("provenance", "subject", "metrics", "sections")
+    then, now = (json.loads(results_json(each)) for each in (stored, expected))
+    for name in (name for name in then if name not in skipped and not _is_same(then[name], now[name])):
+        yield f"`{name}` in results.json is not what the inputs give"
+
+
+def _documents(folder: Path, stored: Results, templates: Path | None, progress: Progress) -> Iterator[str]:
+    listed = intact_manifest(folder)["files"]
+    formats = [kind for kind, name in FILE_NAMES.items() if name in listed]
+    drawn = render_files(stored, formats, progress, templates)
+    for name in (name for name in listed if name != "results.json" and sha256(drawn.get(name, b"")) != listed[name]):
+        yield (
+            f"{name} is not what results.json gives. It was edited, or drawn with other templates, fonts or libraries; "
+            "`reportgen render` draws it afresh"
+        )

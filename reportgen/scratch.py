@@ -6,24 +6,32 @@ import shutil
 import signal
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _FOLDERS: set[Path] = set()
 
 
-def temporary_folder() -> Path:
-    """Only its owner can read it."""
-    return removed_at_exit(Path(tempfile.mkdtemp(prefix="reportgen-")))
-
-
-def removed_at_exit(folder: Path) -> Path:
-    """Also when the process is told to stop, as a CI runner does, unless the caller handles that signal."""
+def temporary_folder(parent: Path | None = None) -> Path:
+    """Only its owner can read it. It goes when the process ends or is told to stop, as a CI runner does."""
+    folder = Path(tempfile.mkdtemp(".partial", ".reportgen-" if parent else "reportgen-", parent))
     _FOLDERS.add(folder)
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     for stop in stops if threading.current_thread() is threading.main_thread() else ():
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, _stop)
     return folder
+
+
+@contextmanager
+def working_folder(parent: Path | None = None) -> Iterator[Path]:
+    folder = temporary_folder(parent)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        _FOLDERS.discard(folder)
 
 
 @atexit.register

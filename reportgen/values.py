@@ -5,14 +5,20 @@ import re
 import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")
+_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _TRUTH = {"true": "1", "false": "0"}
+
+
+def without_direction_marks(text: str) -> str:
+    """They cannot be seen, and can make the rest of a sentence read backwards."""
+    return text if text.isascii() else _DIRECTION_MARKS.sub("", text)
 
 
 def as_text(value: object) -> str:
     """A value as readers see it. A column of whole numbers turns float when it has blanks, so 1.0 reads 1."""
     if not isinstance(value, str) and str(value).endswith(".0"):
         return str(value).removesuffix(".0")
-    return str(value).strip()
+    return without_direction_marks(str(value)).strip()
 
 
 def match_key(value: object) -> str:

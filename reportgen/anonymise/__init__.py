@@ -14,6 +14,7 @@ from reportgen.opening import Location, opened
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.base import named_columns
 from reportgen.spec.root import Spec
+from reportgen.spec.tables import TableOptions, tables_in
 
 if TYPE_CHECKING:
     from reportgen.inputs.dataset import Dataset
@@ -65,12 +66,18 @@ def _settings(spec: Spec) -> AnonymiseOptions:
 
 
 def _refuse_a_source(out: Path, spec: Spec, folder: Path) -> None:
-    tables = [*(getattr(spec.data, role) for role in _TABLES), *spec.data.join]
-    if (
-        any(table and table.path and (folder / table.path).resolve() == out.resolve() for table in tables)
-        and out.exists()
-    ):
-        raise InputError(f"{out} is one of the spec's own tables, and would be lost. Choose another file.")
+    files = (folder / Path(table.path).expanduser() for table, _ in tables_in(spec) if table.path)
+    if any(file.exists() and out.resolve().is_relative_to(file.resolve()) for file in files):
+        raise InputError(
+            f"{out} is or lies in one of the spec's own tables, and that would be lost. Choose another file."
+        )
+
+
+def _numbers(settings: AnonymiseOptions, table: TableOptions) -> list[str]:
+    """The columns that the spec treats as numbers. For noisy counts, no one person's row may decide that."""
+    bounded = (name for name, test in (*table.keep.items(), *table.drop.items()) if test.has_bounds)
+    binned = (name for name, categories in settings.counts.items() if categories.bins and name not in table.bands)
+    return [*bounded, *binned, *(bands.column for bands in table.bands.values())]
 
 
 def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
@@ -84,7 +91,9 @@ def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
         raise InputError(Problem(f"The spec has no {role} table. Add `data.{role}`.", ("anonymise", "table")))
     named = list(named_columns(settings, ("anonymise",)))
     expected = [*(name for name, _ in named), *filter(None, [spec.data.id])]
-    table = open_table(options, folder, ("data", role), expected=expected, dates=[*filter(None, [spec.data.time])])
+    dates, ids = ([name] if name else [] for name in (spec.data.time, spec.data.id))
+    numbers = None if settings.k else _numbers(settings, options)
+    table = open_table(options, folder, ("data", role), expected=expected, dates=dates, ids=ids, numbers=numbers)
     dataset = Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
     if not dataset.rows:
         raise InputError(Problem("No rows are left to release. Check the table's row filter.", ("data", role)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from reportgen.deferred import pd
 from reportgen.errors import InputError, Problem, listing
-from reportgen.record.manifest import MANIFEST
+from reportgen.record.writing import check_outside_packs
 from reportgen.render.exports import inert
+from reportgen.scratch import working_folder
 
 if TYPE_CHECKING:
     from reportgen.inputs.dataset import Dataset
@@ -44,25 +44,22 @@ def cells_of(dataset: Dataset, columns: Sequence[str], id_column: str | None) ->
 def check_destination(path: Path, *, replace: bool) -> None:
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise InputError(f"Cannot write a table to {path}. Name a file that ends in .csv or .parquet.")
-    if (path.parent / MANIFEST).exists() and (path.parent / "results.json").exists():
-        raise InputError(f"{path.parent} holds a pack, which must hold no data rows. Choose another folder.")
+    check_outside_packs(path)
     if path.exists() and not replace:
         raise InputError(f"{path} already exists. Choose another file, or pass --replace.")
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
     """The file appears whole or not at all."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with working_folder(path.parent) as work:
+            draft = work / path.name
             if path.suffix.lower() == ".parquet":
                 table.to_parquet(draft, index=False)
             else:
                 texts = {name: cells.map(inert) for name, cells in table.items() if cells.dtype.kind == "O"}
                 pd.DataFrame(dict(table.items()) | texts).rename(columns=inert).to_csv(draft, index=False)
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Free some space or choose another file.") from None

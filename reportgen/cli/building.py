@@ -11,7 +11,12 @@ from reportgen.cli import terminal
 FAIL, REVIEW = 1, 3
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec, a YAML file.", show_default=False)]
-Trust = Annotated[bool, typer.Option("--trust", help="Allow model files that run code: pickle, joblib and `call:`.")]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Let the spec run code (pickle, joblib, `call:`) and read any file.")
+]
+PolicyFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Required checks and limits, which the spec can only tighten.")
+]
 Formats = Annotated[str, typer.Option("--format", metavar="FORMAT,...", help="The documents to write.")]
 
 
@@ -42,9 +47,7 @@ def build(
     trust: Trust = False,
     gate: GateOption = Gate.review,
     replace: Annotated[bool, typer.Option("--replace", help="Replace an unsigned pack in the folder.")] = False,
-    policy: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Required checks and limits, which the spec can only tighten.")
-    ] = None,
+    policy: PolicyFile = None,
 ) -> None:
     """Build the pack for a spec.
 

@@ -57,7 +57,7 @@ def verify(
         Path | None, typer.Option(metavar="FILE", help="A model file, which must be the one that the pack is about.")
     ] = None,
     spec: Annotated[
-        Path | None, typer.Option("--spec", metavar="SPEC", help="Compute the measures again, and compare.")
+        Path | None, typer.Option("--spec", metavar="SPEC", help="Make the pack again, and compare.")
     ] = None,
     trust: Trust = False,
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from reportgen.cli import terminal
-from reportgen.cli.building import SpecFile, Trust
+from reportgen.cli.building import PolicyFile, SpecFile, Trust
 
 
 def init(
@@ -24,21 +24,20 @@ def init(
     from reportgen.starting.draft import write_draft
 
     write_draft(data, model, out, read or ())
-    typer.echo(f"Wrote {out}. Fill in the lines marked STATE THIS, then run: reportgen check {shlex.quote(str(out))}")
+    typer.echo(
+        f"Wrote {out}. Check each GUESS and fill in each STATE THIS, then run: reportgen check {shlex.quote(str(out))}"
+    )
 
 
-def check(spec: SpecFile, trust: Trust = False) -> None:
-    """Validate a spec, its data and its model, without building."""
-    from reportgen import opening
+def check(spec: SpecFile, trust: Trust = False, policy: PolicyFile = None) -> None:
+    """Try a spec, its data and its model as a build would, without writing a pack."""
+    from reportgen.api import rehearse
 
-    with terminal.progress() as progress, opening.opened(spec) as (document, parsed):
-        from reportgen.spec.declarations import with_declarations
+    with terminal.progress() as progress:
+        inputs = rehearse(spec, trust=trust, policy=policy, progress=progress)
         from reportgen.starting.dry_run import understanding
 
-        parsed = with_declarations(parsed, document.folder)
-        parsed.report.templates_in(document.folder)
-        parsed.report.check_logo(document.folder)
-        lines = list(understanding(opening.load(document, parsed, trust=trust, progress=progress)))
+        lines = list(understanding(inputs))
     for label, text in lines:
         typer.echo(f"{label:<17} {text}")
     typer.echo(f"\n{spec} is valid.")

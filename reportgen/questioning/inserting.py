@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.record.writing import check_outside_packs
+from reportgen.scratch import working_folder
 from reportgen.spec.answers import Question, pruned
 from reportgen.spec.document import Document, read_document
 
@@ -127,11 +128,11 @@ def _answers(data: Any) -> Any:
 
 def _replace(path: Path, text: str, before: Document) -> None:
     """The file changes in one step, and only once the new text is known to hold the same answers."""
-    target = path.resolve()
+    check_outside_packs(target := path.resolve())
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, target.name)
+        with working_folder(target.parent) as folder:
+            draft = folder / target.name
             draft.write_bytes(text.encode())
             if not _holds(draft, before):
                 raise InputError(

@@ -51,9 +51,13 @@ def objections(
             yield decided(each)
         elif each.decision == "conditional" and not allow_conditional:
             yield f"{decided(each)}; pass --allow-conditional once the conditions are met"
-    for role in required:
-        if not any(ring.authorises(each) and match_key(each.role) == match_key(role) for each in last_words):
-            yield f"Nobody has signed as {role} with a key that you gave for that role"
+    yield from unsigned(last_words, ring, required)
+
+
+def unsigned(signatures: Sequence[Signature], ring: Keyring, roles: Collection[str]) -> Iterator[str]:
+    signed = {match_key(each.role) for each in signatures if ring.authorises(each)}
+    for role in (role for role in roles if match_key(role) not in signed):
+        yield f"Nobody has signed as {role} with a key that you gave for that role"
 
 
 def describe(signatures: Sequence[Signature], ring: Keyring) -> Iterator[str]:

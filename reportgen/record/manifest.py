@@ -10,6 +10,7 @@ from typing import Any
 from reportgen.results import FORMAT, Results
 
 MANIFEST = "manifest.json"
+MISSING = "is missing"
 SIGNATURE_NAME = re.compile(r"signature-[0-9a-f]{16}\.json")
 """Signatures lie beside the manifest and are not listed in it, since it is what they sign."""
 
@@ -51,15 +52,26 @@ def signature_files(folder: Path) -> list[Path]:
 def differences(folder: Path, manifest: Mapping[str, Any] | None) -> list[str]:
     """How a pack's files differ from its manifest; nothing if they are intact."""
     if manifest is None:
-        return [f"{MANIFEST} {'was changed' if (folder / MANIFEST).exists() else 'is missing'}"]
+        return [f"{MANIFEST} {'was changed' if (folder / MANIFEST).exists() else MISSING}"]
     listed = manifest["files"]
     present = {path.name for path in folder.iterdir() if not SIGNATURE_NAME.fullmatch(path.name)} - {MANIFEST}
     found = []
     for name in sorted(listed.keys() | present):
         if name not in present:
-            found.append(f"{name} is missing")
+            found.append(f"{name} {MISSING}")
         elif name not in listed:
             found.append(f"{name} was added")
         elif not (folder / name).is_file() or sha256((folder / name).read_bytes()) != listed[name]:
             found.append(f"{name} was changed")
-    return found
+    return found or _contradictions(folder, manifest)
+
+
+def _contradictions(folder: Path, manifest: Mapping[str, Any]) -> list[str]:
+    """What the manifest repeats from the results must be what they say."""
+    try:
+        results = json.loads((folder / "results.json").read_bytes())
+        said = {name: results[name] for name in ("title", "release", "created", "verdict")}
+        said["inputs"] = results["provenance"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return ["results.json was not written by reportgen"]
+    return [f"{MANIFEST} and results.json disagree on the {name}" for name in said if manifest.get(name) != said[name]]

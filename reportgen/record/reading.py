@@ -37,9 +37,13 @@ def read_results(folder: Path) -> Results:
     if (version := intact_manifest(folder)["format"]) > FORMAT:
         raise InputError(f"{folder} was made by a newer reportgen (format {version}). Upgrade to open it.")
     try:
-        results: Results = _reader().validate_json((folder / "results.json").read_bytes())
+        return parse_results((folder / "results.json").read_bytes())
     except ValidationError:
         raise InputError(f"{folder}/results.json was not written by reportgen. Restore the original pack.") from None
+
+
+def parse_results(text: str | bytes) -> Results:
+    results: Results = _reader().validate_json(text)
     return results
 
 

@@ -1,6 +1,7 @@
 """Signatures: one file each, so that signing changes nothing that was signed and signers never collide."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from reportgen.errors import InputError
 from reportgen.record.manifest import canonical, sha256, signature_files
 from reportgen.record.writing import write_new
+from reportgen.scratch import working_folder
 from reportgen.spec.base import Options
 from reportgen.values import match_key
 
@@ -66,8 +68,13 @@ class Signature(Options):
 
 
 def add_signature(folder: Path, signature: Signature, key: Ed25519PrivateKey) -> None:
+    """It is written beside the pack and moved in, since a half-written file inside would break the seal."""
+    pack = folder.resolve()
+    is_beside = os.access(pack.parent, os.W_OK) and not os.path.ismount(pack)
     try:
-        write_new(folder / signature.file, signature.content(key.sign(signature.signed_bytes)))
+        with working_folder(pack.parent if is_beside else pack) as work:
+            write_new(work / signature.file, signature.content(key.sign(signature.signed_bytes)))
+            (work / signature.file).replace(pack / signature.file)
     except OSError as error:
         raise InputError(f"Cannot add the signature to {folder}: {error.strerror}. Check the folder.") from None
 

@@ -6,14 +6,14 @@ import itertools
 import os
 import re
 import secrets
-import shutil
 import sys
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
 from reportgen.errors import InputError, listing
-from reportgen.record.manifest import MANIFEST, read_manifest, signature_files
+from reportgen.record.manifest import MANIFEST, MISSING, differences, read_manifest, signature_files
+from reportgen.scratch import working_folder
 from reportgen.wording import count
 
 _AT_FDCWD, _EXCHANGE = -100, 2
@@ -26,9 +26,14 @@ def default_folder(release: str, created: str) -> Path:
     return next(parent / name for name in names if not (parent / name).exists())
 
 
+def _holds_pack(folder: Path) -> bool:
+    """Intact or not."""
+    return (folder / MANIFEST).is_file() and (folder / "results.json").is_file()
+
+
 def check_outside_packs(path: Path) -> None:
     """Anything put inside a pack would break its seal, and be forwarded with it."""
-    if holder := next((parent for parent in path.resolve().parents if read_manifest(parent)), None):
+    if holder := next((parent for parent in path.resolve().parents if _holds_pack(parent)), None):
         raise InputError(f"{path} is inside the pack {holder}, which must stay as it is. Choose a place outside it.")
 
 
@@ -52,7 +57,11 @@ def _refusal(folder: Path, replace: bool) -> str | None:
     own = (MANIFEST, *manifest["files"]) if manifest else ()
     if others := sorted(path.name for path in folder.iterdir() if path.name not in own or path.is_dir()):
         return f"holds something other than a pack ({listing(others, 3)}). Choose a new or empty folder."
-    return None if replace else "already holds a pack. Choose another folder, or pass --replace."
+    if not replace:
+        return "already holds a pack. Choose another folder, or pass --replace."
+    if edits := [change for change in differences(folder, manifest) if not change.endswith(MISSING)]:
+        return f"holds a pack that was edited ({edits[0]}), and the edit would be lost. Move it away first."
+    return None
 
 
 def write_new(path: Path, content: bytes, mode: int = 0o666) -> None:
@@ -71,29 +80,28 @@ def write_new(path: Path, content: bytes, mode: int = 0o666) -> None:
 def write_pack(folder: Path, files: Mapping[str, bytes], *, replace: bool) -> None:
     """The pack is made beside its folder, and takes its place in one step."""
     target = folder.resolve()
-    draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.partial"
     try:
-        draft.mkdir(parents=True)
-        for name, content in files.items():
-            write_new(draft / name, content)
-        check_destination(folder, replace=replace)
-        if replace and (target / MANIFEST).exists():
-            _exchange(draft, target)
-            # Someone may have signed the earlier pack since it was looked at.
-            if refusal := _refusal(draft, replace):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with working_folder(target.parent) as work:
+            (draft := work / target.name).mkdir()
+            for name, content in files.items():
+                write_new(draft / name, content)
+            check_destination(folder, replace=replace)
+            if replace and (target / MANIFEST).exists():
                 _exchange(draft, target)
-                raise InputError(f"{folder} {refusal}")
-        else:
-            if target.exists():
-                target.rmdir()
-            draft.rename(target)
+                # Someone may have signed the earlier pack since it was looked at.
+                if refusal := _refusal(draft, replace):
+                    _exchange(draft, target)
+                    raise InputError(f"{folder} {refusal}")
+            else:
+                if target.exists():
+                    target.rmdir()
+                draft.rename(target)
     except OSError as error:
         raise InputError(
             f"Cannot write the pack to {folder}: {error.strerror}. Choose a new folder, inside one that you can "
             "write to and that has room."
         ) from None
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _exchange(one: Path, other: Path) -> None:

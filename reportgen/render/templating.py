@@ -12,6 +12,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from reportgen.errors import InputError, listing
 from reportgen.render.text import printable
 
+# A template can copy what it includes into the pack, so it gets no keys or data, and nothing that lies beside a spec.
+_PART_SUFFIXES = (".html", ".css", ".svg", ".j2", ".jinja")
+
 
 def templates_folder() -> Path:
     """Inside the package when it was installed from a wheel, and beside it in a checkout."""
@@ -24,6 +27,11 @@ class _UserLoader(FileSystemLoader):
         folder = Path(self.searchpath[0])
         if (folder / template).is_file() and not (folder / template).resolve().is_relative_to(folder):
             raise InputError(f"The template {template!r} is outside the templates folder. Copy it into the folder.")
+        if (folder / template).is_file() and not (templates_folder() / template).is_file():
+            if Path(template).suffix not in _PART_SUFFIXES or any(part[0] == "." for part in Path(template).parts):
+                raise InputError(f"A template may include only {listing(_PART_SUFFIXES)} files, and not {template!r}.")
+            if any(path.suffix in (".yaml", ".yml") for path in folder.iterdir()):
+                raise InputError(f"To include {template!r}, move the templates to a folder that holds no spec.")
         try:
             return super().get_source(environment, template)
         except UnicodeDecodeError:

@@ -9,6 +9,8 @@ import markdown
 import nh3
 from markupsafe import Markup, escape
 
+from reportgen.values import without_direction_marks
+
 _TAGS = {"p", "br", "strong", "em", "code", "pre", "ul", "ol", "li", "blockquote", "a"}
 _SPEC_KEY = re.compile(r"`((?:--|reportgen )?[a-z][\w.-]*(?:: \w+)?)`")
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -38,8 +40,8 @@ def with_keys(text: str) -> Markup:
 
 
 def printable(text: str) -> str:
-    """Without the control characters that XML forbids and no font can draw."""
-    return _NOT_XML.sub(" ", text)
+    """Without the control characters that XML forbids and no font can draw, or those that reverse text."""
+    return _NOT_XML.sub(" ", without_direction_marks(text))
 
 
 def shortened(text: str, most: int) -> str:

@@ -14,7 +14,6 @@ import queue
 import signal
 import subprocess
 import sys
-import tempfile
 import traceback
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -25,6 +24,7 @@ from typing import Any
 from reportgen.errors import InputError
 from reportgen.render.formats import PDF_FORMATS, expanded
 from reportgen.results import Results
+from reportgen.scratch import working_folder
 
 log = logging.getLogger("reportgen")
 
@@ -61,10 +61,10 @@ def typesetter_for(formats: Collection[str]) -> Iterator[Typesetter | None]:
     if PDF_FORMATS.isdisjoint(expanded(formats)):
         yield None
         return
-    with tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True) as folder:
-        errors = Path(folder) / "errors.txt"
+    with working_folder() as folder:
+        errors = folder / "errors.txt"
         search = os.pathsep.join(map(str, (*sys.path, Path(__file__).parents[2])))
-        environment = os.environ | {"PYTHONPATH": search, "TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"}
+        environment = os.environ | {"PYTHONPATH": search, "TMPDIR": str(folder), "OPENBLAS_NUM_THREADS": "1"}
         command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
         with (
             errors.open("wb") as stderr,

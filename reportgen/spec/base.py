@@ -55,14 +55,18 @@ class ColumnName(str):
 Column = Annotated[Text, AfterValidator(ColumnName)]
 
 
-def named_columns(value: object, key: SpecKey = ()) -> Iterator[tuple[str, SpecKey]]:
-    """Every column that a block names, with its place."""
-    if isinstance(value, ColumnName):
-        yield str(value), key
-    elif isinstance(value, Options | dict):
+def parts_of(value: object, key: SpecKey = ()) -> Iterator[tuple[object, SpecKey]]:
+    """A block and all that is in it, each with its place."""
+    yield value, key
+    if isinstance(value, Options | dict):
         for name, item in dict(value).items():
-            yield from named_columns(name, (*key, name))
-            yield from named_columns(item, (*key, name))
+            yield name, (*key, name)
+            yield from parts_of(item, (*key, name))
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from named_columns(item, (*key, index))
+            yield from parts_of(item, (*key, index))
+
+
+def named_columns(block: object, key: SpecKey = ()) -> Iterator[tuple[str, SpecKey]]:
+    """Every column that a block names, with its place."""
+    return ((str(part), place) for part, place in parts_of(block, key) if isinstance(part, ColumnName))

@@ -1,6 +1,7 @@
 """A YAML file as plain data whose scalars stay the text that was typed, with the line of every key."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +17,10 @@ from reportgen.errors import InputError, Problem, SpecKey
 MOST_BYTES = 200_000
 MOST_DEPTH = 20
 MOST_VALUES = 10_000
+_CUT = re.compile(r" # ?\d| +#\d|\s*\n +#\d")
+_MAYBE_CUT = re.compile(rf"{_CUT.pattern}|[ \t]#.|[ \t]+#\S")
+# Their values are names and paths, which a comment after one space does not cut short.
+_SETTINGS = ("data", "model", "protected", "report", "title")
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -61,9 +66,10 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(content: bytes, path: Path) -> Document:
-    reader = _Reader(str(path))
     try:
-        data = reader.read(YAML(typ="base", pure=True).parse(content.decode(encoding_of(content))))
+        text = content.decode(encoding_of(content)).removeprefix("\ufeff")
+        reader = _Reader(str(path), text)
+        data = reader.read(YAML(typ="base", pure=True).parse(text))
     except MarkedYAMLError as error:
         hint = "Indent with spaces, not tabs, and put quotes round text that has a colon or starts with a symbol."
         line = error.problem_mark.line + 1
@@ -79,8 +85,8 @@ def parse_document(content: bytes, path: Path) -> Document:
 class _Reader:
     """Builds data from the parser's events, so that a limit stops the work as soon as it is passed."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
         self.lines: dict[SpecKey, int] = {(): 1}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
@@ -111,11 +117,24 @@ class _Reader:
             return self.anchors[event.anchor][0]
         if isinstance(event, events.ScalarEvent):
             value: Any = None if not event.style and event.value in _NULLS else event.value
+            self._check_whole(event, key)
         else:
             value = self._mapping(key) if isinstance(event, events.MappingStartEvent) else self._list(key)
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - before
         return value
+
+    def _check_whole(self, event: events.ScalarEvent, key: SpecKey) -> None:
+        """YAML takes the rest of a line after ` #` for a comment, even in `see clause #4 of the terms`."""
+        if event.style or not re.search(r"[^\W\d]", event.value):
+            return
+        is_statement = " " in event.value and (not key or key[0] not in _SETTINGS)
+        if (_MAYBE_CUT if is_statement else _CUT).match(self.text, event.end_mark.index):
+            raise self._error(
+                event,
+                f"The text would end at {event.value[-40:]!r}, because # starts a comment. If the rest belongs to it, "
+                "put the whole text in quotes. If it is a comment, put two spaces before the # and one after it.",
+            )
 
     def _children(self) -> Iterator[Any]:
         while not isinstance(event := next(self.stream), events.CollectionEndEvent):

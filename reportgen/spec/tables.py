@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from reportgen.spec.base import InMemory, OneOrMore, Options, Text
+from reportgen.errors import SpecKey
+from reportgen.spec.base import InMemory, OneOrMore, Options, Text, parts_of
 from reportgen.values import match_key
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "category"]
@@ -45,6 +46,10 @@ class Condition(Options):
         if self.blank and len(tests) > 1:
             raise ValueError("`blank: true` stands alone, because a blank cell meets no other test")
         return self
+
+    @property
+    def has_bounds(self) -> bool:
+        return any(bound is not None for bound in (self.min, self.max, self.above, self.below))
 
 
 class Bands(Options):
@@ -103,7 +108,7 @@ class TableOptions(Options):
     sheet: Text | None = None
     """The name of the Excel sheet."""
     encoding: Text | None = None
-    """The text encoding, such as `cp1250` or `shift_jis`. UTF-8, UTF-16 and Windows-1252 need not be named."""
+    """The text encoding, such as `cp1250` or `shift_jis`. Unicode and the commonest others are detected."""
     delimiter: Text | None = None
     """The character between fields, or `comma`, `semicolon`, `tab`, `pipe` or `space`. Found if not given."""
     comment: Text | None = Field(None, min_length=1)
@@ -217,3 +222,8 @@ class TableOptions(Options):
     def decimal_mark(self) -> str | None:
         """The decimal mark as stated, or as the thousands separator implies."""
         return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+
+
+def tables_in(block: object) -> Iterator[tuple[TableOptions, SpecKey]]:
+    """Every table that a spec names, with its place."""
+    return ((part, key) for part, key in parts_of(block) if isinstance(part, TableOptions))

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, Problem
 from reportgen.inputs.tables import read_table
-from reportgen.record.writing import write_new
+from reportgen.record.writing import check_outside_packs, write_new
 from reportgen.spec.document import parse_document
 from reportgen.spec.governance import Governance
 from reportgen.spec.tables import TableOptions
@@ -36,6 +36,7 @@ _EXAMPLES = {"columns": "columns: [age, sex, outcome]", "types": "types: {COLUMN
 def write_draft(data: Path, model: Path | None, out: Path, read: Sequence[str] = ()) -> None:
     if out.exists():
         raise InputError(f"{out} already exists. Choose another name with --out.")
+    check_outside_packs(out)
     if model and not model.exists():
         raise InputError(f"There is no model at {model}. Check the path.")
     frame = _read(data, read)
@@ -90,7 +91,7 @@ def _list(values: Iterable[object]) -> str:
 
 
 def _line(setting: str, comment: str) -> str:
-    return f"{setting:<34} # {comment}"
+    return f"{setting:<33}  # {comment}"
 
 
 def _labels(values: pd.Series) -> list[object]:
@@ -101,12 +102,12 @@ def _labels(values: pd.Series) -> list[object]:
 def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], model: str | None) -> Iterator[str]:
     labels = _labels(frame[found.target]) if found.target else []
     is_amount = len(labels) > _MOST_CLASSES and pd.api.types.is_numeric_dtype(frame[found.target])
-    yield "# A first draft. The columns were guessed from their names, so read each line, then run `reportgen check`."
+    yield "# A first draft. Check each GUESS, fill in each STATE THIS, then run `reportgen check`."
     yield from (f"title: {_yaml(title or 'Model')}", 'release: "1.0"', "", "data:", *table)
     yield _line("  # train:", "add the training rows for the overlap and privacy checks")
     yield from _outcome(frame, found, labels, is_amount)
     if found.id:
-        yield f"  id: {_yaml(found.id)}"
+        yield _line(f"  id: {_yaml(found.id)}", "GUESS: who each row is about")
     if found.time:
         yield _line(f"  # time: {_yaml(found.time)}", "if this is the date of the decision")
     if found.weight:
@@ -115,16 +116,18 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], mo
         yield f"  # These look like identifiers, which a model should not receive: {_list(others)}"
     yield from ("", *_model(frame, found, model, labels, is_amount), "", "protected:")
     for name, bins in found.protected.items():
-        yield f"  {_yaml(name)}: {{{f'bins: {_list(bins)}' if bins else ''}}}"
-    if not found.protected:
-        yield _line("  # COLUMN: {}", "STATE THIS: each column by which groups should be compared")
+        setting = f"  {_yaml(name)}: {{{f'bins: {_list(bins)}' if bins else ''}}}"
+        yield _line(setting, f"GUESS: a protected attribute{', and its bands' if bins else ''}")
+    more = "any other" if found.protected else "STATE THIS: each"
+    yield _line("  # COLUMN: {}", f"{more} column by which groups should be compared")
     yield from ("", "checks:", "  fairness:")
     rivals = "error_parity, calibration" if is_amount else "equal_opportunity, equalised_odds"
     yield _line("    definition:", f"STATE THIS: demographic_parity, {rivals} or another")
     if found.quasi_identifiers:
         yield "  reidentification:"
         yield _line(
-            f"    quasi_identifiers: {_list(found.quasi_identifiers)}", "what an outsider could know about a person"
+            f"    quasi_identifiers: {_list(found.quasi_identifiers)}",
+            "GUESS: what an outsider could know about a person",
         )
     yield from ("", "governance:")
     yield from (_line(f"  {key}:", Governance.model_fields[key].description or "") for key in _FIRST_ANSWERS)
@@ -133,11 +136,12 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], mo
 def _outcome(frame: pd.DataFrame, found: Guesses, labels: list[object], is_amount: bool) -> Iterator[str]:
     if found.target:
         instead = f"; or is it one of {_list(found.other_targets)}?" if found.other_targets else ""
-        yield _line(f"  target: {_yaml(found.target)}", f"the true outcome{instead}")
+        yield _line(f"  target: {_yaml(found.target)}", f"GUESS: the true outcome{instead}")
     else:
-        yield _line("  # target:", "the true outcome, if it is known")
+        perhaps = f"; is it one of {_list(found.other_targets)}?" if found.other_targets else ""
+        yield _line("  target:", f"STATE THIS: the true outcome, if it is known{perhaps}")
     if len(labels) > 2:
-        yield _line(f"  task: {'regression' if is_amount else 'multiclass'}", "binary, multiclass or regression")
+        yield _line(f"  task: {'regression' if is_amount else 'multiclass'}", "GUESS: binary, multiclass or regression")
     elif labels and not {match_key(label) for label in labels} <= {"0", "1"}:
         yield _line("  positive:", f"STATE THIS: which of {_list(labels)} the score is about")
     if found.decision and not found.target:
@@ -159,10 +163,10 @@ def _model(
             yield _line("  # threshold: 0.5", "positive at or above this score; the default is the model's own rule")
         return
     if found.score:
-        meaning = "the predicted amount" if is_amount else "higher means more likely positive"
-        yield _line(f"  score: {_yaml(found.score)}", meaning)
+        meaning = "the predicted amount" if is_amount else "the model's score; higher means more likely positive"
+        yield _line(f"  score: {_yaml(found.score)}", f"GUESS: {meaning}")
     if found.decision:
-        yield f"  decision: {_yaml(found.decision)}"
+        yield _line(f"  decision: {_yaml(found.decision)}", "GUESS: the model's decision")
     elif not found.score:
         yield _line("  path:", "STATE THIS: the model file, or in its place `score: COLUMN` or `decision: COLUMN`")
     elif is_binary:

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 import pandas as pd
 
 _WORDS = {
-    "target": (
-        "target label outcome class y default defaulted churn churned survived fraud recid income result response"
-    ),
+    "target": "target label outcome class y default defaulted churn churned survived fraud recid income result "
+    "response performance repaid delinquent attrition readmitted bad good passed",
     "score": "score probability proba prob prediction predicted pred",
     "decision": "decision approved selected refused rejected hired accepted declined",
     "protected": "sex gender race ethnicity ethnic age religion religious disability disabled nationality "
     "marital orientation "
-    "citizenship pregnant veteran caste",
+    "citizenship pregnant veteran caste male female demographic",
     "identifier": "id uuid guid email phone ssn passport surname firstname lastname fullname name",
     "quasi": "age sex gender race ethnicity zip zipcode postcode postal birth dob city town region country marital "
     "occupation job education",
     "time": "date time timestamp at",
     "weight": "weight fnlwgt",
 }
-_MOST_GROUPS = 30
+_STEMS = {"protected": ("race", "gender", "ethnic", "relig", "disab")}
+_MOST_GROUPS, _MOST_CLASSES = 30, 10
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ def guess(frame: pd.DataFrame) -> Guesses:
     numeric = set(frame.select_dtypes("number"))
 
     def named(role: str) -> list[str]:
-        return [column for column in frame if _words(column) & set(_WORDS[role].split())]
+        stems = _STEMS.get(role, ())
+        return [c for c in frame if any(word in _WORDS[role].split() or word.startswith(stems) for word in _words(c))]
 
     def first(columns: list[str]) -> str | None:
         return next(iter(columns), None)
@@ -65,13 +66,13 @@ def guess(frame: pd.DataFrame) -> Guesses:
     decision = first([column for column in named("decision") if distinct[column] in (2, 3)])
     protected = [c for c in named("protected") if distinct[c] > 1 and (c in numeric or distinct[c] <= _MOST_GROUPS)]
     taken = {score, decision, *identifiers, *protected}
-    # An outcome is usually the last column with such a name, or else the last column of all.
+    # An outcome is usually the last such column with two values. Without a name to go by, it is the user's to say.
     targets = sorted((c for c in reversed(named("target")) if c not in taken), key=lambda column: distinct[column] != 2)
-    if not targets and not decision:
-        targets = [column for column in frame.columns[-1:] if column not in taken]
+    ends = [c for c in dict.fromkeys([*frame.columns[-1:], *frame.columns[:1]]) if c not in taken]
+    others = [c for c in (*ends, *frame) if c not in taken and (c in ends or distinct[c] == 2)]
     return Guesses(
         target=first(targets),
-        other_targets=targets[1:],
+        other_targets=targets[1:] if targets else list(dict.fromkeys(others))[:_MOST_CLASSES],
         score=score,
         decision=decision,
         identifiers=identifiers,

@@ -192,7 +192,7 @@ def test_a_different_page_is_not_overwritten_and_a_pack_is_left_alone(tmp_path):
         ask(people(income=90.0), out=tmp_path, formats="html")
     for name in ("manifest.json", "results.json"):
         (tmp_path / name).write_text("{}")
-    with pytest.raises(InputError, match="is in a pack"):
+    with pytest.raises(InputError, match="is inside the pack"):
         ask(out=tmp_path / "inner", formats="html")
 
 

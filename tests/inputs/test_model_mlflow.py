@@ -4,8 +4,11 @@ import importlib
 import shutil
 import sys
 
+import numpy as np
+import onnx
 import pytest
 from inputs.test_model_cases import NUMBERS, TABLE, TASKS, X, Y, assert_scores, encoded, load, own_scores, refused
+from onnx import TensorProto, helper, numpy_helper
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
@@ -93,3 +96,24 @@ def test_registry_uri(tmp_path, monkeypatch, capfd):
     assert (model.facts.file, model.facts.sha256) == ("loans version 1", load(folder, trust=True).facts.sha256)
     assert "could not fetch models:/loans/2" in refused(None, path="models:/loans/2", trust=True)
     assert capfd.readouterr() == ("", "")
+
+
+def test_an_onnx_graphs_weights_may_lie_in_its_hashed_folder_and_nowhere_else(tmp_path):
+    weights = np.random.default_rng(0).normal(size=(2, 1)).astype("f")
+    inputs, outputs = (
+        [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None, w])] for n, w in (("X", 2), ("p", 1))
+    )
+    constant = helper.make_node("Constant", [], ["w"], value=numpy_helper.from_array(weights, "w"))
+    graph = helper.make_graph([constant, helper.make_node("MatMul", ["X", "w"], ["p"])], "g", inputs, outputs)
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    (folder := tmp_path / "model").mkdir()
+    onnx.save(
+        model, folder / "m.onnx", save_as_external_data=True, location="w", size_threshold=0, convert_attribute=True
+    )
+    (folder / "MLmodel").write_text("flavors: {onnx: {data: m.onnx}}")
+    assert_scores(load(folder, features=list(NUMBERS)), (NUMBERS.to_numpy() @ weights)[:, 0], within=1e-4)
+    assert "weights in other files" in refused(folder / "m.onnx", features=list(NUMBERS))
+    (folder / "w").rename(tmp_path / "w")
+    model.graph.node[0].attribute[0].t.external_data[0].value = "../w"
+    (folder / "m.onnx").write_bytes(model.SerializeToString())
+    assert "cannot be read" in refused(folder, features=list(NUMBERS))

@@ -1,10 +1,14 @@
 """Nothing runs without trust; with it, a user's own code is a model like any other."""
 
+import io
+import json
 import os
 import pickle
 import subprocess
 import sys
 import warnings
+import zipfile
+from functools import partial
 
 import joblib
 import numpy as np
@@ -14,11 +18,14 @@ import sklearn.base
 import skops.io
 from inputs.test_model_cases import NUMBERS, TABLE, X, Y, assert_scores, encoded, load, refused
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import TunedThresholdClassifierCV
+from sklearn.metrics import accuracy_score, make_scorer
+from sklearn.model_selection import GridSearchCV, KFold, TunedThresholdClassifierCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder, StandardScaler
+from sklearn.utils import check_array
 
 FITTED = GaussianNB().fit(NUMBERS, Y["binary"])
 
@@ -170,3 +177,56 @@ def test_chatter_is_kept_from_the_terminal(capfd, recwarn):
     load(chatty).score(TABLE)
     print("ours")
     assert capfd.readouterr() == ("ours\n", "") and not recwarn.list
+
+
+def with_step(function):
+    model = make_pipeline(FunctionTransformer(), LogisticRegression()).fit(NUMBERS, Y["binary"])
+    model[0].func = function
+    return model
+
+
+def test_a_listed_type_is_trusted_only_in_its_place(tmp_path):
+    scorer = make_scorer(accuracy_score)
+    inner = make_pipeline(StandardScaler(), GaussianNB(), memory=str(tmp_path / "cache"))
+    fitting = make_scorer(accuracy_score)
+    fitting._response_method = "fit"
+    twice = with_step(scorer)
+    twice[1].scoring = scorer  # One object in a usual place and in another.
+    shadowed, searched = (GridSearchCV(GaussianNB(), {}, cv=2).fit(NUMBERS, Y["binary"]) for _ in range(2))
+    shadowed.predict_proba, searched.param_grid = partial(check_array), {"step__memory": ["cache"]}
+    reader = make_pipeline(CountVectorizer(input="filename"), GaussianNB())
+    for model in (
+        with_step(partial(fitting, inner, [[0.0], [1.0]])),
+        with_step(accuracy_score),
+        with_step(partial(check_array, [[1]])),
+        GridSearchCV(inner, {}, scoring=fitting),
+        *(twice, shadowed, searched, reader),
+    ):
+        skops.io.dump(model, tmp_path / "m.skops")
+        assert "--trust" in refused(tmp_path / "m.skops")
+    assert not (tmp_path / "cache").exists()
+
+
+def test_a_listed_function_is_not_called_to_rebuild_an_object(tmp_path):
+    with zipfile.ZipFile(io.BytesIO(skops.io.dumps(with_step(accuracy_score)))) as saved:
+        files = {name: saved.read(name) for name in saved.namelist()}
+    arguments = {"__loader__": "TupleNode", "__module__": "builtins", "__class__": "tuple", "content": []}
+    call = f'"ConstructorFromReduceNode", "content": {json.dumps(arguments)}'.encode()
+    with zipfile.ZipFile(tmp_path / "m.skops", "w") as forged:
+        for name, content in files.items():
+            forged.writestr(name, content.replace(b'"FunctionNode"', call))
+    assert "accuracy_score" in refused(tmp_path / "m.skops") and "--trust" in refused(tmp_path / "m.skops")
+
+
+def test_a_skops_files_cache_folder_is_never_used(tmp_path):
+    fitted = make_pipeline(StandardScaler(), GaussianNB()).fit(NUMBERS, Y["binary"]).set_params(memory="cache")
+    skops.io.dump(fitted, tmp_path / "m.skops")
+    assert load(tmp_path / "m.skops").estimator.memory is None
+
+
+@pytest.mark.parametrize("scoring", [None, "f1", make_scorer(accuracy_score), ["f1", "roc_auc"]])
+def test_a_search_needs_no_trust(scoring, tmp_path):
+    search = GridSearchCV(LogisticRegression(), {"C": [1, 2]}, scoring=scoring, cv=KFold(2))
+    search.set_params(refit="f1" if isinstance(scoring, list) else True).fit(NUMBERS, Y["binary"])
+    skops.io.dump(search, tmp_path / "m.skops")
+    assert_scores(load(tmp_path / "m.skops"), search.predict_proba(NUMBERS))

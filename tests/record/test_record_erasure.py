@@ -181,3 +181,18 @@ def test_an_interrupted_build_leaves_the_ledger_as_it_was(job, train):
     assert writers(job, ("killed", 120_000, 119_000)) == [9]
     assert (job.folder / "ledger.db").stat().st_size > size
     assert releases(job, "all", "killed.0-1", "first.0-1") == [["1.0"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [("130 692 544", "130692544"), ("30.692.544", "30.692.544"), ("1e+05", "100000"), ("1,200", "1200")],
+)
+def test_an_id_with_separators_is_found_either_way(job, monkeypatch, stored, asked):
+    monkeypatch.setenv("REPORTGEN_LEDGER_KEY", "k" * 32)
+    job.table.assign(id=[stored, *(f"{n:,}".replace(",", " ") for n in range(2000, 3499))]).to_csv(
+        job.folder / "train.csv", index=False
+    )
+    job.write(data={"train": "train.csv", "id": "id"}, ledger="ledger.db")
+    job.build()
+    found = reportgen.erasure([stored, asked, "7"], spec=job.spec).affected
+    assert [len(found[each]) for each in (stored, asked, "7")] == [1, 1, 0]

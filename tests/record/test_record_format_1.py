@@ -44,6 +44,12 @@ def test_it_verifies_with_its_signature_and_its_model(stored, command):
     assert reportgen.verify(stored / "pack-r1") == []
 
 
+def test_it_is_made_again_from_its_spec(stored):
+    found = reportgen.examine(stored / "pack", spec=stored / "spec.yaml")
+    assert found.problems == []
+    assert "NOT compared: it names reportgen 0.1.0" in found.notes[-1]
+
+
 def test_an_edit_to_it_is_still_noticed(stored):
     page = stored / "pack" / "pack.html"
     page.write_bytes(page.read_bytes().replace(b"Fail", b"Pass"))

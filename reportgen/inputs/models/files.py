@@ -30,7 +30,8 @@ _PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
 _HARMLESS_SUFFIXES = {".skops", ".json", ".ubj", ".txt", ".cbm", ".onnx", ".xgb", ".lgb", ".csv", ".yaml", ".yml"}
 
 
-def open_file(path: Path, code_folder: Path, trust: bool) -> Adapter:
+def open_file(path: Path, code_folder: Path, trust: bool, hashed_folder: Path | None = None) -> Adapter:
+    """`hashed_folder` is one whose every file is part of the model's hash, and so may hold an ONNX graph's weights."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -38,7 +39,10 @@ def open_file(path: Path, code_folder: Path, trust: bool) -> Adapter:
     kind = _format(data, path)
     try:
         with quiet_native_code():
-            adapter = _open(kind, data, path, code_folder, trust)
+            if kind == "ONNX":
+                adapter = open_onnx(data, hashed_folder and path.parent)
+            else:
+                adapter = _open(kind, data, path, code_folder, trust)
     except InputError:
         raise
     except ModuleNotFoundError as error:
@@ -86,8 +90,6 @@ def _is_skops(data: bytes) -> bool:
 
 
 def _open(kind: str, data: bytes, path: Path, code_folder: Path, trust: bool) -> Adapter:
-    if kind == "ONNX":
-        return open_onnx(data)
     if kind == "LightGBM":
         return open_lightgbm(data)
     if kind == "XGBoost":

@@ -4,11 +4,8 @@ A known flavour's file is opened directly, which gives scores where MLflow's own
 the folder from choosing which classes to import or to trust.
 """
 
-import atexit
 import json
 import os
-import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +16,7 @@ from reportgen.inputs.models.adapter import Adapter, in_brief, missing_module, n
 from reportgen.inputs.models.files import open_file
 from reportgen.inputs.models.from_pyfunc import adapt_pyfunc
 from reportgen.inputs.models.versions import compare_recorded
+from reportgen.scratch import temporary_folder
 
 URI_SCHEMES = ("models:/", "runs:/")
 _FILE_KEYS = {"sklearn": "pickled_model", "xgboost": "data", "lightgbm": "data", "catboost": "data", "onnx": "data"}
@@ -29,8 +27,7 @@ def open_uri(uri: str, code_folder: Path, trust: bool) -> Adapter:
     # Left to itself, MLflow would create an empty store in the working folder.
     if not (mlflow.is_tracking_uri_set() or os.environ.get("MLFLOW_REGISTRY_URI")):
         raise refusal(f"Set MLFLOW_TRACKING_URI to the store that holds {uri}.")
-    download = tempfile.mkdtemp(prefix="reportgen-model-")
-    atexit.register(shutil.rmtree, download, ignore_errors=True)  # A Python model may read its files at any call.
+    download = str(temporary_folder())  # Kept, since a Python model may read its files at any call.
     try:
         folder = mlflow.artifacts.download_artifacts(artifact_uri=uri, dst_path=download)
     except Exception as error:
@@ -51,7 +48,8 @@ def open_folder(folder: Path, code_folder: Path, trust: bool) -> Adapter:
     else:
         settings = flavours[flavour]
         code = _inside(folder, settings["code"]) if settings.get("code") else code_folder
-        adapter = open_file(_inside(folder, settings.get(_FILE_KEYS[flavour])), code, trust)
+        file = _inside(folder, settings.get(_FILE_KEYS[flavour]))
+        adapter = open_file(file, code, trust, hashed_folder=folder)
         if flavour == "lightgbm":  # Its own file does not say.
             notes = compare_recorded("LightGBM", "lightgbm", settings.get("lgb_version"))
             adapter = replace(adapter, notes=(*notes, *adapter.notes))

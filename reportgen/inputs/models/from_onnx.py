@@ -15,12 +15,14 @@ from reportgen.inputs.models.adapter import NUMBER, Adapter, Expectations, Expec
 _DTYPES = {"float": "float32", "double": "float64", "string": "object"}
 
 
-def open_onnx(data: bytes) -> Adapter:
+def open_onnx(data: bytes, weights_in: Path | None = None) -> Adapter:
     runtime, onnx = require("onnxruntime"), require("onnx")
     runtime.disable_telemetry_events()
     model = onnx.load_model_from_string(data)
     graph = model.graph
-    if any(tensor.data_location == onnx.TensorProto.EXTERNAL for tensor in graph.initializer):
+    if weights_in:  # The library refuses a place outside this folder, and links.
+        onnx.load_external_data_for_model(model, str(weights_in))
+    if onnx_graph.has_outside_weights(model):
         raise refusal("This ONNX model keeps its weights in other files, which its hash would miss. Save it as one.")
     classes = onnx_graph.class_labels(graph)
     onnx_graph.drop_zipmap(graph)

@@ -25,6 +25,16 @@ def _constant(graph: Any, name: str) -> list[Any] | None:
     return None if tensor is None else list(np.ravel(require("onnx").numpy_helper.to_array(tensor)).tolist())
 
 
+def has_outside_weights(message: Any) -> bool:
+    """In any part of a model, such as a constant or a branch, since ONNX Runtime would read the file that it names."""
+    if message.DESCRIPTOR.name == "TensorProto":
+        return bool(message.data_location == message.EXTERNAL)
+    parts = (value for field, value in message.ListFields() if field.message_type)
+    return any(
+        has_outside_weights(each) for part in parts for each in ([part] if hasattr(part, "ListFields") else part)
+    )
+
+
 def class_labels(graph: Any) -> tuple[Any, ...] | None:
     """In the order of the score columns."""
     for node in reversed(graph.node):  # The last has the outermost model's labels.

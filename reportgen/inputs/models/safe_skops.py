@@ -1,47 +1,138 @@
-"""Open a skops file, without trust where every type in it is plain data."""
+"""Open a skops file, without trust where it holds only plain data, each kind in its usual place.
 
-from collections.abc import Mapping
-from typing import Any
+A type that is harmless where scikit-learn puts it need not be anywhere else: a scorer calls whichever method it names.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from io import BytesIO
+from types import FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from reportgen.errors import InputError
 from reportgen.inputs.models.adapter import needs_trust, require
 from reportgen.inputs.models.pipelines import is_a
 
 _TREE = "sklearn.tree._tree.Tree"
 _PREDICTOR = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+_CHECK_ARRAY = "sklearn.utils.validation.check_array"
+_RESPONSES = {"predict", "predict_proba", "predict_log_proba", "decision_function"}
 
-# Beyond skops' own defaults. None can import, open or run anything that is not itself in the file and audited.
-_ALLOWED = frozenset(
-    {
-        # Arrays of nodes. skops leaves them out because their indices are unchecked, so `_check_trees` checks them.
-        *(_TREE, _PREDICTOR),
-        # Records of a column type, of the columns passed through, and of a calibration curve.
-        "numpy.dtype",
-        "sklearn.compose._column_transformer._RemainderColsList",
-        *("sklearn.calibration._CalibratedClassifier", "sklearn.calibration._SigmoidCalibration"),
-        # Histogram boosting with categories keeps its input check as `partial(check_array, ...)`.
-        *("functools.partial", "sklearn.utils.validation.check_array"),
-        # How a search or a tuned threshold was scored. Prediction never calls them.
-        *(f"sklearn.model_selection._split.{name}" for name in ("KFold", "StratifiedKFold")),
-        *(f"sklearn.metrics._scorer.{name}" for name in ("_Scorer", "_CurveScorer", "_PassthroughScorer")),
-        *(f"sklearn.utils._metadata_requests.{name}" for name in ("MetadataRequest", "MethodMetadataRequest")),
-        *(f"sklearn.metrics._classification.{name}_score" for name in ("accuracy", "balanced_accuracy", "f1")),
-        "sklearn.model_selection._classification_threshold._CurveScorer",
-        "sklearn.metrics._ranking.roc_auc_score",
-    }
-)
+
+class _Use(NamedTuple):
+    loader: str
+    """How skops may rebuild it. Another loader would call it."""
+    attributes: tuple[str, ...] | None
+    """Those that may hold it, or None for any."""
+
+
+_SCORERS = [f"sklearn.metrics._scorer.{name}" for name in ("_Scorer", "_CurveScorer", "_PassthroughScorer")]
+_METRICS = [f"sklearn.metrics._classification.{name}_score" for name in ("accuracy", "balanced_accuracy", "f1")]
+_REQUESTS = [f"sklearn.utils._metadata_requests.{name}" for name in ("MetadataRequest", "MethodMetadataRequest")]
+
+# Beyond skops' own defaults.
+_USES = {
+    # Arrays of nodes. skops leaves them out because their indices are unchecked, so `_check_trees` checks them.
+    _TREE: _Use("TreeNode", ("tree_",)),
+    _PREDICTOR: _Use("ObjectNode", ("_predictors",)),
+    # Records that cannot be called: a column type, the columns passed through, and routing requests.
+    "numpy.dtype": _Use("DTypeNode", None),
+    "sklearn.compose._column_transformer._RemainderColsList": _Use("ObjectNode", ("transformers_", "_remainder")),
+    **dict.fromkeys(_REQUESTS, _Use("ObjectNode", None)),
+    "sklearn.calibration._CalibratedClassifier": _Use("ObjectNode", ("calibrated_classifiers_",)),
+    "sklearn.calibration._SigmoidCalibration": _Use("ObjectNode", ("calibrators",)),
+    # Histogram boosting with categories keeps its input check as `partial(check_array, ...)`.
+    "functools.partial": _Use("PartialNode", ("func",)),
+    _CHECK_ARRAY: _Use("FunctionNode", ()),
+    # How a search or a tuned threshold was scored. Prediction never reads these attributes.
+    **{
+        f"sklearn.model_selection._split.{name}": _Use("ObjectNode", ("cv", "_checked_cv_orig"))
+        for name in ("KFold", "StratifiedKFold")
+    },
+    **dict.fromkeys(
+        [*_SCORERS, "sklearn.model_selection._classification_threshold._CurveScorer"],
+        _Use("ObjectNode", ("scoring", "scorer_", "_scorer", "_curve_scorer", "owner")),
+    ),
+    **dict.fromkeys([*_METRICS, "sklearn.metrics._ranking.roc_auc_score"], _Use("FunctionNode", ("_score_func",))),
+}
 
 
 def read_skops(data: bytes, trust: bool) -> Any:
     skops = require("skops.io")
     types = skops.get_untrusted_types(data=data)
-    if not trust and (others := [name for name in types if name not in _ALLOWED]):
-        named = ", ".join(repr(name[:120]) for name in others[:12])
-        raise needs_trust(f"This skops file uses {named}, so opening it could run code.")
+    if not trust:
+        schema = json.loads(zipfile.ZipFile(BytesIO(data)).read("schema.json"))
+        if others := [*(name for name in types if name not in _USES), *_called_on_opening(schema)]:
+            raise _unsafe(", ".join(repr(name[:120]) for name in others[:12]))
     model = skops.loads(data, trusted=types)
+    if not trust:
+        # The rebuilt objects are checked, since the file can give one object several places under other names.
+        _check_places(model, "", set())
     _check_trees(model, 0, set())
     return model
+
+
+def _unsafe(what: str) -> InputError:
+    return needs_trust(f"This skops file uses {what}, so opening it could run code.")
+
+
+def _called_on_opening(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        name = f"{node.get('__module__')}.{node.get('__class__')}"
+        if name in _USES and node.get("__loader__", _USES[name].loader) not in (_USES[name].loader, "CachedNode"):
+            yield name
+    for item in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _called_on_opening(item)
+
+
+def _name(value: Any) -> str:
+    kind = value if isinstance(value, FunctionType | type) else type(value)
+    return "numpy.dtype" if isinstance(value, np.dtype) else f"{kind.__module__}.{kind.__name__}"
+
+
+def _check_places(value: Any, attribute: str, seen: set[tuple[int, str]]) -> None:
+    """`attribute` is the one that holds the value, or the list or mapping that it is in."""
+    if value is None or isinstance(value, str | int | float) or (id(value), attribute) in seen:
+        return
+    seen.add((id(value), attribute))
+    name = _name(value)
+    if (use := _USES.get(name)) and use.attributes is not None and attribute not in use.attributes:
+        raise _unsafe(f"{name!r} in an unusual place")
+    if isinstance(value, partial):
+        settings = (item for each in value.keywords.values() for item in (each if isinstance(each, list) else [each]))
+        is_plain = all(each is None or isinstance(each, str | int | float | type) for each in settings)
+        if _name(value.func) != _CHECK_ARRAY or value.args or vars(value) or not is_plain:
+            raise _unsafe(f"a stored call of {_name(value.func)!r}")
+    elif isinstance(value, Mapping):
+        if any(str(key).endswith("__memory") or key == "memory" for key in value):
+            raise _unsafe("a search over cache folders")
+        for item in (*value.keys(), *value.values(), getattr(value, "default_factory", None)):
+            _check_places(item, attribute, seen)
+    elif isinstance(value, np.ndarray | list | tuple | set):
+        holds_objects = not isinstance(value, np.ndarray) or value.dtype.hasobject
+        for item in (
+            (np.asarray(value).ravel().tolist() if isinstance(value, np.ndarray) else value) if holds_objects else ()
+        ):
+            _check_places(item, attribute, seen)
+    elif not isinstance(value, FunctionType | type):
+        _check_settings(getattr(value, "__dict__", {}))
+        for field, item in getattr(value, "__dict__", {}).items():
+            _check_places(item, field, seen)
+
+
+def _check_settings(settings: dict[str, Any]) -> None:
+    """skops trusts every estimator, but a few settings make one open files."""
+    if "memory" in settings:  # joblib unpickles what it finds in a cache folder.
+        settings["memory"] = None
+    if str(settings.get("input", "content")) != "content":
+        raise _unsafe("a vectoriser that opens the files which a column names")
+    methods = settings.get("_response_method", "predict")
+    if not {*map(str, methods if isinstance(methods, list | tuple) else [methods])} <= _RESPONSES:
+        raise _unsafe("a scorer that calls another method than prediction")
 
 
 def _check_trees(value: Any, width: int, seen: set[tuple[int, int]]) -> None:

@@ -33,6 +33,7 @@ class _Uses:
     dates: Collection[str]
     ids: Collection[str] = ()
     has_model: bool = False
+    numbers: Collection[str] | None = None
 
 
 def read_table(
@@ -54,15 +55,17 @@ def open_table(
     dates: Collection[str] = (),
     ids: Collection[str] = (),
     has_model: bool = False,
+    numbers: Collection[str] | None = None,
 ) -> LoadedTable:
     """Read, clean and filter one table. A large one is left to the engine that can hold it.
 
     `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
     that spelling. Columns in `dates` are parsed as dates, and `ids` are never read as numbers. With `has_model`, cells
-    that tidying changes are also kept as they were written.
+    that tidying changes are also kept as they were written. With `numbers`, nothing is inferred from the cells: those
+    columns are numbers, the others are text, and the encoding and decimal mark are the usual ones unless stated.
     """
     with _blaming(options, key):
-        return _read(options, folder, _Uses({*expected, *dates}, dates, ids, has_model), LIMITS)
+        return _read(options, folder, _Uses({*expected, *dates}, dates, ids, has_model, numbers), LIMITS)
 
 
 @contextmanager
@@ -79,7 +82,9 @@ def _blaming(options: TableOptions, key: SpecKey) -> Iterator[None]:
 
 
 def _read(options: TableOptions, folder: Path, uses: _Uses, limits: Limits) -> LoadedTable:
-    table, sha256 = read_raw(options, folder, uses.expected, limits)
+    infers = uses.numbers is None
+    table, sha256 = read_raw(options, folder, uses.expected, limits, None if infers else "utf-8")
+    options = options if infers else options.model_copy(update={"decimal": options.decimal_mark or "."})
     steps = list(table.steps)
 
     def apply(frame: Lazy, *stages: transforms.Stage) -> Lazy:
@@ -134,6 +139,10 @@ def _text_columns(frame: Lazy, options: TableOptions, uses: _Uses, *, are_all: b
     # Where the spec says what a column's values are, that is what the model gets.
     declared = {name for name, kind in types.items() if kind not in ("text", "category")}
     declared |= {*spellings(names, [*options.recode, *options.bands]).values()}
+    if uses.numbers is not None:
+        numbers = spellings(names, uses.numbers).values()
+        unstated = [name for name in names if types.get(name, "category") == "category" and name not in ids]
+        types |= {name: "number" if name in numbers else "text" for name in unstated}
     return [
         TextColumn(
             name,

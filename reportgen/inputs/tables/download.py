@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import os
-import tempfile
 from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError, URLError
@@ -13,6 +12,7 @@ from urllib.request import Request, urlopen
 from platformdirs import user_cache_path
 
 from reportgen.inputs.tables.base import check_size, refusal
+from reportgen.scratch import working_folder
 
 _TIMEOUT_SECONDS = 30
 
@@ -35,8 +35,8 @@ def fetch(url: str, sha256: str) -> bytes:
 def _store(content: bytes, target: Path) -> None:
     # The data is about people, so only its owner may look; the rename keeps parallel builds from seeing half a file.
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        draft = Path(scratch) / target.name
+    with working_folder(target.parent) as scratch:
+        draft = scratch / target.name
         draft.write_bytes(content)
         draft.replace(target)
 

@@ -39,8 +39,10 @@ def _refuse_idle_options(options: TableOptions, kind: str) -> None:
             raise refusal(f"`{option}` does not apply to {_DESCRIPTIONS[kind]}. Remove it.", option)
 
 
-def read_raw(options: TableOptions, folder: Path, expected: Collection[str], limits: Limits) -> tuple[RawTable, str]:
-    """The table and its SHA-256."""
+def read_raw(
+    options: TableOptions, folder: Path, expected: Collection[str], limits: Limits, encoding: str | None
+) -> tuple[RawTable, str]:
+    """The table and its SHA-256. `encoding` stands in for detection."""
     if options.table or options.frame:
         _refuse_idle_options(options, "frame")
         value = options.frame.value if options.frame else None
@@ -61,6 +63,11 @@ def read_raw(options: TableOptions, folder: Path, expected: Collection[str], lim
         suffix = sources.suffix_of(name)
         kind = options.format or _FORMATS.get(suffix, "csv")
         _refuse_idle_options(options, kind)
+        options = (
+            options.model_copy(update={"encoding": options.encoding or encoding})
+            if kind in ("csv", "jsonl")
+            else options
+        )
         if kind == "csv":
             return read_delimited(content, suffix, options, expected, _store(sources.size_of(content), limits)), sha256
         whole = sources.read_whole(content)
