@@ -21,6 +21,7 @@ from reportgen.stats.mass import Floats
 from reportgen.wording import count, quoted
 
 _FIT_ROWS = 20_000
+_BLANK_MARKERS = (0, -1, -99, -999, -9999)  # XGBoost's files do not keep its `missing` setting.
 _CLEAR = 4  # Standard errors. Asking stops a build, so chance must all but never do it.
 _NAMED_LIKE_AN_OFFSET = re.compile(r"offset|margin|logit|log.?odds|exposure|init.?score|baseline", re.IGNORECASE)
 
@@ -90,12 +91,12 @@ def ask_about_booster(spec: Spec, test: Dataset, predictor: Predictor) -> None:
         return
     rows = test.sample(_FIT_ROWS, 0)
     outcomes = _outcomes(rows, spec, predictor)
-    if may_be_sparse and _needs_sparse(rows, outcomes, predictor):
-        message = (
-            "This XGBoost model behaves as if it was trained on a sparse matrix, in which a zero is a blank, and its "
-            "file does not say. Set `model.sparse` to true if it was, or to false if it was not."
-        )
-        raise InputError(Problem(message, ("model", "sparse")))
+    for marker in _BLANK_MARKERS if may_be_sparse else ():
+        if _stood_for_blank(marker, rows, outcomes, predictor):
+            how = f"with {marker} for a blank. If so, list it under the table's `missing`"
+            how = how if marker else "on a sparse matrix, in which a zero is a blank. If so, set `model.sparse: true`"
+            message = f"This XGBoost model behaves as if it was trained {how}. If not, set `model.sparse: false`."
+            raise InputError(Problem(message, ("model", "sparse")))
     if outcomes is not None and outcomes.ndim == 1:
         known = ~np.isnan(outcomes)
         for message in _offset_doubts(options, booster, rows[known], outcomes[known], predictor):
@@ -143,16 +144,18 @@ def _is_off(scores: Floats, outcomes: Floats, is_chance: bool) -> bool:
     return abs(errors.mean()) > 0.15 * scale and _is_clearly_positive(errors * np.sign(errors.mean()))
 
 
-def _needs_sparse(rows: pd.DataFrame, outcomes: Floats | None, predictor: Predictor) -> bool:
+def _stood_for_blank(marker: int, rows: pd.DataFrame, outcomes: Floats | None, predictor: Predictor) -> bool:
     numbers = rows[list(predictor.features)].select_dtypes(["number", "bool"]).astype(float)
-    if not (numbers == 0).any(axis=None):
+    if not (is_marked := numbers == marker).any(axis=None):
         return False
-    dense, blank = (_scores(predictor, rows.assign(**each)) for each in (numbers, numbers.mask(numbers == 0)))
+    dense, blank = (_scores(predictor, rows.assign(**each)) for each in (numbers, numbers.mask(is_marked)))
     # A model that saw no blanks sends them the way of the largest values.
-    if np.array_equal(blank, _scores(predictor, rows.assign(**numbers.mask(numbers == 0, numbers.max(), axis=1)))):
+    if np.array_equal(blank, _scores(predictor, rows.assign(**numbers.mask(is_marked, numbers.max(), axis=1)))):
         return False
     if outcomes is not None:
         return _fits_better(blank, dense, outcomes)
+    if marker:
+        return False
     # A model that never saw a stored zero cannot tell 0 from 1 in a flag, though it can tell a blank from either.
     flags = numbers.loc[:, numbers.isin([0, 1]).all()]
     return np.array_equal(dense, _scores(predictor, rows.assign(**1 - flags))) and not np.array_equal(

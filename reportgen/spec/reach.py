@@ -41,6 +41,7 @@ def _revealing(spec: Spec, table: TableOptions, key: SpecKey, home: Path) -> Ite
     """A pack holds a table's header, and the values that enough of its rows share."""
     if spec.min_people < Spec.model_fields["min_people"].default:
         yield ("min_people",)
+    yield "checks", "local_law_144", "min_people"
     if not table.columns:
         yield from ((*key, name) for name in ("header", "skip_rows", "comment") if getattr(table, name))
     # A join gives one row's values to many, so the many must not be of the spec's own making.

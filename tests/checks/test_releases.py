@@ -130,3 +130,11 @@ def test_paired_intervals_match_scipys_bootstrap():
         )
         low, high = resampled.confidence_interval
         assert estimate.interval() == approx((low, high), abs=0.12 * (high - low))
+
+
+def test_a_few_more_rows_are_not_shown_as_a_change(tmp_path):
+    how = {"model": {"score": "score", "threshold": 0.5}, "data": {"target": "y", "favourable": 1}}
+    run("performance", scored()[:-3], **how, out=tmp_path / "old")
+    checks = {"performance": {}, "changes": {"limits": {"performance.accuracy": {"min": -0.1}}}}
+    pack = run(checks, scored(), **how, spec={"previous": str(tmp_path / "old")})
+    assert [m.withheld for m in pack.measures if m.check == "changes"] == [True, True]

@@ -114,6 +114,17 @@ def test_sparse_training_is_asked_about(outcomes):
     )
 
 
+def test_a_value_that_stood_for_blank_is_asked_about():
+    rows = X[["x"]].mask(pd.Series(START > -1), -999)
+    y = _rng.random(3000) < np.where(START > -1, 0.5, special.expit(3 * X.x))
+    model = xgboost.XGBClassifier(n_estimators=20, max_depth=2, missing=-999).fit(rows, y)
+    table = rows.assign(y=y, sex="F")
+    own = scores_of({"frame": table, "missing": [-999]}, model.get_booster())
+    np.testing.assert_allclose(own, model.predict_proba(rows)[:, 1])
+    with pytest.raises(InputError, match="with -999 for a blank"):
+        scores_of(table, model.get_booster())
+
+
 def test_recorded_scores_must_be_reproduced():
     own = pd.Series(LINEAR.predict_proba(X)[:, 1])
     model = {"fitted": LINEAR, "recorded": "given"}

@@ -66,7 +66,11 @@ def run(inputs: Inputs, options: ChangesOptions) -> Sheet:
         sheet.screens.append(Screen(reading, max=0, advice="Someone should confirm that this was meant."))
     shown = found.beyond_noise[:_MOST_ROWS]
     readings = {}
+    # If all that changed is a few rows, a change in a figure is a figure about them.
+    few = 0 if found.beyond_noise else abs(old.subject.tables[0].rows - new.subject.tables[0].rows)
     for move in found.moves:
+        if few and move.new.dataset == "test":
+            move = replace(move, change=replace(move.change, fewest=few))
         name = f"{move.new.check}.{move.new.metric}"
         is_watched = name in _WATCHED and move.new.dataset == "test" and move.new.variant is None
         if name in options.limits or is_watched or any(move is each for each in shown):

@@ -40,6 +40,9 @@ def run(inputs: Inputs, options: DataOptions) -> Sheet:
         *leaks,
         columns,
     )
+    if inputs.audited and not inputs.knows_features:
+        message = "The model does not name its inputs, so they were assumed. List them in `model.features`."
+        sheet.cannot_assess("inputs", message, holds_release=False)
     size = sentence(f"The release is judged on {count(inputs.test.rows, 'test row')}.")
     sheet.sections.append(
         Section(
