@@ -28,7 +28,7 @@ from reportgen.spec.tables import TableOptions
 LONG = 123456789012345001
 # What decides each column's type comes last, where a reader that looks at the start would miss it.
 TEXT = {
-    "id": ["1", "2", "130 692 544", str(LONG)],
+    "id": ["1", "2.0", "130 692 544", str(LONG)],
     "region": ["1", "2", "1", "01"],
     "band": ["NA", "NA", "1", "2"],
     "count": ["1", "2", "3", "4"],

@@ -21,6 +21,7 @@ from reportgen.spec.tables import ColumnType, TableOptions
 
 # Up to this share of words, a column is numbers with mistakes in it. Beyond it, a column of codes such as 13, 15, C.
 _FEW_WORDS = 0.1
+_WHOLE_WITH_POINT = r"^(\d+)\.0$"  # As pandas writes ids that have a blank among them.
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,8 @@ class _Conversion:
         texts = pc.utf8_trim_whitespace(cells)
         if self.blanks:
             texts = pc.if_else(is_one_of(texts, self.blanks), None, texts)
+        if self.type == pa.string() and self.column.is_id and any_match(self.numerals.texts, _WHOLE_WITH_POINT):
+            texts = pc.replace_substring_regex(texts, _WHOLE_WITH_POINT, r"\1")
         if self.type == pa.string():
             return _one_accent_form(texts)
         if self.type == pa.bool_():
