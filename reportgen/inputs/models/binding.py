@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.errors import InputError, Problem, listing
+from reportgen.errors import InputError, Problem
 from reportgen.inputs.models.adapter import Adapter, in_brief, missing_module, refusal
 from reportgen.inputs.models.base import Model, ModelFacts
 from reportgen.inputs.models.boosters import booster_of, tells_zero_from_absent
@@ -26,6 +26,7 @@ from reportgen.inputs.models.quiet import quiet
 from reportgen.inputs.written import WrittenAs
 from reportgen.spec.model import ModelOptions
 from reportgen.values import as_text
+from reportgen.wording import quoted, series
 
 _TRIAL_ROWS = 256
 
@@ -145,8 +146,8 @@ def _from_offset(adapter: Adapter, options: ModelOptions, prepare: Preparation) 
 
 def _how_given(options: ModelOptions, written_as: Mapping[str, WrittenAs]) -> Iterator[str]:
     if untidied := [name for name, form in written_as.items() if form != "nested"]:
-        yield f"It gets {listing(untidied)} as pandas reads the file, without tidying."
+        yield f"It was given {series(map(quoted, untidied))} untidied, as pandas reads them from the file."
     if start := options.offset or options.exposure:
-        yield f"Its margin starts from {'' if options.offset else 'the logarithm of '}{listing([start])}."
+        yield f"Its margin starts from {'' if options.offset else 'the logarithm of '}{quoted(start)}."
     if options.sparse:
-        yield "It gets each zero as a blank, as from a sparse matrix."
+        yield "It was given each zero as a blank, as from a sparse matrix."
