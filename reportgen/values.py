@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?")
@@ -27,6 +28,11 @@ def match_key(value: object) -> str:
     if "." in text and _NUMBER.fullmatch(text):
         return text.rstrip("0").removesuffix(".")
     return _TRUTH.get(text, text)
+
+
+def in_single_precision(number: float) -> float:
+    """0.7 in single precision is a little under 0.7, yet must meet a bound of 0.7."""
+    return float(struct.unpack("f", struct.pack("f", number))[0]) if abs(number) < 1e38 else number
 
 
 def finite(value: float | None) -> float | None:

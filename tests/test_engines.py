@@ -164,3 +164,11 @@ def test_a_model_that_cannot_reach_the_executors_gets_advice(spark):
 
     with pytest.raises(InputError, match="score the table in Spark"):
         run("data", spark.createDataFrame(scored(50)), {"fitted": model, "features": ["score"]})
+
+
+def test_a_single_precision_score_on_the_cut_off_has_reached_it(as_large):
+    table = pd.DataFrame({"score": np.float32([0.7, 0.6] * 50), "share": np.float32([0.7, 0.7, 0.1, 0.1] * 25)})
+    model, protected = {"score": "score", "threshold": 0.7}, {"share": {"bins": [0.7]}}
+    for source in (table, as_large(table)):
+        pack = run("fairness", source, model, protected=protected, data={"favourable": 1})
+        assert value(pack, "selection_rate", group="0.7 and over") == 0.5

@@ -16,7 +16,7 @@ from reportgen.inputs.task import Cut, Rule, Task
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.root import Spec, TaskKind
 from reportgen.stats.regression import weighted_median
-from reportgen.values import as_text, match_key
+from reportgen.values import as_text, in_single_precision, match_key
 from reportgen.wording import figure, quoted, series
 
 _FAVOURABLE: SpecKey = ("data", "favourable")
@@ -75,7 +75,7 @@ def settle_task(
             if getattr(options, name) is not None:
                 raise InputError(Problem(f"This does not apply to a {kind} task. Remove it.", ("model", name)))
     if kind == "regression":
-        return _regression(spec, datasets)
+        return _in_scores_precision(_regression(spec, datasets), datasets)
     codes = _codes(classes)
     names = _without_rare_names(spec, classes, datasets) if kind == "multiclass" else tuple(classes)
     task = Task(
@@ -90,7 +90,7 @@ def settle_task(
         is_probability=_is_probability(options, model, test),
     )
     if kind == "binary":
-        task = _binary(spec, task, datasets, model)
+        task = _in_scores_precision(_binary(spec, task, datasets, model), datasets)
     else:
         task = _with_cut(
             spec, replace(task, rule_text="The class with the top score") if test.has(f"{SCORE}0") else task, ()
@@ -98,6 +98,23 @@ def settle_task(
     return (
         replace(task, rule_text=f"As recorded in {quoted(options.decision)}") if options and options.decision else task
     )
+
+
+def _in_scores_precision(task: Task, datasets: Sequence[Dataset]) -> Task:
+    """A score that was held in single precision, and is the cut-off there, has reached it."""
+    rule = task.rule
+    if rule is None or rule.ties == "down":
+        return task
+
+    def reached_at(edge: float) -> float:
+        single = in_single_precision(edge)
+        is_used = single < edge and any(
+            each.has(SCORE) and each.totals(rows=(nw.col(SCORE) == single).cast(nw.Int64).sum())["rows"]
+            for each in datasets
+        )
+        return single if is_used else edge
+
+    return replace(task, rule=replace(rule, edges=tuple(map(reached_at, rule.edges))))
 
 
 def _without_rare_names(spec: Spec, classes: list[str], datasets: Sequence[Dataset]) -> tuple[str, ...]:

@@ -1,8 +1,9 @@
 """Whether the model, as we call it, gives the scores that the real system gives."""
 
 import hashlib
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import narwhals as nw
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, Problem
 from reportgen.inputs.coding import BLANK, encode
-from reportgen.inputs.dataset import DECISION, GLIMPSE, SCORE, Dataset, N
+from reportgen.inputs.dataset import DECISION, GLIMPSE, OWN, SCORE, Dataset, N
 from reportgen.inputs.models.boosters import Booster, booster_of, tells_zero_from_absent
 from reportgen.inputs.models.quiet import quiet
 from reportgen.inputs.outputs import check_numbers
@@ -18,7 +19,7 @@ from reportgen.inputs.predictor import Predictor
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.root import Spec
 from reportgen.stats.mass import Floats
-from reportgen.wording import count, quoted
+from reportgen.wording import quoted
 
 _FIT_ROWS = 20_000
 _BLANK_MARKERS = (0, -1, -99, -999, -9999)  # XGBoost's files do not keep its `missing` setting.
@@ -53,9 +54,7 @@ def reproduce(column: str, datasets: Sequence[Dataset], predictor: Predictor) ->
             Problem(f"{column!r} is blank in every row. Fill it in, or remove this key.", ("model", "recorded"))
         )
     what = "scores" if tables[0].has(SCORE) else "classes"
-    return (
-        f"The model reproduces the {what} recorded in {quoted(column)}, in all {count(matched, 'row')} that have one."
-    )
+    return f"The model reproduces the {what} recorded in {quoted(column)}, in every row that has one ({matched:,})."
 
 
 def _compare_scores(dataset: Dataset, column: str) -> tuple[int, int]:
@@ -63,12 +62,16 @@ def _compare_scores(dataset: Dataset, column: str) -> tuple[int, int]:
     sample = dataset.sample(GLIMPSE, 0)
     given, scores = sample[column].dropna().to_numpy(float), sample[SCORE].to_numpy()
     places = next((p for p in range(7) if np.allclose(given, given.round(p), rtol=2e-7, atol=1e-12)), 7)
+    digits = next((d for d in range(1, 7) if all(float(f"{x:.{d}g}") == x for x in given[:1000])), 7)
     rounding = 0.5 * 10.0**-places if len(given) else 0.0
     if rounding > 0.1 * np.ptp(scores) and not np.allclose(scores, scores.round(places)):
         message = f"{column!r} is rounded too far to show that the scores are the same. Give them with more digits."
         raise InputError(Problem(message, ("model", "recorded")))
     recorded = nw.col(column).cast(nw.Float64)
-    is_wrong = ((nw.col(SCORE) - recorded).abs() > rounding + 1e-5 * float(abs(scores).max())).fill_null(False)
+    # It was rounded to significant digits if its small values have more places than its large ones could.
+    is_by_digits = len(given) and digits < places + math.floor(math.log10(abs(given).max() or 1)) + 1
+    allowed = recorded.abs() * (5 * 10.0**-digits) if is_by_digits else rounding
+    is_wrong = ((nw.col(SCORE) - recorded).abs() > allowed + 1e-5 * float(abs(scores).max())).fill_null(False)
     found = dataset.totals(compared=recorded.count(), wrong=is_wrong.cast(nw.Int64).sum())
     return int(found["compared"]), int(found["wrong"])
 
@@ -80,7 +83,7 @@ def _compare_labels(dataset: Dataset, column: str, predictor: Predictor) -> tupl
     )
 
 
-def ask_about_booster(spec: Spec, test: Dataset, predictor: Predictor) -> None:
+def ask_about_booster(spec: Spec, datasets: Sequence[Dataset], predictor: Predictor) -> None:
     """Stop where the outcomes show that a booster was trained with something that its file does not record."""
     options, model = spec.model, predictor.model
     assert options is not None
@@ -89,7 +92,7 @@ def ask_about_booster(spec: Spec, test: Dataset, predictor: Predictor) -> None:
     may_be_sparse = options.sparse is None and tells_zero_from_absent(model.estimator)
     if not (booster or may_be_sparse or options.offset) or not model.score:
         return
-    rows = test.sample(_FIT_ROWS, 0)
+    rows = datasets[0].sample(_FIT_ROWS, 0)
     outcomes = _outcomes(rows, spec, predictor)
     for marker in _BLANK_MARKERS if may_be_sparse else ():
         if _stood_for_blank(marker, rows, outcomes, predictor):
@@ -97,9 +100,15 @@ def ask_about_booster(spec: Spec, test: Dataset, predictor: Predictor) -> None:
             how = how if marker else "on a sparse matrix, in which a zero is a blank. If so, set `model.sparse: true`"
             message = f"This XGBoost model behaves as if it was trained {how}. If not, set `model.sparse: false`."
             raise InputError(Problem(message, ("model", "sparse")))
+    # Scores that fit the rows which the model learnt from lack nothing, however those rows were sampled.
+    for train in (each.sample(_FIT_ROWS, 0) for each in datasets if each.name == "train" and each.has(SCORE)):
+        if (learnt := _outcomes(train, spec, predictor)) is not None:
+            rows, outcomes = train, learnt
     if outcomes is not None and outcomes.ndim == 1:
         known = ~np.isnan(outcomes)
-        for message in _offset_doubts(options, booster, rows[known], outcomes[known], predictor):
+        for message in _offset_doubts(
+            options, booster, rows[known].drop(columns=spec.data.target), outcomes[known], predictor
+        ):
             raise InputError(Problem(message, ("model", "offset")))
 
 
@@ -178,19 +187,39 @@ def _offset_doubts(
         "If it was trained with a base margin, initial score or baseline, name that column in `model.offset`, or in "
         "`model.exposure` if the margin is its logarithm. If it was not, set `model.offset: false`."
     )
-    # XGBoost records the mean outcome in training. Scores that are near it are off for another reason.
-    trained = booster.training_mean
-    if is_chance and trained is not None and predictor.raw.columns[-1] == 0:
-        trained = 1 - trained
-    if is_off and (trained is None or abs(trained - outcomes.mean()) < abs(scores.mean() - outcomes.mean()) / 3):
+    if is_chance and predictor.raw.columns[-1] == 0:  # The margin is about the model's second class.
+        scores, outcomes = 1 - scores, 1 - outcomes
+    with quiet:
+        margins = booster.margin(predictor.model.prepare(rows))
+        fitting = (
+            name
+            for name, offsets in _possible_offsets(rows, predictor.features, booster, any_name=is_off)
+            if not _is_off(shifted := booster.scores(margins + offsets), outcomes, is_chance)
+            and _fits_better(shifted, scores, outcomes)
+        )
+        found = next(fitting, None)
+    if found:
+        yield f"This booster fits the outcomes better with {found!r} added to its margin. {fix}"
+    if is_off and not _was_trained_on_another_mix(booster, scores, outcomes):
         yield f"This booster's scores average {scores.mean():.3g}, and the outcomes {outcomes.mean():.3g}. {fix}"
-    for name in rows.select_dtypes("number"):
-        if _NAMED_LIKE_AN_OFFSET.search(name) and name not in predictor.features and np.isfinite(rows[name]).all():
-            values = rows[name].to_numpy(float)
-            for offsets in [values, *([np.log(values)] if (values > 0).all() else [])]:
-                with quiet:
-                    shifted = booster.score(predictor.model.prepare(rows), offsets)
-                    shifted = 1 - shifted if is_chance and predictor.raw.columns[-1] == 0 else shifted
-                    fits = _fits_better(shifted, scores, outcomes) and not _is_off(shifted, outcomes, is_chance)
-                if fits:
-                    yield f"This booster fits the outcomes better with {name!r} added to its margin. {fix}"
+
+
+def _possible_offsets(
+    rows: pd.DataFrame, features: Collection[str], booster: Booster, *, any_name: bool
+) -> Iterator[tuple[str, Floats]]:
+    """Any useful input that the model lacks would improve it, so only a name or a poor fit makes one a candidate."""
+    for name in (name for name in rows.select_dtypes("number") if name not in features and not name.startswith(OWN)):
+        values, is_named = rows[name].to_numpy(float, na_value=np.nan), _NAMED_LIKE_AN_OFFSET.search(name)
+        if np.isfinite(values).all() and (is_named or any_name):
+            yield name, values
+        if (values > 0).all() and (is_named or any_name or booster.link == "log"):
+            yield name, np.log(values)
+
+
+def _was_trained_on_another_mix(booster: Booster, scores: Floats, outcomes: Floats) -> bool:
+    """XGBoost records its mean outcome in training. For the others, only a balanced sample can be told."""
+    if booster.training_mean is not None:
+        return bool(abs(booster.training_mean - outcomes.mean()) > abs(scores.mean() - outcomes.mean()) / 3)
+    if booster.link != "logit" or not 0 < outcomes.mean() < 1:
+        return False
+    return bool(abs(scores[outcomes == 0].mean() + scores[outcomes == 1].mean() - 1) < 0.15)

@@ -15,7 +15,7 @@ from reportgen.inputs.reducing import band_key
 from reportgen.inputs.tables.numeric import USUAL_MARKERS
 from reportgen.spec.root import ProtectedOptions
 from reportgen.stats.mass import Ints
-from reportgen.values import as_text, match_key
+from reportgen.values import as_text, in_single_precision, match_key
 from reportgen.wording import count, quoted
 
 UNKNOWN = "unknown"
@@ -107,6 +107,7 @@ def _numbers(values: pd.Series) -> pd.Series:
 
 def _bands(values: pd.Series, edges: Sequence[float]) -> Ints:
     numbers = _numbers(values).to_numpy(float, na_value=np.nan)
+    edges = [min(edge, in_single_precision(edge)) for edge in edges] if values.dtype == np.float32 else edges
     return np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, side="right"))
 
 

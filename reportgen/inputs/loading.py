@@ -130,6 +130,6 @@ def _check_weights(datasets: Sequence[Dataset]) -> None:
         if dataset.weight:
             check_numbers(dataset, dataset.weight, ("data", "weight"))
             ends = dataset.totals(low=nw.col(dataset.weight).min(), high=nw.col(dataset.weight).max())
-            if ends["low"] < 0 or ends["high"] == 0:
-                message = f"Weights in the {dataset.name} table must not be negative, nor all zero."
+            if ends["low"] < 0 or not 0 < ends["high"] < 1e100:
+                message = f"Weights in the {dataset.name} table must not be negative, all zero, or over 1e100."
                 raise InputError(Problem(message, ("data", "weight")))

@@ -12,6 +12,7 @@ from reportgen.inputs.binning import MIDDLE, Bins, binned_sums, choose, moment_s
 from reportgen.inputs.dataset import DECISION, GLIMPSE, SCORE, Dataset, N
 from reportgen.inputs.task import Task
 from reportgen.spec.root import Spec
+from reportgen.values import in_single_precision
 
 EXACT_ROWS = 1_500_000
 _FEW_VALUES = 2_000
@@ -22,8 +23,9 @@ def band_key(dataset: Dataset, name: str, edges: Sequence[float] | None) -> nw.E
     if not (edges and dataset.is_lazy and dataset.is_numeric(name)):
         return nw.col(name)
     floors = [float(np.nextafter(edges[0], -np.inf)) - 1, *edges]
+    stored = list(map(in_single_precision, edges)) if dataset.schema[name] == nw.Float32 else edges
     return nw.when(~nw.col(name).is_null()).then(
-        choose(nw.col(name), edges, lambda band: nw.lit(floors[band], nw.Float64))
+        choose(nw.col(name), stored, lambda band: nw.lit(floors[band], nw.Float64))
     )
 
 

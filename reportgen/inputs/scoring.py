@@ -57,7 +57,7 @@ def _examined(spec: Spec, people: Sequence[Dataset], predictor: Predictor) -> Au
         message = f"{unsteady.says}, so it cannot reproduce recorded scores. Audit those with `model.score`."
         raise InputError(Problem(message, ("model", "recorded")))
     if not recorded:
-        fidelity.ask_about_booster(spec, test, predictor)
+        fidelity.ask_about_booster(spec, people, predictor)
     reproduces = fidelity.reproduce(recorded, people, predictor) if recorded else None
     return Audited(model, unsteady, None if unsteady else fidelity.outputs_hash(test), reproduces)
 

@@ -18,7 +18,8 @@ MOST_BYTES = 200_000
 MOST_DEPTH = 20
 MOST_VALUES = 10_000
 _CUT = re.compile(r" # ?\d| +#\d|\s*\n +#\d")
-_MAYBE_CUT = re.compile(rf"{_CUT.pattern}|[ \t]#.|[ \t]+#\S")
+_MAYBE_CUT = re.compile(rf"{_CUT.pattern}|[ \t]#.|[ \t]+#\S|\s*\n#\d")
+_LOST = re.compile(r":? +#\d")
 # Their values are names and paths, which a comment after one space does not cut short.
 _SETTINGS = ("data", "model", "protected", "report", "title")
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -117,22 +118,24 @@ class _Reader:
             return self.anchors[event.anchor][0]
         if isinstance(event, events.ScalarEvent):
             value: Any = None if not event.style and event.value in _NULLS else event.value
-            self._check_whole(event, key)
+            self._check_whole(event, key, event.value)
         else:
             value = self._mapping(key) if isinstance(event, events.MappingStartEvent) else self._list(key)
         if event.anchor:
             self.anchors[event.anchor] = value, self.values - before
         return value
 
-    def _check_whole(self, event: events.ScalarEvent, key: SpecKey) -> None:
+    def _check_whole(self, event: events.ScalarEvent, key: SpecKey, text: str) -> None:
         """YAML takes the rest of a line after ` #` for a comment, even in `see clause #4 of the terms`."""
-        if event.style or not re.search(r"[^\W\d]", event.value):
-            return
-        is_statement = " " in event.value and (not key or key[0] not in _SETTINGS)
-        if (_MAYBE_CUT if is_statement else _CUT).match(self.text, event.end_mark.index):
+        is_free = not key or key[0] not in _SETTINGS
+        if text:
+            cut = _MAYBE_CUT if is_free and " " in text else _CUT if re.search(r"[^\W\d]", text) else None
+        else:
+            cut = _LOST if is_free else None
+        if cut and not event.style and cut.match(self.text, event.end_mark.index):
             raise self._error(
                 event,
-                f"The text would end at {event.value[-40:]!r}, because # starts a comment. If the rest belongs to it, "
+                f"The text would end at {text[-40:]!r}, because # starts a comment. If the rest belongs to it, "
                 "put the whole text in quotes. If it is a comment, put two spaces before the # and one after it.",
             )
 
@@ -155,6 +158,7 @@ class _Reader:
             name = event.value
             if name in mapping:
                 raise self._error(event, f"`{name}` is given twice; it is also on line {self.lines[*key, name]}.")
+            self._check_whole(event, (*key, name), "")
             self.lines[*key, name] = event.start_mark.line + 1
             mapping[name] = self._value(next(self.stream), (*key, name))
         if isinstance(mapping.get("<<"), dict):

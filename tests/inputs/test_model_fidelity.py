@@ -77,6 +77,26 @@ def test_an_offset_is_asked_for_and_then_used(library, is_count):
         scores_of(table, model, data, offset="exposure")
 
 
+def test_an_exposure_is_noticed_under_any_name():
+    years = _rng.uniform(0.2, 1.9, 3000)
+    claims = _rng.poisson(years * np.exp(0.5 * X.x))
+    model = lightgbm.LGBMRegressor(objective="poisson", verbose=-1, n_estimators=40)
+    model.fit(X, claims, init_score=np.log(years))
+    with pytest.raises(InputError, match="with 'years' added"):
+        scores_of(TABLE.assign(y=claims, years=years), model, AMOUNTS)
+
+
+@pytest.mark.parametrize(("others", "is_train_given"), [(1, False), (1.6, True)])
+def test_nothing_is_asked_of_a_booster_trained_on_a_sample(others, is_train_given):
+    train = pd.concat([TABLE[Y == 1], TABLE[Y == 0][: int(others * Y.sum())]])
+    for model in (
+        lightgbm.LGBMClassifier(verbose=-1),
+        catboost.CatBoostClassifier(60, verbose=0, allow_writing_files=False),
+    ):
+        model.fit(train[list(X)], train.y)
+        assert inputs_of(TABLE, model, data=DATA, train=train if is_train_given else None).predictor
+
+
 def test_every_check_runs_with_an_offset():
     model = {"fitted": with_offset("xgboost", False)[0], "offset": "s"}
     pack = reportgen.build(test=TABLE.assign(s=START), data=DATA, model=model, protected=["sex"])
@@ -129,8 +149,9 @@ def test_recorded_scores_must_be_reproduced():
     own = pd.Series(LINEAR.predict_proba(X)[:, 1])
     model = {"fitted": LINEAR, "recorded": "given"}
     pack = run("data", TABLE.assign(given=own.round(3).mask(X.index < 500)), model, data=DATA)
-    assert "in all 2,500 rows" in pack.subject.model.reproduces
+    assert "in every row that has one (2,500)" in pack.subject.model.reproduces
     assert pack.subject.model.reproduces in pack._repr_html_()
+    assert run("data", TABLE.assign(given=own.map("{:.3g}".format).astype(float)), model, data=DATA)
     for given, says in [
         (own.mask(X.index == 7, own + 0.001), "in 1 of the test table's 3,000 rows"),
         (1 - own, "does not reproduce"),

@@ -10,6 +10,7 @@ import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, TargetEncoder
@@ -28,6 +29,7 @@ CELLS = [
     ["None", "Mild", "Severe"],
     ["None", "", "NA", "EU", " NA"],
     ["?", "a", "b", ""],
+    [" ", "a", "", "b"],
     ["1", "2", "?"],
     ["1", "2", "?", "", "NA"],
     ["10%", "20%", "50%"],
@@ -84,10 +86,12 @@ def function(rows, y):
 
 FITS = {
     "one-hot": scikit(OneHotEncoder(handle_unknown="ignore")),
+    "imputed one-hot": scikit(make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder())),
     "strict one-hot": scikit(OneHotEncoder()),
     "target": scikit(TargetEncoder(cv=2)),
     "third-party target": third_party(ce.TargetEncoder),
     "third-party ordinal": third_party(ce.OrdinalEncoder),
+    "third-party binary": third_party(ce.BinaryEncoder),
     "third-party one-hot": third_party(ce.OneHotEncoder),
     "lightgbm": booster(LGBMClassifier(n_estimators=5, verbose=-1, min_data_per_group=5), as_category),
     "xgboost": booster(XGBClassifier(n_estimators=5, enable_categorical=True), as_category),
@@ -134,7 +138,7 @@ def test_every_kind_of_cell_in_a_large_file(tmp_path, monkeypatch, cells):
         (CELLS[0], {"skipinitialspace": True}),
         (CELLS[2], {"keep_default_na": False}),
         (["007", "012", "03"], {"dtype": {"a": str}}),
-        (CELLS[7], {"converters": {"a": lambda text: int(text[:-1]) / 100}}),
+        (["10%", "20%", "50%"], {"converters": {"a": lambda text: int(text[:-1]) / 100}}),
     ],
 )
 def test_a_model_trained_on_tidy_cells_gets_those(tmp_path, fit, cells, reading):
@@ -155,6 +159,22 @@ def test_where_nothing_settles_it_the_spec_must(tmp_path):
     assert scores_of(path, by_length, reading={"a": "tidy"}) == pytest.approx(by_length(table) - 0.05)
     table.assign(given=by_length(table)).to_csv(path, index=False)
     assert scores_of(path, by_length, recorded="given").tolist() == by_length(table).tolist()
+
+
+def test_a_function_that_coerces_text_does_not_show_that_it_wants_numbers(tmp_path):
+    path = write(tmp_path / "t.csv", ["250", "900", "1,200.50"], ["p", "q", "r"])
+    with pytest.raises(InputError, match=r"model\.reading"):
+        scores_of(path, lambda rows: pd.to_numeric(rows["a"], errors="coerce").fillna(0) / 2000)
+
+
+@pytest.mark.parametrize("cells", [CELLS[1], CELLS[3], CELLS[6], CELLS[8], CELLS[9], CELLS[11]], ids="|".join)
+def test_every_check_runs_on_cells_as_written(tmp_path, cells):
+    path = write(tmp_path / "t.csv", cells, CELLS[1], 900)
+    model = fitted(FITS["third-party target"], path)[0]
+    for table in (path, pd.read_csv(path)):
+        tables = dict.fromkeys(["test", "train", "production"], table)
+        pack = reportgen.build(**tables, data=DATA, model=model, protected=["sex", "b"])
+        assert not [check.name for check in pack.checks if check.state == "crashed"]
 
 
 def test_one_rare_spelling_in_a_large_file_counts(tmp_path, monkeypatch):

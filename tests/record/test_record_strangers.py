@@ -84,6 +84,8 @@ def test_check_refuses_what_build_would(job, command, keys):
         "lawful_basis: Contract, under clause  #4",
         "harm: It is set out in clause\n  #4 of the terms",
         "title: Model #2",
+        "purpose: Rank the\n#1 cases first",
+        "purpose: #1 priority is speed\nowner: Risk",
         "accepted:\n  - why: As agreed in ticket #RISK-12 by the board",
     ],
 )

@@ -45,8 +45,11 @@ def _conditions(frame: pd.DataFrame, search: Bools, least: float) -> Iterator[tu
                 yield name, f"{name} is up to {as_text(edge)}", numbers <= edge
                 yield name, f"{name} is over {as_text(edge)}", numbers > edge
         else:
+            # Values that differ only in stray spaces read alike, so they are one slice.
+            merged, texts = pd.factorize(np.array([as_text(value) for value in distinct], object))
+            codes = np.r_[merged, -1][codes]
             for code in np.flatnonzero(np.bincount(codes[search] + 1, minlength=1)[1:] >= least):
-                yield name, f"{name} is {quoted(as_text(distinct[code]))}", codes == code
+                yield name, f"{name} is {quoted(texts[code])}", codes == code
 
 
 def _search(

@@ -139,7 +139,7 @@ def _from_offset(adapter: Adapter, options: ModelOptions, prepare: Preparation) 
         offsets = values if options.offset else np.log(values)
         if not np.isfinite(offsets).all():
             raise refusal(f"{column!r} must be a {'' if options.offset else 'positive '}number in every row.", key)
-        return booster.score(prepare(frame), offsets)
+        return booster.scores(booster.margin(prepare(frame)) + offsets)
 
     return score
 

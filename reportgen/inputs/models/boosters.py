@@ -35,9 +35,9 @@ class Booster:
     """False where it shows that it had none, or where weights or too few rounds would explain a poor fit."""
     training_mean: float | None = None
 
-    def score(self, inputs: Any, offsets: Floats) -> Floats:
-        margins = np.asarray(self.margin(inputs), float) + offsets
-        return np.asarray({"logit": special.expit, "log": np.exp, "identity": np.asarray}[self.link](margins))
+    def scores(self, margins: Any) -> Floats:
+        inverse = {"logit": special.expit, "log": np.exp, "identity": np.asarray}[self.link]
+        return np.asarray(inverse(np.asarray(margins, float)))
 
 
 def booster_of(estimator: Any) -> Booster | None:

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Mapping
 from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def chosen(estimator: Any) -> dict[str, str]:
     defaults: dict[str, Any] = {}
     for base in reversed(type(estimator).__mro__[:-1]):
         if "__init__" in vars(base):
-            defaults |= {p.name: p.default for p in inspect.signature(vars(base)["__init__"]).parameters.values()}
+            defaults |= {p.name: p.default for p in inspect.signature(attrgetter("__init__")(base)).parameters.values()}
     try:
         settings = estimator.get_params(deep=False)
     except AttributeError:  # A user's class that does not keep its arguments.

@@ -47,10 +47,10 @@ class _Numbers:
 
 
 class _Categories:
-    def __init__(self, column: str, expected: Expected) -> None:
+    def __init__(self, column: str, expected: Expected, values: pd.Series) -> None:
         self._column = column
         self._expected = expected
-        self._vocabulary = Vocabulary(column, expected.categories)
+        self._vocabulary = Vocabulary(column, expected.categories, set(values.dropna().unique()))
         self._place = cache(self._vocabulary.place)
         known = self._vocabulary.known
         self.exact = frozenset(known)
@@ -149,7 +149,9 @@ class Preparation:
             raise refusal(f"The model needs no order of categories for {listing(orders)}. Remove it.", "categories")
 
     def _plan(self, name: str, column: str, expected: Expected, values: pd.Series) -> None:
-        fix = self._fixes[name] = _Numbers(column) if expected.form == "number" else _Categories(column, expected)
+        fix = self._fixes[name] = (
+            _Numbers(column) if expected.form == "number" else _Categories(column, expected, values)
+        )
         if isinstance(fix, _Numbers) or fix.takes_plain_numbers:
             self._fine_as_numbers.add(name)
         if isinstance(fix, _Categories):

@@ -22,7 +22,8 @@ from reportgen.spec.model import ModelOptions
 Forms = Mapping[str, WrittenAs]
 Bind = Callable[[pd.DataFrame, Forms], Model]
 
-_MOST_ROWS = 20_000
+_MOST_ROWS, _OTHER_ROWS = 20_000, 2_000
+_INVENTED_NUMBER = 7_654.321
 _INVENTED = ("q7 unheard of", "Zx~never~seen~9")
 
 
@@ -112,7 +113,7 @@ class _Trial:
                 self._models[chosen] = None
         return self._models[chosen]
 
-    def _outputs(self, chosen: frozenset[str], at: NDArray[Any], **cells: str) -> NDArray[Any] | None:
+    def _outputs(self, chosen: frozenset[str], at: NDArray[Any], **cells: str | float) -> NDArray[Any] | None:
         """None if the model fails on these rows."""
         model = self._model(chosen)
         try:
@@ -143,7 +144,9 @@ class _Trial:
 
     def prefers_pandas(self, name: str, others: frozenset[str]) -> bool | None:
         """None where the readings give different scores and nothing tells which is right."""
-        at = np.flatnonzero(self.changed(name))[:_MOST_ROWS]
+        is_changed = self.changed(name)
+        # Other rows can differ too, since what the column holds decides how the model's blanks are spelt.
+        at = np.r_[np.flatnonzero(is_changed)[:_MOST_ROWS], np.flatnonzero(~is_changed)[:_OTHER_ROWS]]
         ours, theirs = self._outputs(others, at), self._outputs(others | {name}, at)
         if ours is None or theirs is None:
             return theirs is not None
@@ -173,7 +176,12 @@ class _Trial:
         for_ours, for_theirs = (
             bool((a & b.iloc[at]).any()) for a, b in ((knows_ours, only_ours), (knows_theirs, only_theirs))
         )
-        return None if for_ours == for_theirs else bool(for_theirs)
+        if for_ours and self.table.rows[name].dtype.kind in "iuf" and invented[0] is not None:
+            # Any number scores unlike a word, unless the model looks its values up.
+            number = self._outputs(others, at, **{name: _INVENTED_NUMBER})
+            if number is None or differs(number, invented[0]).any():
+                return None
+        return None if for_ours == for_theirs else for_theirs
 
     def _categories(self, chosen: frozenset[str], name: str) -> frozenset[Any]:
         model = self._model(chosen)

@@ -1,7 +1,7 @@
 """Find the category of a model's that a value in a table stands for."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from numbers import Real
 from typing import Any
 
@@ -26,7 +26,7 @@ def means_blank(value: object) -> bool:
 class Vocabulary:
     """The categories of one input, looked up by exact spelling first and by ever looser ones after."""
 
-    def __init__(self, column: str, categories: Sequence[Any]) -> None:
+    def __init__(self, column: str, categories: Sequence[Any], in_table: Collection[Any]) -> None:
         self._column = column
         self.known = [value for value in categories if not pd.isna(value)]
         self._places = {value: place for place, value in enumerate(self.known)}
@@ -38,17 +38,17 @@ class Vocabulary:
             self._by_key[match_key(value)].append(place)
             if isinstance(value, str) and value.strip().isdecimal():
                 self._by_digits[value.strip().lstrip("0") or "0"].append(place)
-        self.blank = self._blank_among(categories)
+        self.blank = self._blank_among(categories, in_table)
         """What the model saw where a value was missing."""
 
-    def _blank_among(self, categories: Sequence[Any]) -> Any:
+    def _blank_among(self, categories: Sequence[Any], in_table: Collection[Any]) -> Any:
         # scikit-learn's encoders tell None from NaN, and put NaN last.
         if blanks := [value for value in categories if pd.isna(value)]:
             return blanks[-1]
         # An empty string, or what `astype(str)` makes of a blank. "NA" and "None" may be real categories.
-        return next(
-            (self.known[self._by_text[text][0]] for text in ("", "nan", "<NA>") if text in self._by_text), np.nan
-        )
+        # So is any of these that the table holds as a value.
+        found = (self.known[place] for text in ("", "nan", "<NA>") for place in self._by_text.get(text, ()))
+        return next((value for value in found if value not in in_table), np.nan)
 
     def place(self, value: Any) -> int:
         """The index in `known`, or else BLANK or UNKNOWN."""

@@ -5,7 +5,6 @@ Only counts and a column's distinct values are ever collected.
 
 import operator
 import re
-import struct
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
@@ -20,7 +19,7 @@ from reportgen.inputs.tables.base import Step, refusal
 from reportgen.inputs.tables.names import find_column, spellings
 from reportgen.inputs.tables.numeric import LARGEST_EXACT_FLOAT
 from reportgen.spec.tables import EVERY_COLUMN, Bands, ColumnType, Condition, TableOptions
-from reportgen.values import as_text, match_key
+from reportgen.values import as_text, in_single_precision, match_key
 
 Frame = nw.LazyFrame[Any]
 Stage = Callable[[Frame, TableOptions], tuple[Frame, list[Step]]]
@@ -242,8 +241,7 @@ def _zone(name: str) -> tzinfo | None:
 
 
 def _as_stored(number: float, dtype: nw.dtypes.DType) -> float:
-    """0.7 in single precision is a little under 0.7, yet must meet a bound of 0.7."""
-    return struct.unpack("f", struct.pack("f", number))[0] if dtype == nw.Float32 and abs(number) < 1e38 else number
+    return in_single_precision(number) if dtype == nw.Float32 else number
 
 
 def _number(text: str) -> float:
