@@ -262,7 +262,9 @@ def test_whole_number_targets_are_not_guessed():
         run("performance", scored().assign(y=np.arange(2000) % 7), {"score": "score"}, data={"target": "y"})
 
 
-@pytest.mark.parametrize(("column", "bad"), [("score", np.nan), ("score", np.inf), ("w", np.nan), ("w", -1.0)])
+@pytest.mark.parametrize(
+    ("column", "bad"), [("score", np.nan), ("score", np.inf), ("w", np.nan), ("w", -1.0), ("w", 1e200)]
+)
 def test_unusable_scores_and_weights_are_refused_not_dropped(column, bad):
     table = scored()
     table.loc[3, column] = bad
