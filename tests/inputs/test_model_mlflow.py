@@ -54,6 +54,7 @@ def test_a_signature_names_the_inputs_of_a_model_fitted_on_an_array(tmp_path):
     assert_scores(load(folder, trust=True), fitted.predict_proba(NUMBERS.to_numpy()))
 
 
+@pytest.mark.usefixtures("recwarn")  # MLflow forces its advice on type hints past any filter.
 def test_python_model(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
