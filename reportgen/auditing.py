@@ -107,10 +107,11 @@ def _doubt_about(path: Path, model: ModelRecord | None, *, is_run: bool) -> str 
 
 
 def _hash_of(path: Path) -> str:
+    from reportgen.inputs.hashing import file_hash
     from reportgen.inputs.models import fingerprint
 
     try:
-        return fingerprint.of_folder(path) if path.is_dir() else fingerprint.of_file(path)
+        return fingerprint.of_folder(path) if path.is_dir() else file_hash(path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give the model's file or MLflow folder.") from None
 

@@ -151,6 +151,10 @@ class Dataset:
             self._samples[seed] = max(rows, GLIMPSE), self._lowest_hashes(max(rows, GLIMPSE), seed)
         return self._samples[seed][1].iloc[:rows].copy()
 
+    def glimpse(self) -> pd.DataFrame:
+        """The whole table if it is in memory, or else a fixed sample."""
+        return self.sample(GLIMPSE, 0) if self.is_lazy else self.frame.to_native()
+
     def _lowest_hashes(self, rows: int, seed: int) -> pd.DataFrame:
         """Hashing the row's number, not its values, keeps identical rows from being drawn together."""
         a, b, c = (int(number) for number in np.random.default_rng(seed).integers(2**30, _PRIME, 3))

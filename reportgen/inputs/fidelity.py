@@ -30,7 +30,7 @@ _NAMED_LIKE_AN_OFFSET = re.compile(r"offset|margin|logit|log.?odds|exposure|init
 def outputs_hash(test: Dataset) -> str:
     """Of the outputs for a fixed sample, in single precision so that another processor's last digits do not count."""
     names = [name for name in test.schema if name.startswith(SCORE)] or [DECISION]
-    rows = test.sample(GLIMPSE, 0) if test.is_lazy else test.frame.to_native()
+    rows = test.glimpse()
     return hashlib.sha256(np.ascontiguousarray(rows[names].to_numpy(float), "<f4").tobytes()).hexdigest()
 
 

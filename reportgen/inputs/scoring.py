@@ -68,11 +68,11 @@ def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bo
         return None
     data, test = spec.data, datasets[0]
     roles = [data.target, data.id, data.time, data.weight, *spec.protected]
-    roles += [options.decision, options.recorded, options.offset or options.exposure]
+    roles += [options.decision, options.recorded, options.margin_column]
     model = load_model(
         options,
         folder,
-        test.sample(GLIMPSE, 0) if test.is_lazy else test.frame.to_native(),
+        test.glimpse(),
         trust=trust,
         not_inputs=[name for name in roles if name],
         written=list(_written_rows(datasets)),

@@ -100,3 +100,8 @@ class ModelOptions(Options):
     @property
     def is_callable(self) -> bool:
         return bool(self.path or self.call or self.fitted)
+
+    @property
+    def margin_column(self) -> str | None:
+        """The one that a booster's margin starts from, as it is or as its logarithm."""
+        return self.offset or self.exposure

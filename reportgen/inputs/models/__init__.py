@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from reportgen.errors import suggest
+from reportgen.inputs.hashing import file_hash
 from reportgen.inputs.models import fingerprint
 from reportgen.inputs.models.adapter import Adapter, needs_trust, refusal
 from reportgen.inputs.models.base import Model, ModelFacts
@@ -64,7 +65,7 @@ def _from_call(target: str, folder: Path, trust: bool) -> Adapter:
     adapter = replace(adapt(model), runs_own_code=True)
     if source is None or not source.is_file():
         return adapter
-    return replace(adapter, file=source.name, sha256=fingerprint.of_file(source))
+    return replace(adapter, file=source.name, sha256=file_hash(source))
 
 
 def _from_path(location: str, folder: Path, trust: bool) -> Adapter:

@@ -58,6 +58,10 @@ def _explained(error: BaseException, failure: str) -> InputError:
     return refusal(f"{failure} ({in_brief(error)})." + (f"{hint}`model.features`." if type(error) is KeyError else ""))
 
 
+def evenly_spaced(table: pd.DataFrame, most: int) -> pd.DataFrame:
+    return table.iloc[np.linspace(0, len(table) - 1, min(len(table), most)).astype(int)]
+
+
 def bind(
     adapter: Adapter,
     options: ModelOptions,
@@ -68,7 +72,7 @@ def bind(
     if options.sparse and not tells_zero_from_absent(adapter.estimator):
         raise refusal("This applies only to an XGBoost model with no steps before it. Remove it.", "sparse")
     prepare = Preparation(adapter, inputs, table, options, written_as)
-    trial = table.iloc[np.linspace(0, len(table) - 1, min(len(table), _TRIAL_ROWS)).astype(int)]
+    trial = evenly_spaced(table, _TRIAL_ROWS)
     failure = "The model failed on the table's rows"
     if adapter.output is None and adapter.score is not None:
         with reported(options, failure):
@@ -92,14 +96,14 @@ def bind(
         return run
 
     score = decide = None
-    own_score, own_decide, start = adapter.score, adapter.decide, options.offset or options.exposure
+    own_score, own_decide, start = adapter.score, adapter.decide, options.margin_column
     if own_score is not None:
         scorer = _from_offset(adapter, options, prepare) if start else lambda frame: own_score(prepare(frame))
         score = calling(scorer, lambda result, rows: as_scores(result, rows, output, classes))
         check_one_target(adapter, score(trial), prepare(trial))
     if own_decide is not None and not start:
         decide = calling(lambda frame: own_decide(prepare(frame)), lambda result, rows: as_labels(result, rows, names))
-    features = tuple(dict.fromkeys([*(item.column for item in inputs), *([str(start)] if start else [])]))
+    features = tuple(dict.fromkeys([*(item.column for item in inputs), *([start] if start else [])]))
     notes = (*adapter.notes, *prepare.notes, *class_notes, *_how_given(options, written_as))
     return Model(
         features=features,
@@ -147,7 +151,7 @@ def _from_offset(adapter: Adapter, options: ModelOptions, prepare: Preparation) 
 def _how_given(options: ModelOptions, written_as: Mapping[str, WrittenAs]) -> Iterator[str]:
     if untidied := [name for name, form in written_as.items() if form != "nested"]:
         yield f"It was given {series(map(quoted, untidied))} untidied, as pandas reads them from the file."
-    if start := options.offset or options.exposure:
+    if start := options.margin_column:
         yield f"Its margin starts from {'' if options.offset else 'the logarithm of '}{quoted(start)}."
     if options.sparse:
         yield "It was given each zero as a blank, as from a sparse matrix."

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.inputs.hashing import listing_hash
 from reportgen.inputs.models.adapter import library_of
 
 # MLflow's registry adds the last to each download, with the name and version asked for.
@@ -18,16 +19,10 @@ _LIBRARIES = {"builtins", "collections", "copyreg", "functools", "numpy", "panda
 _BOOSTERS = {"xgboost", "lightgbm", "catboost"}
 
 
-def of_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def of_folder(folder: Path) -> str:
-    """The hash of the lines that `sha256sum` prints for the folder's files, in order of name."""
     files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
     names = sorted(path.as_posix() for path in files if _NOT_THE_MODEL.isdisjoint(path.parts))
-    return hashlib.sha256("".join(f"{of_file(folder / name)}  {name}\n" for name in names).encode()).hexdigest()
+    return listing_hash(folder, names)
 
 
 def of_object(model: object) -> str | None:

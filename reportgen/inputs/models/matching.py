@@ -11,7 +11,7 @@ from reportgen.errors import InputError
 from reportgen.inputs.engines import OWN
 from reportgen.inputs.models.adapter import Adapter, refusal
 from reportgen.inputs.models.base import Model
-from reportgen.inputs.models.binding import bind
+from reportgen.inputs.models.binding import bind, evenly_spaced
 from reportgen.inputs.models.features import Input, match_inputs
 from reportgen.inputs.models.reading import Forms, WrittenRows, choose, stated_readings, with_written
 from reportgen.inputs.models.steadiness import differs, outputs_of, seeded
@@ -66,7 +66,7 @@ def _needed(
     forms: Forms,
 ) -> tuple[list[Input], InputsBasis]:
     """For a model that takes a frame and names none of its columns, those that it cannot do without."""
-    rows = table.iloc[np.linspace(0, len(table) - 1, min(len(table), _TRIAL_ROWS)).astype(int)]
+    rows = evenly_spaced(table, _TRIAL_ROWS)
 
     def outputs(columns: Sequence[str], given: pd.DataFrame = rows) -> np.ndarray:
         chosen = [Input(position, name, name) for position, name in enumerate(columns)]

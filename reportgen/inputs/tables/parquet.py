@@ -1,6 +1,5 @@
 """A Parquet file, or a folder of them with or without Hive partitions."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -15,9 +14,9 @@ import pyarrow.parquet as pq
 
 from reportgen.errors import listing
 from reportgen.inputs.engines import ROW, ROWS_PER_FILE, Lazy, derive, lazily
+from reportgen.inputs.hashing import file_hash, listing_hash
 from reportgen.inputs.tables.base import Limits, RawTable, check_width, refusal
 from reportgen.inputs.tables.names import check_case, distinct_names
-from reportgen.inputs.tables.sources import file_hash
 from reportgen.spec.tables import TableOptions
 
 Source = Path | bytes
@@ -28,7 +27,8 @@ _LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": 
 
 
 def read_parquet(source: Source, options: TableOptions, limits: Limits) -> RawTable:
-    files: Sequence[Source] = _parts(source) if isinstance(source, Path) and source.is_dir() else [source]
+    inside = _parts(source) if isinstance(source, Path) and source.is_dir() else []
+    files: Sequence[Source] = inside or [source]
     try:
         schemas, sizes = zip(*(_footer(file, source) for file in files), strict=True)
         header = _stored(schemas[0].names)
@@ -38,7 +38,7 @@ def read_parquet(source: Source, options: TableOptions, limits: Limits) -> RawTa
             _check_alike(_stored(schema.names), header, file, source)
         if not (rows := sum(sizes)):
             raise refusal("it has no records.")
-        partitions = _partitions(source, names)
+        partitions = _partitions(source, inside, names)
         if isinstance(source, Path) and (rows > limits.rows or rows * len(names) > limits.cells):
             check_case(header)
             return RawTable(_scanned([Path(str(file)) for file in files], schemas[0], names), partitions=partitions)
@@ -60,11 +60,9 @@ def with_partitions(frame: Lazy, partitions: Lazy) -> Lazy:
 
 
 def content_hash(path: Path) -> str:
-    """For a folder, the hash of its `sha256sum` listing, so that a changed partition name changes it too."""
     if not path.is_dir():
         return file_hash(path)
-    lines = (f"{file_hash(part)}  {part.relative_to(path).as_posix()}\n" for part in _parts(path))
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
+    return listing_hash(path, (part.relative_to(path).as_posix() for part in _parts(path)))
 
 
 def _parts(folder: Path) -> list[Path]:
@@ -116,12 +114,12 @@ def _read(file: Source, index: int | None) -> pa.Table:
     return table if index is None else table.append_column(ROW, [index * ROWS_PER_FILE + np.arange(table.num_rows)])
 
 
-def _partitions(source: Source, stored: Sequence[str]) -> pa.Table | None:
+def _partitions(source: Source, files: Sequence[Path], stored: Sequence[str]) -> pa.Table | None:
     """Only the folders inside the one named are partitions, and a column that the files hold is not one."""
-    if isinstance(source, bytes) or not source.is_dir():
+    if isinstance(source, bytes) or not files:
         return None
     found = []
-    for file in _parts(source):
+    for file in files:
         pairs = (part.split("=", 1) for part in file.relative_to(source).parent.parts if "=" in part)
         values = {unquote(name): "" if value == _HIVE_NULL else unquote(value) for name, value in pairs}
         found.append({name: value for name, value in values.items() if name not in stored})

@@ -18,6 +18,7 @@ import pyarrow as pa
 
 from reportgen.charsets import encoding_of
 from reportgen.errors import listing, suggest
+from reportgen.inputs.hashing import file_hash
 from reportgen.inputs.tables.base import Step, check_size, refusal
 from reportgen.spec.tables import TableOptions
 
@@ -88,11 +89,6 @@ def open_content(options: TableOptions, folder: Path) -> tuple[BinaryIO, str, st
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         raise refusal(f"it cannot be unpacked ({error}). Is it damaged, encrypted or wrongly named?") from None
     return io.BytesIO(content), name, sha256
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def size_of(content: BinaryIO) -> int:
