@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reportgen.stats import tradeoff
-from reportgen.stats.estimates import proportion
-from reportgen.stats.mass import Mass
+from reportgen.analysis.groups import lowest_ratio
+from reportgen.checks.alternatives.disparity import paired_cells, paired_change, shares
+from reportgen.stats.estimates import Weights, proportion
 
 RUNS = 400
 # Each group's size, and its selection rate before and after.
@@ -18,7 +18,7 @@ CASES = {
 
 
 def lowest(weights):
-    rates = tradeoff.shares("selection", weights)
+    rates = shares("selection", weights)
     return rates.min(axis=-1) / rates.max(axis=-1)
 
 
@@ -31,11 +31,9 @@ def main():
         for _ in range(RUNS):
             draw = rng.random(len(groups))
             old, new = ((draw < np.array(rates)[groups]) * 1 for rates in (before, after))
-            cells = tradeoff.paired_cells(groups, 0 * groups, old, new, Mass.of_rows(np.ones(len(groups))), len(sizes))
-            ratio = tradeoff.lowest_ratio(
-                [proportion(k, n) for k, n in zip(np.bincount(groups, old), sizes, strict=True)]
-            )
-            ends = np.array([ratio.interval(), tradeoff.paired_change(lowest, cells, 1, rng).interval()])
+            cells = paired_cells(groups, 0 * groups, old, new, Weights.of_rows(np.ones(len(groups))), len(sizes))
+            ratio = lowest_ratio([proportion(k, n) for k, n in zip(np.bincount(groups, old), sizes, strict=True)])
+            ends = np.array([ratio.interval(), paired_change(lowest, cells, 1, rng).interval()])
             held += (ends[:, 0] <= [level, change]) & (ends[:, 1] >= [level, change])
         print(f"{name}: ratio {held[0] / RUNS:.1%}, change {held[1] / RUNS:.1%}")
 

@@ -11,15 +11,14 @@ from itertools import product
 
 import numpy as np
 
-from reportgen.checks.base import Bound, Sheet
-from reportgen.checks.fairness import CHECK, FairnessOptions
-from reportgen.checks.fairness.comparison import impact_ratios
-from reportgen.checks.running import Run
-from reportgen.governance.judging import judge
-from reportgen.inputs.groups import Group
+from reportgen.analysis.groups import Benchmarking, impact_ratios
+from reportgen.checks.fairness.options import CHECK, FairnessOptions
+from reportgen.core.result import CheckResult
+from reportgen.core.runner import CheckRun
+from reportgen.data.groups import Group
+from reportgen.judge.findings import judge
 from reportgen.results import CheckRecord
-from reportgen.stats.estimates import gap, rate, ratio
-from reportgen.stats.mass import Mass
+from reportgen.stats.estimates import Weights, gap, rate, ratio
 
 RATES = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95)
 SIZES = (30, 100, 300, 1_000, 10_000)
@@ -33,8 +32,8 @@ def draw(chance, size, runs, weighted):
     weights, shares = (np.array([1.0, 2, 5]), [0.6, 0.3, 0.1]) if weighted else (np.ones(1), [1])
     people = rng.multinomial(size, shares, runs)
     hits = rng.binomial(people, chance)
-    cells = np.stack([hits, people - hits], axis=1)
-    return [rate(HITS, Mass(cell.sum(axis=1), cell @ weights, cell @ weights**2)) for cell in cells]
+    tally = np.stack([hits, people - hits], axis=1)
+    return [rate(HITS, Weights(cell.sum(axis=1), cell @ weights, cell @ weights**2)) for cell in tally]
 
 
 def share_covering(estimates, truth):
@@ -60,15 +59,16 @@ def outcomes(chances, sizes, runs, weighted=False):
     """The share of runs in which some group fails, and in which every group passes, by the build's own rules."""
     options, tally = FairnessOptions(), Counter()
     groups = [Group((("group", str(index)),), "", size, size / sum(sizes)) for index, size in enumerate(sizes)]
+    rule = Benchmarking(options.benchmark_min_people, options.benchmark_min_share)
     record = CheckRecord(name="fairness", title="", state="ran")
     for rates in zip(
         *(draw(chance, size, runs, weighted) for chance, size in zip(chances, sizes, strict=True)), strict=True
     ):
-        sheet = Sheet("fairness", CHECK.metrics)
-        selected = [sheet.add("selection_rate", each, group=group) for each, group in zip(rates, groups, strict=True)]
-        for estimate, group in zip(impact_ratios(selected, options.benchmarking)[1], groups, strict=True):
-            sheet.limits.append(Bound(sheet.add("impact_ratio", estimate, group=group), min=0.8))
-        statuses = {judgement.status for judgement in judge(Run(CHECK, options, record, sheet), {})}
+        result = CheckResult(CHECK)
+        selected = [result.add("selection_rate", each, group=group) for each, group in zip(rates, groups, strict=True)]
+        for metric, estimate, own, _ in impact_ratios(selected, rule)[1]:
+            result.limit(result.add(metric, estimate, group=own.group), min=0.8)
+        statuses = {judgement.status for judgement in judge(CheckRun(options, record, result), {})}
         tally["fail"] += "fail" in statuses
         tally["pass"] += statuses == {"pass"}
     return {status: times / runs for status, times in tally.items()}

@@ -11,18 +11,21 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
-from reportgen import opening
-from reportgen.checks import load_check
+from reportgen.core.options import opened
+from reportgen.core.registry import Registry
+from reportgen.core.runner import run_check
+from reportgen.pipeline import load
+from reportgen.record.provenance import now
 
 INPUTS = list("abc")
 
 
 def run(name, spec):
-    with opening.opened(spec) as (document, parsed):
-        inputs = opening.load(document, parsed, trust=False)
-    check, start = load_check(name), time.process_time()
-    sheet = check.run(inputs, parsed.checks.get(name) or check.options())
-    return sheet, time.process_time() - start
+    with opened(spec) as (document, parsed):
+        inputs = load(document, parsed, now(), trust=False)
+    check, start = Registry()[name], time.process_time()
+    result = run_check(check, inputs, parsed.checks.get(name) or check.options())
+    return result, time.process_time() - start
 
 
 def people(rng, spread=1.0, noise=1.0, rows=1500):
@@ -44,9 +47,9 @@ def leaks(runs="200"):
             rng = np.random.default_rng(seed)
             train, test = people(rng), people(rng, **shift)
             data, fitted = {"train": train, "test": test, "target": "y"}, model.fit(train[INPUTS], train["y"])
-            sheet, _ = run("membership", {"data": data, "model": fitted, "protected": ["group"]})
-            above += sheet.readings[0].estimate.interval()[0] > 0.5
-            concerns += any(screen.reading.estimate.interval()[0] > screen.max for screen in sheet.screens)
+            result, _ = run("membership", {"data": data, "model": fitted, "protected": ["group"]})
+            above += result.measurements[0].estimate.interval()[0] > 0.5
+            concerns += any(screen.measurement.estimate.interval()[0] > screen.max for screen in result.alerts)
         print(f"{name}: of {times} runs, {above} beat chance and {concerns} raised a concern")
 
 
@@ -63,8 +66,8 @@ def speed(rows=1_000_000):
         }
     )
     checks = {"reidentification": {"quasi_identifiers": list(table)[:-1], "sensitive": "illness"}}
-    sheet, seconds = run("reidentification", {"stage": "design", "data": {"test": table}, "checks": checks})
-    print(f"{seconds:.2f} s of CPU.", sheet.sections[0].answer[0].text)
+    result, seconds = run("reidentification", {"stage": "design", "data": {"test": table}, "checks": checks})
+    print(f"{seconds:.2f} s of CPU.", result.sections[0].answer[0].text)
 
 
 if __name__ == "__main__":

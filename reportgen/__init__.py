@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 from reportgen.errors import InputError
 
 if TYPE_CHECKING:
-    from reportgen.api import Pack, build
-    from reportgen.auditing import examine, keygen, sign, verify
-    from reportgen.erasing import erasure
-    from reportgen.questioning import questions
-    from reportgen.revising import amend, redraw
+    from reportgen.commands.amend import amend
+    from reportgen.commands.build import build
+    from reportgen.commands.erasure import erasure
+    from reportgen.commands.keygen import keygen
+    from reportgen.commands.questions import questions
+    from reportgen.commands.render import redraw
+    from reportgen.commands.sign import sign
+    from reportgen.commands.verify import examine, verify
+    from reportgen.record.pack import Pack
 
 __all__ = [
     "InputError",
@@ -26,18 +30,11 @@ __all__ = [
     "verify",
 ]
 
-_HOMES = {
-    "api": ("Pack", "build"),
-    "auditing": ("examine", "keygen", "sign", "verify"),
-    "erasing": ("erasure",),
-    "questioning": ("questions",),
-    "revising": ("amend", "redraw"),
-}
+_HOMES = {"Pack": "record.pack", "examine": "commands.verify", "redraw": "commands.render"}
 
 
 def __getattr__(name: str) -> Any:
     """Import the interface at first use, so that `reportgen --help` does not wait for it."""
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"reportgen.{module}"), name)
-    raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
+    return getattr(import_module(f"reportgen.{_HOMES.get(name, f'commands.{name}')}"), name)

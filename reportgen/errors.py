@@ -1,6 +1,8 @@
-"""The one error that users can cause, and help with wording it."""
+"""Bad input, which stops a build, and missing input, which stops one check. With help in wording them."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -25,6 +27,10 @@ class InputError(Exception):
         return "\n".join(problem.message for problem in self.problems)
 
 
+class NotAssessed(Exception):
+    """Raised by a check that lacks its inputs, with a sentence that says what to add."""
+
+
 def listing(values: Iterable[object], most: int = 12) -> str:
     """Quote values for a message, cutting a long list short."""
     quoted = [repr(str(value)[:60]) for value in values]
@@ -39,3 +45,10 @@ def suggest(typed: str, known: Iterable[str]) -> str:
         return "There is none to choose from."
     close = get_close_matches(typed.casefold(), names, n=1, cutoff=0.7)
     return f"Did you mean {names[close[0]]!r}?" if close else f"Choose from {listing(names.values(), 30)}."
+
+
+def choices(given: Collection[str] | str, known: Collection[str], noun: str) -> list[str]:
+    names = [name.strip().lower() for name in (given.split(",") if isinstance(given, str) else given)]
+    if unknown := [f"Unknown {noun} {name!r}. {suggest(name, known)}" for name in names if name not in known]:
+        raise InputError(*unknown)
+    return names

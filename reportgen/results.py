@@ -1,7 +1,9 @@
 """What a build produces: frozen data that holds everything the documents show."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Literal
 
 FORMAT = 1
@@ -40,6 +42,16 @@ CHAPTERS: dict[Chapter, str] = {
     "annex": "Annex",
 }
 _ID_ESCAPES = str.maketrans({"%": "%25", "/": "%2F"})
+
+
+def joined(parts: Iterable[str]) -> str:
+    """How a key spells an intersection's attributes, or its groups. A column's own name may look the same."""
+    return " & ".join(parts)
+
+
+def intersections(attributes: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """Each pair of attributes, by its name."""
+    return {joined(pair): pair for pair in combinations(attributes, 2)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +144,10 @@ class Finding(Key):
     @property
     def is_excused(self) -> bool:
         return self.accepted is not None and self.accepted.lapsed is None
+
+    @property
+    def has_limit(self) -> bool:
+        return self.min is not None or self.max is not None
 
 
 @dataclass(frozen=True)
@@ -344,6 +360,10 @@ class Subject:
     seed: int
     min_people: int
 
+    @cached_property
+    def intersections(self) -> dict[str, tuple[str, str]]:
+        return {name: pair for name, pair in intersections(self.protected).items() if name not in self.protected}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
@@ -386,3 +406,15 @@ class Results:
 
     def metric_of(self, key: Key) -> Metric | None:
         return self.metrics.get(f"{key.check}/{key.metric}")
+
+    def is_intersection(self, key: Key) -> bool:
+        return key.attribute in self.subject.intersections
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """The groups that have figures, by attribute."""
+        found: dict[str, list[str]] = {}
+        for attribute, group in dict.fromkeys((m.attribute, m.group) for m in self.measures):
+            if attribute and group:
+                found.setdefault(attribute, []).append(group)
+        return found

@@ -6,7 +6,9 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from reportgen import opening
+from reportgen.core.options import opened
+from reportgen.pipeline import load
+from reportgen.record.provenance import now
 
 FEATURES = ["income", "debts", "job", "noise"]
 
@@ -35,5 +37,5 @@ def encoded(model, numbers="passthrough", **how):
 
 def inputs_of(table, model, target="y", **data):
     model = model if isinstance(model, dict) else {"fitted": model}
-    with opening.opened({"data": {"test": table, "target": target, **data}, "model": model}) as (document, spec):
-        return opening.load(document, spec, trust=False)
+    with opened({"data": {"test": table, "target": target, **data}, "model": model}) as (document, spec):
+        return load(document, spec, now(), trust=False)

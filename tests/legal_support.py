@@ -7,11 +7,11 @@ from pathlib import Path
 from support import run, scored
 
 import reportgen
-from reportgen.governance.conclusion import conclude, evidence_of
+from reportgen.documents.conclusion import conclude
 from reportgen.results import Statements
 from reportgen.spec.governance import Governance
 
-DEMO = Path(reportgen.__file__).parent / "demo"
+DEMO = Path(reportgen.__file__).parent / "commands" / "demo"
 RATED = {"likelihood": "possible", "severity": "severe", "overall": "high", "measures": "Do this.", "residual": "low"}
 SIGNED = {"decision": "approved", "by": "Head of lending", "date": "2026-06-01"}
 
@@ -23,7 +23,7 @@ def evidence(is_biased=False):
     checks = {"data": {}, "performance": {}, "fairness": {"definition": "demographic_parity"}}
     model, data = {"score": "score", "threshold": 0.6}, {"target": "y", "favourable": 0}
     pack = run(checks, people, model, protected=["sex"], data=data)
-    return replace(evidence_of(pack.results), created="2027-01-02T00:00:00+00:00")
+    return replace(pack.results, created="2027-01-02T00:00:00+00:00")
 
 
 def concluded(base=None, accepted=(), **answers):

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 import reportgen
-from reportgen.checks import NAMES
-from reportgen.inputs.tables.base import Limits
-from reportgen.opening import load, opened
+from reportgen.core.options import opened
+from reportgen.core.registry import NAMES
+from reportgen.io.tables.base import Limits
+from reportgen.pipeline import load
+from reportgen.record.provenance import now
 
 DECLARED = dict.fromkeys(
     [
@@ -43,14 +45,14 @@ def run(checks, test, model=None, *, protected=(), data=None, out=False, formats
 
 
 def make_every_table_large(monkeypatch):
-    monkeypatch.setattr("reportgen.inputs.tables.LIMITS", Limits(0, 0, 0))
+    monkeypatch.setattr("reportgen.io.tables.LIMITS", Limits(0, 0, 0))
 
 
 def inputs_of(test, model, *, protected=(), data=None, **tables):
     """What the checks would be given."""
     spec = {"data": {"test": test, **tables, **(data or {})}, "model": model, "protected": protected or {}}
     with opened(spec) as (document, parsed):
-        return load(document, parsed, trust=True)
+        return load(document, parsed, now(), trust=True)
 
 
 def _matching(items, metric, key):

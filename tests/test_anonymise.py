@@ -8,8 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from reportgen import InputError
-from reportgen.anonymise import anonymise
 from reportgen.cli import app
+from reportgen.commands.anonymise import anonymise
 
 QUASI = ["age", "postcode", "sex"]
 

@@ -14,8 +14,8 @@ from ruamel.yaml import YAML
 from support import DECLARED, scored, selections
 
 import reportgen
-from reportgen import cli, engine
-from reportgen.checks import NAMES
+from reportgen import cli, pipeline
+from reportgen.core.registry import NAMES
 
 ROOT = Path(__file__).parent.parent
 
@@ -82,7 +82,7 @@ def test_bad_input_exits_2_and_writes_nothing(command, line):
 
 def test_a_fault_of_our_own_exits_4(command, monkeypatch):
     write_spec()
-    monkeypatch.setattr(engine, "publish", None)
+    monkeypatch.setattr(pipeline, "finish", None)
     code, output = command("build spec.yaml")
     assert (code, "Traceback" in output, Path("packs").exists()) == (4, False, False)
 
@@ -188,7 +188,7 @@ def test_a_newcomers_slips_in_python_get_advice(given, says):
 def test_the_schema_accepts_every_example_and_rejects_a_typo(command):
     schema = json.loads(command("schema")[1])
     jsonschema.Draft202012Validator.check_schema(schema)
-    for path in [*ROOT.glob("specs/*.yaml"), ROOT / "reportgen/demo/spec.yaml"]:
+    for path in [*ROOT.glob("specs/*.yaml"), ROOT / "reportgen/commands/demo/spec.yaml"]:
         spec = json.loads(json.dumps(YAML(typ="safe").load(path), default=str))
         jsonschema.validate(spec, schema)
     with pytest.raises(jsonschema.ValidationError):

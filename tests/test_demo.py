@@ -6,8 +6,8 @@ import pypdf
 import pytest
 from legal_support import statements
 
-from reportgen.demo import make_demo, write_inputs
-from reportgen.opening import quietly
+from reportgen.commands.demo import make_demo, write_inputs
+from reportgen.pipeline import quietly
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from support import make_every_table_large, measure, run, scored, value
 
 import reportgen
 from reportgen import InputError
-from reportgen.inputs import reducing
+from reportgen.data import sums
 
 CORE = {"data": {"leakage_rows": 0}, "performance": {"slice_rows": 0}, "fairness": {"definition": "equalised_odds"}}
 PROTECTED = {"sex": {}, "age": {"bins": [25, 40]}}
@@ -93,7 +93,7 @@ def test_the_model_is_applied_where_the_rows_are(as_large, tmp_path):
 
 
 def test_binned_scores_keep_counts_exact_and_auc_within_its_bound(as_large, monkeypatch):
-    monkeypatch.setattr(reducing, "EXACT_ROWS", 0)
+    monkeypatch.setattr(sums, "EXACT_ROWS", 0)
     table = people(12_000)
     table["score"] = (table.score + np.random.default_rng(1).uniform(0, 1e-3, len(table))) ** 12
     model = {"score": "score", "threshold": 1e-5}
@@ -107,7 +107,7 @@ def test_binned_scores_keep_counts_exact_and_auc_within_its_bound(as_large, monk
 
 
 def test_binned_regression_keeps_its_moments(as_large, monkeypatch):
-    monkeypatch.setattr(reducing, "EXACT_ROWS", 0)
+    monkeypatch.setattr(sums, "EXACT_ROWS", 0)
     rng, table = np.random.default_rng(2), people(8000)
     table["score"] = rng.lognormal(10, 1, len(table))
     table["y"] = (table.score * rng.lognormal(0, 0.3, len(table))).where(table.y.notna())
@@ -122,7 +122,7 @@ def test_binned_regression_keeps_its_moments(as_large, monkeypatch):
 
 
 def test_many_classes_keep_exact_counts(as_large, monkeypatch):
-    monkeypatch.setattr(reducing, "EXACT_ROWS", 0)
+    monkeypatch.setattr(sums, "EXACT_ROWS", 0)
     rng = np.random.default_rng(3)
     chances = rng.dirichlet([1, 1, 1], 3000)
     table = pd.DataFrame(chances, columns=list("abc")).assign(y=[rng.choice(list("abc"), p=row) for row in chances])

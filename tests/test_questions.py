@@ -5,7 +5,7 @@ import pytest
 from legal_support import DEMO, concluded, evidence, statements
 
 from reportgen import InputError
-from reportgen.questioning import open_questions, questions
+from reportgen.commands.questions import open_questions, questions
 from reportgen.spec.declarations import read_declarations
 from reportgen.spec.governance import Governance
 

@@ -4,7 +4,6 @@ import io
 import json
 import re
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,8 +18,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC, LinearSVR
 
 import reportgen
-from reportgen import InputError, checks
-from reportgen.checks import NAMES, load_check
+from reportgen import InputError
+from reportgen.core.registry import NAMES, Registry
 from reportgen.render.formats import FORMATS
 from reportgen.results import Chart, Figure, Table
 
@@ -200,19 +199,8 @@ def test_a_random_build_ends_in_a_sound_pack_or_a_clear_error(seed, tmp_path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_check_explains_its_options_and_metrics(name):
-    check = load_check(name)
+    check = Registry()[name]
     assert check.name == name
     assert check.options.__doc__
     assert all(field.description for field in check.options.model_fields.values())
     assert all(metric.title and metric.meaning.endswith(".") for metric in check.metrics.values())
-
-
-def test_the_check_in_the_docs_works_as_written(tmp_path, monkeypatch):
-    page = (Path(__file__).parent.parent / "docs/architecture.md").read_text(encoding="utf-8")
-    (tmp_path / "blanks.py").write_text(page.split("```python\n")[1].split("```")[0], encoding="utf-8")
-    monkeypatch.setattr(checks, "__path__", [*checks.__path__, str(tmp_path)])
-    monkeypatch.setattr("reportgen.checks.running.NAMES", ("blanks",))
-    table = people(np.random.default_rng(0), 400, "binary")
-    pack = reportgen.build(test=table.assign(income=table.income.where(table.sex == "M")), protected=["sex"])
-    assert pack.finding_by_id["blanks/incomplete/test/sex=F"].status == "concern"
-    assert "Rows with a blank input" in pack._repr_html_()

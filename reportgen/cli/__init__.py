@@ -10,22 +10,12 @@ from typing import Annotated
 
 import typer
 
-from reportgen.cli import (
-    anonymising,
-    building,
-    comparing,
-    declaring,
-    explaining,
-    exporting,
-    recording,
-    starting,
-    terminal,
-)
+from reportgen.cli import packs, specs, terminal
 from reportgen.errors import InputError
 
 BAD_INPUT, OWN_FAULT = 2, 4
 
-GROUPS = (building, starting, explaining, anonymising, comparing, declaring, recording, exporting)
+GROUPS = (specs, specs, specs, specs, packs, specs, packs, packs)
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (command for group in GROUPS for command in group.COMMANDS):

@@ -15,7 +15,7 @@ import typer
 from reportgen.render.theme import MARKS
 
 if TYPE_CHECKING:
-    from reportgen.api import Pack
+    from reportgen.record.pack import Pack
 
 _COLOURS = {"pass": "green", "pass_with_exceptions": "green", "fail": "red"}
 

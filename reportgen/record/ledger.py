@@ -1,5 +1,7 @@
 """The erasure ledger: whose data trained which release, as keyed hashes in an SQLite file."""
 
+from __future__ import annotations
+
 import hmac
 import json
 import logging
@@ -16,7 +18,8 @@ from reportgen.errors import InputError
 from reportgen.record.keys import read_key_file
 from reportgen.record.manifest import sha256
 from reportgen.record.writing import check_outside_packs
-from reportgen.values import as_text, match_key
+from reportgen.spec.root import Spec
+from reportgen.text.values import as_text, match_key
 
 log = logging.getLogger("reportgen")
 
@@ -105,7 +108,7 @@ class Ledger:
     key: bytes = field(repr=False)
 
     @classmethod
-    def at(cls, path: Path, key_file: Path | None) -> "Ledger":
+    def at(cls, path: Path, key_file: Path | None) -> Ledger:
         key = (read_key_file(key_file) if key_file else os.fsencode(os.environ.get(KEY_VARIABLE, ""))).strip()
         if len(key) < SHORTEST_KEY:
             raise InputError(
@@ -193,3 +196,10 @@ class Ledger:
         if database.execute("SELECT digest FROM key_check").fetchone() != (self._hash("key", ""),):
             raise InputError(f"This is not the key of the ledger {self.path}. Use the key that started it.")
         return True
+
+
+def ledger_of(spec: Spec, folder: Path, key_file: Path | None = None) -> Ledger | None:
+    if spec.ledger is None:
+        return None
+    named = folder / spec.ledger.key_file if spec.ledger.key_file else None
+    return Ledger.at(folder / spec.ledger.path, key_file or named)

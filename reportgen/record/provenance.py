@@ -1,11 +1,14 @@
 """What a pack is tied to: all that the manifest can say before the documents are drawn."""
 
+import os
 import platform
 import subprocess
+from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from reportgen.errors import InputError
 from reportgen.record.manifest import sha256
 from reportgen.results import Subject
 
@@ -57,3 +60,12 @@ def pack_id(results_json: str) -> str:
     """The start of a hash of the results without their id, so packs that differ have different ids."""
     digest = sha256(results_json.encode())
     return f"{digest[:4]}-{digest[4:8]}-{digest[8:12]}"
+
+
+def now() -> datetime:
+    """The time of the build, which `SOURCE_DATE_EPOCH` fixes so that a build can be repeated byte for byte."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, but it is {epoch!r}.") from None

@@ -1,23 +1,30 @@
-"""Signatures: one file each, so that signing changes nothing that was signed and signers never collide."""
+"""Signatures, and whose count. A pack cannot vouch for its own signers, so only the verifier's keys do.
+
+Each is a file of its own, so that signing changes nothing that was signed and signers never collide.
+"""
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from reportgen.errors import InputError
-from reportgen.record.manifest import canonical, sha256, signature_files
+from reportgen.io.scratch import working_folder
+from reportgen.record.keys import fingerprint, read_public_key
+from reportgen.record.manifest import canonical, differences, read_manifest, reading, sha256, signature_files
 from reportgen.record.writing import write_new
-from reportgen.scratch import working_folder
 from reportgen.spec.base import Options
-from reportgen.values import match_key
+from reportgen.text.values import match_key
 
 Decision = Literal["approve", "conditional", "reject"]
+
+_DID = {"approve": "approved", "conditional": "approved with conditions", "reject": "rejected"}
 
 
 def _one_line(text: str) -> str:
@@ -111,3 +118,80 @@ def read_signatures(folder: Path, digest: str) -> tuple[list[Signature], list[st
 def standing(signatures: Sequence[Signature]) -> list[Signature]:
     """Each signer's last word in each role."""
     return [each for each in signatures if not any(each.is_replaced_by(other) for other in signatures)]
+
+
+@dataclass(frozen=True)
+class Keyring:
+    pairs: frozenset[tuple[str, str]]
+    """Each public key with a role that it may sign for."""
+
+    @classmethod
+    def read(cls, keys: Mapping[str, Collection[Path]], required: Collection[str]) -> "Keyring":
+        ring = cls(frozenset((read_public_key(path), match_key(role)) for role in keys for path in keys[role]))
+        if unknown := [role for role in required if match_key(role) not in {known for _, known in ring.pairs}]:
+            raise InputError(
+                *(
+                    f'No key is given for {role}, so anyone could sign as it. Add --key "{role}=FILE.pub".'
+                    for role in unknown
+                )
+            )
+        return ring
+
+    def knows(self, signature: Signature) -> bool:
+        return any(key == signature.public_key for key, _ in self.pairs)
+
+    def authorises(self, signature: Signature) -> bool:
+        return (signature.public_key, match_key(signature.role)) in self.pairs
+
+
+def decided(signature: Signature) -> str:
+    note = f" (“{signature.note}”)" if signature.note else ""
+    return f"{signature.name}, as {signature.role}, {_DID[signature.decision]} on {signature.date[:10]}{note}"
+
+
+def objections(
+    signatures: Sequence[Signature], ring: Keyring, required: Collection[str], allow_conditional: bool
+) -> Iterator[str]:
+    """Why the release may not go ahead. Anyone whose key was supplied can stop it, required or not."""
+    last_words = [each for each in standing(signatures) if ring.knows(each)]
+    for each in last_words:
+        if each.decision == "reject":
+            yield decided(each)
+        elif each.decision == "conditional" and not allow_conditional:
+            yield f"{decided(each)}; pass --allow-conditional once the conditions are met"
+    yield from unsigned(last_words, ring, required)
+
+
+def unsigned(signatures: Sequence[Signature], ring: Keyring, roles: Collection[str]) -> Iterator[str]:
+    signed = {match_key(each.role) for each in signatures if ring.authorises(each)}
+    for role in (role for role in roles if match_key(role) not in signed):
+        yield f"Nobody has signed as {role} with a key that you gave for that role"
+
+
+def describe(signatures: Sequence[Signature], ring: Keyring) -> Iterator[str]:
+    last_words = standing(signatures)
+    for each in signatures:
+        if ring.authorises(each):
+            trust = "The key is one that you gave for this role."
+        elif ring.knows(each):
+            trust = "You gave this key for another role, so it approves nothing in this one."
+        else:
+            trust = (
+                f"NOT CHECKED: you did not give this key ({fingerprint(each.public_key)}), so anyone could have signed."
+            )
+        yield f"{decided(each)}. {trust}{'' if each in last_words else ' A later signature replaces this one.'}"
+    if not any(map(ring.authorises, signatures)):
+        yield (
+            f"{'No signature was checked' if signatures else 'The pack is unsigned'}. Matching files show that nothing "
+            "was damaged or casually edited. They do not show who made the pack, when, or that its figures are true: "
+            "anyone who can edit the files can also write a new manifest. To rule that out, check a signature with "
+            "--key, compare the digest with one that you kept elsewhere, or recompute with --spec."
+        )
+
+
+def read_signed(folder: Path) -> tuple[dict[str, Any] | None, list[Signature], list[str]]:
+    """A pack's manifest, its signatures, and the files that were changed, added or removed."""
+    with reading(folder):
+        manifest = read_manifest(folder)
+        signatures, broken = read_signatures(folder, manifest["digest"]) if manifest else ([], [])
+        return manifest, signatures, [*differences(folder, manifest), *broken]

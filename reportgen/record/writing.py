@@ -12,9 +12,9 @@ from datetime import datetime
 from pathlib import Path
 
 from reportgen.errors import InputError, listing
+from reportgen.io.scratch import working_folder
 from reportgen.record.manifest import MANIFEST, MISSING, differences, read_manifest, signature_files
-from reportgen.scratch import working_folder
-from reportgen.wording import count
+from reportgen.text.words import count
 
 _AT_FDCWD, _EXCHANGE = -100, 2
 

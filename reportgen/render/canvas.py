@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from reportgen.render.measuring import SIZE
 from reportgen.render.text import printable
-from reportgen.render.theme import INK
+from reportgen.render.theme import INK, SIZE
 
 Spot = tuple[float, float]
 MARKER_EDGE = 0.8

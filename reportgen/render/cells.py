@@ -8,7 +8,7 @@ from markupsafe import Markup
 from reportgen.render.text import from_markdown, with_keys
 from reportgen.render.theme import MARKS
 from reportgen.results import Chart, Figure, Results, Statement, Statements, Table
-from reportgen.wording import figure, in_sentence, interval, series
+from reportgen.text.words import figure, in_sentence, interval, series
 
 
 @dataclass(frozen=True)

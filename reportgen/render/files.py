@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen.render.exports import measures_csv, results_json
+from reportgen.render.exports import junit_xml, measures_csv, results_json
 from reportgen.render.formats import FILE_NAMES, PDF_FORMATS, document_and_kind, expanded
 from reportgen.render.outline import Outline
 from reportgen.render.pdf import NoPdfEngine
@@ -71,8 +71,6 @@ def _content(pages: Pages, name: str) -> bytes:
 
         return workbook(pages.results)
     if kind == "junit":
-        from reportgen.render.junit import junit_xml
-
         return junit_xml(pages.results)
     from reportgen.render.markdown_files import card_markdown, ci_markdown
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reportgen.render.look import Look
-from reportgen.render.measuring import SIZE, wrap
 from reportgen.render.outline import masthead
 from reportgen.render.text import shortened
+from reportgen.render.theme import SIZE, Look, wrap
 from reportgen.results import CheckRecord, Headline, Results
-from reportgen.wording import capital, count, long_date
+from reportgen.text.words import capital, count, long_date
 
 MOST_TITLE = 150
 OVERVIEW_NOTE = "Measured means that the check gave figures, but neither passed nor failed a limit."
@@ -46,7 +45,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Page:
+class FrontPage:
     lines: tuple[Line, ...]
     scale: float
     note: str = ""
@@ -75,7 +74,7 @@ def _rows_height(lines: Sequence[Line], width: float, scale: float) -> float:
     )
 
 
-def first_page(results: Results, look: Look) -> Page:
+def first_page(results: Results, look: Look) -> FrontPage:
     """Smaller type comes first, then shorter lines, and only then fewer of them."""
     summary, (width, room) = results.summary, look.text_area
     room -= 222 + 44 * bool(look.logo) + _height(summary.sentence, width - 30, 1.2)
@@ -97,10 +96,10 @@ def first_page(results: Results, look: Look) -> Page:
         f"The pack’s chapters have {'at least ' * (more > summary.more)}{count(more, 'more finding')}." if more else "",
         f"The pack’s annex lists {count(accepted, 'more accepted risk')}." if accepted else "",
     ]
-    return Page(lines, scale, " ".join(filter(None, notes)), gaps)
+    return FrontPage(lines, scale, " ".join(filter(None, notes)), gaps)
 
 
-def second_page(results: Results, look: Look) -> Page:
+def second_page(results: Results, look: Look) -> FrontPage:
     (width, room), every = look.text_area, list(overview(results))
     for scale, most in _FITS:
         lines = tuple(line.cut(most) for line in every)
@@ -108,7 +107,7 @@ def second_page(results: Results, look: Look) -> Page:
             _height(text, width - 90, 1) + 6 for text in about(results).values()
         ):
             break
-    return Page(lines, scale, OVERVIEW_NOTE)
+    return FrontPage(lines, scale, OVERVIEW_NOTE)
 
 
 def about(results: Results) -> dict[str, str]:

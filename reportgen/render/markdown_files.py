@@ -7,10 +7,9 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from reportgen.render import cells, front
-from reportgen.render.look import Look
 from reportgen.render.outline import CAVEAT, LEGEND, Outline, masthead
 from reportgen.render.text import Run, paragraphs, printable, with_keys
-from reportgen.render.theme import MARKS
+from reportgen.render.theme import MARKS, Look
 from reportgen.results import Block, Chart, Heading, Results, Sentence, Statements, Table
 
 # Markup, maths and table bars; then what would become a link or an emoji. An underscore inside a word is harmless.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reportgen.render.text import shortened
 from reportgen.results import CHAPTERS, Block, Chart, Results, Section, Statement, Statements, Table
-from reportgen.wording import capital, in_sentence, long_date
+from reportgen.text.words import capital, in_sentence, long_date
 
 TITLES = {
     "pack": "Model governance pack",

@@ -16,7 +16,7 @@ from weasyprint.matrix import Matrix
 from weasyprint.text.line_break import split_first_line
 
 from reportgen.render.canvas import MARKER_EDGE, Box, Canvas, Label, Markers, Strokes
-from reportgen.render.measuring import SIZE
+from reportgen.render.theme import SIZE
 
 _BEFORE_ANCHOR = {"left": 0.0, "center": 0.5, "right": 1.0}
 _colour = cache(parse_color)

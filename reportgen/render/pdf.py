@@ -9,12 +9,10 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from reportgen.render import theme
-
-if TYPE_CHECKING:
-    from reportgen.render.canvas import Canvas
+from reportgen.render.canvas import Canvas
 
 log = logging.getLogger("reportgen")
 

@@ -20,8 +20,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D
 
 from reportgen.render.canvas import MARKER_EDGE, Box, Canvas, Label, Markers, Strokes
-from reportgen.render.measuring import SIZE, advances
-from reportgen.render.theme import FONT, font_file
+from reportgen.render.theme import FONT, SIZE, advances, font_file
 
 _GAP = (float("nan"), float("nan"))
 

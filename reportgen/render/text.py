@@ -9,7 +9,7 @@ import markdown
 import nh3
 from markupsafe import Markup, escape
 
-from reportgen.values import without_direction_marks
+from reportgen.text.values import without_direction_marks
 
 _TAGS = {"p", "br", "strong", "em", "code", "pre", "ul", "ol", "li", "blockquote", "a"}
 _SPEC_KEY = re.compile(r"`((?:--|reportgen )?[a-z][\w.-]*(?:: \w+)?)`")
@@ -67,13 +67,13 @@ class Paragraph:
 
 def paragraphs(markup: Markup) -> list[Paragraph]:
     """What `from_markdown` or `with_keys` made, for the documents that are not HTML."""
-    reader = _Reader()
+    reader = _ParagraphReader()
     reader.feed(str(markup))
     reader.close()
     return [paragraph for paragraph in reader.paragraphs if paragraph.runs]
 
 
-class _Reader(HTMLParser):
+class _ParagraphReader(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.paragraphs = [Paragraph()]

@@ -22,9 +22,9 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError
+from reportgen.io.scratch import working_folder
 from reportgen.render.formats import PDF_FORMATS, expanded
 from reportgen.results import Results
-from reportgen.scratch import working_folder
 
 log = logging.getLogger("reportgen")
 

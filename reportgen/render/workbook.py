@@ -10,9 +10,8 @@ import xlsxwriter
 
 from reportgen.render import cells
 from reportgen.render.exports import MEASURE_COLUMNS, measure_rows
-from reportgen.render.look import Look
 from reportgen.render.outline import CAVEAT, Outline, masthead
-from reportgen.render.theme import MARKS
+from reportgen.render.theme import MARKS, Look
 from reportgen.results import Figure, Results, Table
 
 _FORMATS = {

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from reportgen.spec.base import Column, OneOrMore, Options, Text
-from reportgen.values import match_key
+from reportgen.text.values import match_key
 
 Period = Literal["month", "quarter", "year", "decade"]
 MOST_COUNTS = 100_000

@@ -6,11 +6,11 @@ from typing import Any
 
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.spec.answers import questions_of
+from reportgen.spec.base import AnyOptions, validate
 from reportgen.spec.document import Document, read_document
 from reportgen.spec.frameworks import Framework, built_in_names
 from reportgen.spec.governance import YAML_SUFFIXES, Governance
 from reportgen.spec.root import Spec
-from reportgen.spec.validation import Block, validate
 
 
 def read_declarations(path: Path) -> Governance:
@@ -49,7 +49,7 @@ def _merged(base: Mapping[str, Any], newer: Mapping[str, Any]) -> dict[str, Any]
     return {**base, **newer, **{name: _merged(base[name], newer[name]) for name in both}}
 
 
-def _validated(block: type[Block], document: Document) -> Block:
+def _validated(block: type[AnyOptions], document: Document) -> AnyOptions:
     if not isinstance(document.data, dict | None):
         raise InputError(f"{document.name} should hold `key: value` lines, such as `owner: Head of lending`.")
     found, problems = validate(block, document.data or {})

@@ -1,18 +1,21 @@
 """A YAML file as plain data whose scalars stay the text that was typed, with the line of every key."""
 
+from __future__ import annotations
+
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from reportgen.charsets import encoding_of
 from reportgen.errors import InputError, Problem, SpecKey
+from reportgen.text.charsets import encoding_of
 
 MOST_BYTES = 200_000
 MOST_DEPTH = 20
@@ -23,6 +26,8 @@ _LOST = re.compile(r":? +#\d")
 # Their values are names and paths, which a comment after one space does not cut short.
 _SETTINGS = ("data", "model", "protected", "report", "title")
 _NULLS = ("", "~", "null", "Null", "NULL")
+
+Location = str | PathLike[str]
 
 
 @dataclass(frozen=True)

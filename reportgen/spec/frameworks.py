@@ -12,7 +12,7 @@ from reportgen.errors import SpecKey
 from reportgen.spec.base import OneOrMore, Options, Text
 from reportgen.spec.document import read_document
 
-_FOLDER = Path(__file__).parent.parent / "governance" / "frameworks"
+_FOLDER = Path(__file__).parent.parent / "documents" / "frameworks"
 CHECKLIST = "checklist"
 
 Name = Annotated[Text, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=60)]

@@ -1,11 +1,35 @@
-"""Limits on measures, the options that every check shares, and accepted risks."""
+"""Limits on measures, the options that several checks share, and accepted risks."""
 
 from datetime import date
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
+from reportgen.results import Metric
 from reportgen.spec.base import Column, OneOrMore, Options, Text
+
+LEAST_ROWS = 50
+
+DefinitionName = Literal[
+    "demographic_parity",
+    "equal_opportunity",
+    "equalised_odds",
+    "predictive_equality",
+    "predictive_parity",
+    "accuracy_parity",
+    "calibration",
+    "error_parity",
+]
+
+Calendar = Literal["day", "week", "month", "quarter", "year"]
+_FEWEST_IN_PERIOD = 10
 
 
 class Limit(Options):
@@ -49,6 +73,12 @@ class Limit(Options):
     def selectors(self) -> dict[str, str]:
         return {name: value for name, value in self if value is not None and name not in ("min", "max")}
 
+    def ends(self, metric: Metric) -> tuple[float | None, float | None]:
+        """On a signed gap, `max` alone limits its size."""
+        if metric.worse == "size" and self.min is None and self.max is not None and self.max >= 0:
+            return -self.max, self.max
+        return self.min, self.max
+
 
 class CheckOptions(Options):
     limits: dict[Text, OneOrMore[Limit]] = Field(default_factory=dict)
@@ -68,3 +98,40 @@ class AcceptedRisk(Options):
     """Why."""
     until: date
     """The last day on which the acceptance holds, as YYYY-MM-DD."""
+
+
+def _either_spelling(name: object) -> object:
+    return "equalised_odds" if name == "equalized_odds" else name
+
+
+class FairnessStandard(CheckOptions):
+    """The options of the fairness check that other checks go by too."""
+
+    definition: Annotated[DefinitionName | None, BeforeValidator(_either_spelling)] = None
+    """The definition to judge by. It brings its default limits; without one the release goes to review."""
+    benchmark_min_people: int = Field(30, ge=1)
+    """Impact ratios divide by the highest selection rate among named groups with at least this many people."""
+    benchmark_min_share: float = Field(0.02, ge=0, le=1)
+    """The same, as a share of the data."""
+
+
+class PeriodOptions(CheckOptions):
+    """The options of the monitoring check that other checks go by too."""
+
+    period: Calendar | Annotated[int, Field(ge=_FEWEST_IN_PERIOD)] | None = None
+    """`day`, `week`, `month`, `quarter`, `year`, or a number of rows. The default is months, unless the dates span
+    under three of them or over 36."""
+    maturity_days: int | None = Field(None, ge=0, le=36_500)
+    """How long an outcome takes to be final. Outcomes of younger decisions are left out."""
+    as_of: date | None = None
+    """The day on which outcomes were last collected. The default is the day of the latest decision."""
+
+    @field_validator("period", mode="wrap")
+    @classmethod
+    def _in_one_message(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(
+                f"Use day, week, month, quarter, year, or a number of rows from {_FEWEST_IN_PERIOD}"
+            ) from None

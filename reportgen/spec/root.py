@@ -1,16 +1,16 @@
 """The spec as a whole, and its `data` and `protected` blocks."""
 
+from __future__ import annotations
+
 from itertools import pairwise
+from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.base import Column, OneOrMore, Options, Text
-from reportgen.spec.columns import ColumnOptions
-from reportgen.spec.explain import ExplainOptions
 from reportgen.spec.governance import Governance
-from reportgen.spec.ledger import LedgerOptions
 from reportgen.spec.limits import AcceptedRisk
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.report import ReportOptions
@@ -28,7 +28,7 @@ class JoinOptions(TableOptions):
     """The column to match on. The default is `data.id`."""
 
 
-class Words(Options):
+class OutcomeWords(Options):
     """Your own words for the pack's sentences."""
 
     favourable: Text | None = None
@@ -68,7 +68,7 @@ class DataOptions(Options):
     """The column holding the date of each decision."""
     weight: Column | None = None
     """The column holding sample weights."""
-    words: Words = Field(default_factory=Words)
+    words: OutcomeWords = Field(default_factory=OutcomeWords)
     """Your own words for the outcomes."""
 
 
@@ -107,6 +107,48 @@ Protected = Annotated[
     Field(max_length=MOST_ATTRIBUTES),
     BeforeValidator(_from_names),
 ]
+
+
+class ColumnOptions(Options):
+    """What is known about one column."""
+
+    name: Text | None = None
+    """What a person would call it, such as `yearly income`."""
+    reason: Text | None = None
+    """The words for it as a reason against someone, such as `Income is too low for the amount`."""
+    values: dict[Text, Text] = Field(default_factory=dict)
+    """What an explanation calls its values, such as `{3: third class}`."""
+    change: Literal["any", "up", "down", "fixed"] | None = None
+    """How a person can change it themselves. `fixed` marks what they cannot change."""
+    special_category: bool = False
+    """Whether it is special-category data under GDPR Article 9. This is separate from being protected."""
+
+
+class ExplainOptions(Options):
+    """Options of `reportgen explain`. Each input's wording, and whether it can change, are under `columns`."""
+
+    decisions: dict[Text, Text] = Field(default_factory=dict)
+    """The page's headline for each decision, such as `{1: We cannot offer you this loan}`."""
+    reasons: int = Field(4, ge=1, le=6)
+    """The most principal reasons to give."""
+    changes: int = Field(3, ge=0, le=4)
+    """The most inputs that a suggested change may touch. 0 suggests none."""
+    contest: Text | None = None
+    """How to contest, in Markdown and addressed to the person. The default is `governance.contest_route`."""
+
+
+class LedgerOptions(Options):
+    """Where to record whose data trained each release, for `reportgen erasure`. Needs `data.train` and `data.id`."""
+
+    path: Text = Field(min_length=1)
+    """The ledger file, from the spec's folder. The first build makes it. Keep it outside every pack."""
+    key_file: Text | None = None
+    """A file that holds the ledger's secret key. Without it, the key is read from `REPORTGEN_LEDGER_KEY`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_short_form(cls, value: object) -> object:
+        return {"path": str(value)} if isinstance(value, str | PathLike) else value
 
 
 class Spec(Options):
@@ -153,3 +195,11 @@ class Spec(Options):
         if not isinstance(value, dict):
             return value
         return {name: item for name, item in value.items() if item is not None or name not in cls.model_fields}
+
+    def called(self, column: object) -> str:
+        """Its `columns.NAME.name`, if it has one. Two columns never get the same words, or a chart would merge them."""
+        names = {str(key): about.name for key, about in self.columns.items() if about.name}
+        name = names.pop(str(column), None)
+        if name is None:
+            return str(column)
+        return f"{name} ({column})" if name in names.values() else name

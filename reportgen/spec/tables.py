@@ -13,7 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.errors import SpecKey
 from reportgen.spec.base import InMemory, OneOrMore, Options, Text, parts_of
-from reportgen.values import match_key
+from reportgen.text.values import match_key
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "category"]
 TableFormat = Literal["csv", "parquet", "excel", "jsonl"]

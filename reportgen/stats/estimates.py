@@ -1,18 +1,64 @@
-"""Estimates that carry their own interval, at whatever confidence a judgement later needs."""
+"""Weighted sums, and estimates that carry their own interval at whatever confidence a judgement later needs."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import scipy
-
-from reportgen.stats.mass import Bools, Floats, Mass
+from numpy.typing import NDArray
 
 Bounds = tuple[float, float]
 NOBODY = "there is nobody to measure it on"
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """People, their weights and their squared weights, for each of some cells."""
+
+    n: Floats
+    w: Floats
+    w2: Floats
+
+    @classmethod
+    def of_rows(cls, weights: Floats) -> "Weights":
+        return cls(np.ones(len(weights)), weights, weights**2)
+
+    def __getitem__(self, index: Any) -> "Weights":
+        return Weights(self.n[index], self.w[index], self.w2[index])
+
+    def by(self, codes: NDArray[Any], size: int) -> "Weights":
+        """Add up the cells that share a code."""
+        return Weights(*(np.bincount(codes, part, size).astype(float) for part in (self.n, self.w, self.w2)))
+
+    def where(self, keep: Bools) -> "Weights":
+        """The same cells, with the others emptied."""
+        return Weights(self.n * keep, self.w * keep, self.w2 * keep)
+
+    @property
+    def people(self) -> int:
+        return round(float(self.n.sum()))
+
+    @property
+    def weight(self) -> float:
+        return float(self.w.sum())
+
+    @property
+    def effective(self) -> float:
+        """Kish's effective sample size."""
+        weight = self.weight
+        return weight**2 / float(self.w2.sum()) if weight else 0.0
+
+    @classmethod
+    def equal(cls, rows: int) -> "Weights":
+        return cls.of_rows(np.ones(rows))
 
 
 @cache
@@ -66,6 +112,28 @@ class Estimate:
     def scaled(self, factor: float) -> "Estimate":
         return self.map(lambda value: value * factor)
 
+    def beyond(self, low: float | None, high: float | None, z: float = z_for()) -> float:
+        """How far the whole interval lies outside a range. Above 0, it is clear of it. With a `z` of 0, the value."""
+        if self.value is None:
+            return -math.inf
+        lowest, highest = self.interval(z) if z else (self.value, self.value)
+        return max(-math.inf if low is None else low - highest, -math.inf if high is None else lowest - high)
+
+    @property
+    def people(self) -> int:
+        """The fewest people whom the figure is about."""
+        return min(self.n, self.fewest or self.n)
+
+    def resting_on(self, people: int) -> "Estimate":
+        """Mark it as also being about this many people, if any."""
+        return replace(self, fewest=min(people, self.fewest or people)) if people else self
+
+
+def clearances(estimates: Sequence[Estimate], low: float | None, high: float | None, searched: int = 0) -> list[float]:
+    """How far each lies clear of a range, allowing for all of them, or for as many as were `searched`."""
+    z = z_for(searched or sum(each.value is not None for each in estimates))
+    return [each.beyond(low, high, z) for each in estimates]
+
 
 def exact(value: float, n: int) -> Estimate:
     return Estimate(float(value), n)
@@ -85,7 +153,7 @@ def wilson(value: float, effective: float, n: int) -> Estimate:
     return Estimate(value, n, bounds)
 
 
-def rate(hit: Bools, among: Mass, why: str = NOBODY) -> Estimate:
+def rate(hit: Bools, among: Weights, why: str = NOBODY) -> Estimate:
     """The weighted share of `among` for which `hit` holds, with Wilson's interval on Kish's effective size."""
     weight = among.weight
     if not weight:
@@ -95,6 +163,12 @@ def rate(hit: Bools, among: Mass, why: str = NOBODY) -> Estimate:
 
 def proportion(hits: float, people: int) -> Estimate:
     return wilson(hits / people, people, people) if people else undefined(NOBODY)
+
+
+def mean_share(shares: Floats, weights: Weights, design_effect: float = 1.0) -> Estimate:
+    """No quantity between 0 and 1 varies more than a yes or no does, so Wilson's interval is on the safe side."""
+    value = min(float(np.average(shares, weights=weights.w)), 1.0)
+    return wilson(value, weights.effective / design_effect, weights.people)
 
 
 def student(z: float, freedom: float) -> float:
@@ -111,23 +185,23 @@ def normal(value: float, error: float, n: int, freedom: float = math.inf) -> Est
     return Estimate(float(value), n, bounds)
 
 
-def moments(values: Floats, mass: Mass) -> tuple[float, float]:
+def moments(values: Floats, weights: Weights) -> tuple[float, float]:
     """The weighted mean and variance."""
-    centre = float(np.average(values, weights=mass.w))
-    return centre, float(np.average((values - centre) ** 2, weights=mass.w))
+    centre = float(np.average(values, weights=weights.w))
+    return centre, float(np.average((values - centre) ** 2, weights=weights.w))
 
 
-def mean(values: Floats, mass: Mass) -> Estimate:
-    if mass.people < 2:
-        return undefined("it needs at least two people", mass.people)
-    centre, variance = moments(values, mass)
-    freedom = max(mass.effective - 1, 1e-9)
-    return normal(centre, math.sqrt(variance / freedom), mass.people, freedom)
+def mean(values: Floats, weights: Weights) -> Estimate:
+    if weights.people < 2:
+        return undefined("it needs at least two people", weights.people)
+    centre, variance = moments(values, weights)
+    freedom = max(weights.effective - 1, 1e-9)
+    return normal(centre, math.sqrt(variance / freedom), weights.people, freedom)
 
 
-def mean_loss(losses: Floats, mass: Mass) -> Estimate:
+def mean_loss(losses: Floats, weights: Weights) -> Estimate:
     """The mean of a skewed quantity that is never negative. The interval is symmetric in its logarithm."""
-    plain = mean(losses, mass)
+    plain = mean(losses, weights)
     centre = plain.value
     if not centre:
         return plain

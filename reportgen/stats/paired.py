@@ -5,44 +5,73 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.stats.estimates import NOBODY, Estimate, mean, moments, normal, undefined
-from reportgen.stats.mass import Bools, Floats, Mass
+from reportgen.stats.estimates import NOBODY, Bools, Estimate, Floats, Weights, mean, moments, normal, undefined
 from reportgen.stats.ranking import ONE_CLASS, Ranking, placements
 
+Influence = tuple[float, Floats]
+"""A value, and terms that sum to zero and whose squares sum to its variance."""
 
-def rate_difference(new: Bools, old: Bools, mass: Mass) -> Estimate:
+
+def rate_difference(new: Bools, old: Bools, weights: Weights) -> Estimate:
     """With Bonett and Price's variance, which stays positive when nobody changes."""
-    if not mass.weight:
+    if not weights.weight:
         return undefined(NOBODY)
-    size = mass.effective
-    gained, lost = (float(mass.w[moved].sum()) / mass.weight for moved in (new & ~old, old & ~new))
+    size = weights.effective
+    gained, lost = (float(weights.w[moved].sum()) / weights.weight for moved in (new & ~old, old & ~new))
     up, down = ((share * size + 1) / (size + 2) for share in (gained, lost))
-    return normal(gained - lost, math.sqrt((up + down - (up - down) ** 2) / (size + 2)), mass.people)
+    return normal(gained - lost, math.sqrt((up + down - (up - down) ** 2) / (size + 2)), weights.people)
 
 
-def _placements(scores: Floats, actual: Bools, mass: Mass) -> Floats:
+def _placements(scores: Floats, actual: Bools, weights: Weights) -> Floats:
     """For each person, the share of the other class that the score puts on the right side of them."""
-    order = Ranking.of(scores, actual, mass)
+    order = Ranking.of(scores, actual, weights)
     p, q = order.positives.w / order.positives.weight, order.negatives.w / order.negatives.weight
     at = np.searchsorted(order.scores, scores)
     beats, beaten = placements(p, q)
     return np.where(actual, beats[at], beaten[at])
 
 
-def auc_difference(new: Floats, old: Floats, actual: Bools, mass: Mass) -> Estimate:
+def auc_difference(new: Floats, old: Floats, actual: Bools, weights: Weights) -> Estimate:
     """DeLong's paired test."""
     sides = [actual, ~actual]
-    fewest = min(mass[side].people for side in sides)
+    fewest = min(weights[side].people for side in sides)
     if fewest < 2:
-        return undefined(ONE_CLASS, mass.people)
-    shift = _placements(new, actual, mass) - _placements(old, actual, mass)
-    variance = sum(moments(shift[side], mass[side])[1] / max(mass[side].effective - 1, 1) for side in sides)
-    difference = moments(shift[actual], mass[actual])[0]
-    return replace(normal(difference, math.sqrt(variance), mass.people, fewest - 1), fewest=fewest)
+        return undefined(ONE_CLASS, weights.people)
+    shift = _placements(new, actual, weights) - _placements(old, actual, weights)
+    variance = sum(moments(shift[side], weights[side])[1] / max(weights[side].effective - 1, 1) for side in sides)
+    difference = moments(shift[actual], weights[actual])[0]
+    return replace(normal(difference, math.sqrt(variance), weights.people, fewest - 1), fewest=fewest)
 
 
-def rmse_difference(new: Floats, old: Floats, actual: Floats, mass: Mass) -> Estimate:
+def rmse_difference(new: Floats, old: Floats, actual: Floats, weights: Weights) -> Estimate:
     squares = [(each - actual) ** 2 for each in (new, old)]
-    both = sum(math.sqrt(moments(each, mass)[0]) for each in squares) if mass.people else 0.0
+    both = sum(math.sqrt(moments(each, weights)[0]) for each in squares) if weights.people else 0.0
     # The difference of two roots is the difference of their squares over their sum.
-    return mean(squares[0] - squares[1], mass).scaled(1 / both if both else 0)
+    return mean(squares[0] - squares[1], weights).scaled(1 / both if both else 0)
+
+
+def of_mean(values: Floats, weights: Floats) -> Influence:
+    shares = weights / weights.sum()
+    centre = float((shares * values).sum())
+    return centre, shares * (values - centre)
+
+
+def of_ratio(top: Floats, bottom: Floats, weights: Floats) -> Influence:
+    """The ratio of two means."""
+    total = float((weights * bottom).sum())
+    value = float((weights * top).sum()) / total
+    return value, weights * (top - value * bottom) / total
+
+
+def of_auc(scores: Floats, actual: Bools, weights: Floats) -> Influence:
+    """DeLong's placements. Ties count half."""
+    codes = np.unique(scores, return_inverse=True)[1]
+    positives, negatives = (weights * side / weights[side].sum() for side in (actual, ~actual))
+    p, q = (np.asarray(np.bincount(codes, side), float) for side in (positives, negatives))
+    beats, beaten = placements(p, q)
+    value = float((p * beats).sum())
+    return value, positives * (beats[codes] - value) + negatives * (beaten[codes] - value)
+
+
+def standard_error(terms: Floats) -> float:
+    return float(np.sqrt((terms**2).sum() * len(terms) / max(len(terms) - 1, 1)))

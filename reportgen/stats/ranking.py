@@ -6,8 +6,21 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.stats.estimates import Bounds, Estimate, gap, mean_loss, rate, undefined, wilson
-from reportgen.stats.mass import Bools, Floats, Ints, Mass
+from reportgen.stats.estimates import (
+    Bools,
+    Bounds,
+    Estimate,
+    Floats,
+    Ints,
+    Weights,
+    gap,
+    mean_loss,
+    rate,
+    undefined,
+    wilson,
+)
+
+CHANCE = 0.5
 
 ONE_CLASS = "everybody here had the same outcome"
 
@@ -17,20 +30,22 @@ class Ranking:
     """The positives and negatives at each distinct score, from low to high."""
 
     scores: Floats
-    positives: Mass
-    negatives: Mass
+    positives: Weights
+    negatives: Weights
     is_binned: bool = False
     """Whether each score stands for a bin, within which the order is not known."""
 
     @classmethod
-    def of(cls, scores: Floats, actual: Bools, mass: Mass) -> "Ranking":
+    def of(cls, scores: Floats, actual: Bools, weights: Weights) -> "Ranking":
         distinct, codes = np.unique(scores, return_inverse=True)
-        return cls(distinct, mass.where(actual).by(codes, len(distinct)), mass.where(~actual).by(codes, len(distinct)))
+        return cls(
+            distinct, weights.where(actual).by(codes, len(distinct)), weights.where(~actual).by(codes, len(distinct))
+        )
 
     @property
-    def everyone(self) -> Mass:
+    def everyone(self) -> Weights:
         a, b = self.positives, self.negatives
-        return Mass(a.n + b.n, a.w + b.w, a.w2 + b.w2)
+        return Weights(a.n + b.n, a.w + b.w, a.w2 + b.w2)
 
     @property
     def people(self) -> int:
@@ -136,8 +151,8 @@ def average_precision(ranking: Ranking) -> Estimate:
 
 def brier(ranking: Ranking) -> Estimate:
     a, b = ranking.positives, ranking.negatives
-    mass = Mass(np.r_[a.n, b.n], np.r_[a.w, b.w], np.r_[a.w2, b.w2])
-    return mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], mass)
+    weights = Weights(np.r_[a.n, b.n], np.r_[a.w, b.w], np.r_[a.w2, b.w2])
+    return mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], weights)
 
 
 def calibration_error(banded: Ranking) -> Estimate:

@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import finding, measure, run, scored, value
 
+from reportgen.checks.alternatives import disparity, retraining
 from reportgen.errors import InputError
-from reportgen.stats import rebalancing, tradeoff
-from reportgen.stats.mass import Mass
+from reportgen.stats.estimates import Weights
 
 SCORE = {"score": "score", "threshold": 0.5}
 OUTCOME = {"target": "y", "favourable": 1}
@@ -164,9 +164,9 @@ def test_an_unknown_attribute_is_refused():
 def test_the_paired_interval_matches_the_textbook_one():
     # 2,000 people who merit selection: 150 gain it and 100 lose it.
     counts = np.array([0, 0, 0, 0, 750, 150, 100, 1000, 0, 0, 0, 0], float)
-    change = tradeoff.paired_change(
-        lambda weights: tradeoff.shares("accuracy", weights[..., 0, :]),
-        Mass(counts, counts, counts),
+    change = disparity.paired_change(
+        lambda weights: disparity.shares("accuracy", weights[..., 0, :]),
+        Weights(counts, counts, counts),
         1,
         np.random.default_rng(0),
     )
@@ -179,15 +179,15 @@ def test_rebalancing(seed):
     rng = np.random.default_rng(seed)
     groups = rng.choice(3, 3000, p=[0.6, 0.35, 0.05])
     outcomes = (rng.random(3000) < 0.2 + 0.3 * groups) * 1
-    weights = rebalancing.reweighing(groups, outcomes)
+    weights = retraining.reweighing(groups, outcomes)
     assert np.bincount(groups, weights * outcomes) / np.bincount(groups, weights) == pytest.approx(outcomes.mean())
-    assert rebalancing.association(groups, outcomes) == pytest.approx(
+    assert retraining.association(groups, outcomes) == pytest.approx(
         association(pd.crosstab(groups, outcomes)), abs=0.01
     )
-    extra, sizes = rebalancing.top_up(groups, rng), np.bincount(groups)
+    extra, sizes = retraining.top_up(groups, rng), np.bincount(groups)
     assert list(sizes + np.bincount(groups[extra])) == [sizes[0], sizes[0], 5 * sizes[2]]
     numbers = rng.random((3000, 2)) + 10 * groups[:, None]
-    picks = rebalancing.blended(numbers, groups, extra, rng)
+    picks = retraining.blended(numbers, groups, extra, rng)
     assert (groups[picks] == groups[extra, None]).all()
     assert (picks != extra[:, None]).any()
 

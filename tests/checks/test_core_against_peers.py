@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn import metrics
 from support import run, scored, value
 
-from reportgen.inputs.dataset import W2, Dataset, N, W
+from reportgen.data.dataset import W2, Dataset, N, W
 from reportgen.results import TableRecord
 
 BOTH = {"performance": {}, "fairness": {}}

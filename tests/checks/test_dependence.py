@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from support import finding, measure, run, value
 
-from reportgen.checks.coded_sample import code
-from reportgen.stats.mass import Mass
-from reportgen.stats.traces import Traces, chi_square
+from reportgen.checks.dependence.traces import Traces, chi_square
+from reportgen.data.features import code
+from reportgen.stats.estimates import Weights
 
 CHECKS = ("dependence", "proxies", "individual_fairness")
 BINARY = {"target": "y", "favourable": 1}
@@ -314,7 +314,7 @@ def test_donors_even_out_the_bins_and_move_few_people(seed, kind):
         "blanks": amount.mask(rng.random(4000) < 0.15 * basis),
         "mostly zero": amount.where(amount > 1.5, 0),
     }[kind]
-    traces = Traces([code(values)], Mass.of_rows(np.ones(4000)), rng)
+    traces = Traces([code(values)], Weights.of_rows(np.ones(4000)), rng)
     assert list(traces.linked(basis, None)) == [0]
     moved = values.take(traces.donors(0, basis, rows)).reset_index(drop=True)
     mark = (lambda v: v == "True") if kind == "category" else pd.isna if kind == "blanks" else (lambda v: v > 1.5)

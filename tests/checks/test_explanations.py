@@ -8,10 +8,10 @@ from sklearn.svm import LinearSVC
 from support import finding, measure, run, value
 from xgboost import XGBClassifier
 
-from reportgen.checks.explanations.surrogates import fit_surrogates
-from reportgen.inputs.study import study_of
+from reportgen.analysis.background import background_of
+from reportgen.analysis.lime import fit_surrogates
+from reportgen.analysis.shapley import kept
 from reportgen.render.exports import results_json
-from reportgen.stats.reasons import kept
 
 QUICK = {"importance": {}, "explanations": {"samples": 500, "cases": 30}}
 
@@ -23,9 +23,9 @@ def test_surrogates_agree_with_lime_on_the_leading_reasons():
     table["y"] = (table @ [3, -2, 1.2, 0.3, 0, 0] + random.logistic(size=2000) > 0).astype(int)
     rows = table.drop(columns="y").to_numpy()
     model = LogisticRegression().fit(rows, table.y)
-    study = study_of(inputs_of(table, model))
-    cases = study.probe.pool[:6]
-    ours = fit_surrogates(study, cases, 5, 5000, random)
+    background = background_of(inputs_of(table, model))
+    cases = background.probe.pool[:6]
+    ours = fit_surrogates(background, cases, 5, 5000, random)
     lime = tabular.LimeTabularExplainer(rows, random_state=0)
     for place, case in enumerate(cases.to_numpy()):
         theirs = lime.explain_instance(case, model.predict_proba, num_features=6)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import measure, run, selections, value
 
+from reportgen.checks.feedback.simulation import first_share
 from reportgen.errors import InputError
-from reportgen.stats.allocation import first_share
 
 
 def simulated(options=None, **groups):

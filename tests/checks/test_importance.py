@@ -10,8 +10,8 @@ from support import finding, measure, run, value
 from xgboost import XGBClassifier
 
 from reportgen import InputError
-from reportgen.checks.importance import permutation
-from reportgen.inputs.study import study_of
+from reportgen.core.registry import Registry
+from reportgen.core.runner import run_check
 from reportgen.results import Chart
 
 
@@ -60,13 +60,14 @@ def test_partial_dependence_equals_scikit_learns(fitted, name):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_permutation_interval_covers_the_closed_form(weighted):
     """Shuffling x in y = 2x + z + noise costs 2 * 4 * Var(x) / Var(y) of R²."""
-    random, covered, rows = np.random.default_rng(0), 0, np.arange(300)
+    random, covered = np.random.default_rng(0), 0
     for _ in range(40):
         table = pd.DataFrame(random.normal(size=(300, 2)), columns=["x", "z"])
         table = table.assign(y=2 * table.x + table.z + random.normal(size=300), w=random.uniform(0.2, 2, 300))
         model = {"fitted": lambda r: 2 * r.x + r.z, "features": ["x", "z"]}
-        study = study_of(inputs_of(table, model, **({"weight": "w"} if weighted else {})))
-        low, high = permutation.losses(study, rows, permutation.yardstick(study, rows), 5, random)[0].interval()
+        inputs, check = inputs_of(table, model, **({"weight": "w"} if weighted else {})), Registry()["importance"]
+        (loss,) = run_check(check, inputs, check.options(curves=0, shapley_rows=20)).find("permutation", feature="x")
+        low, high = loss.estimate.interval()
         covered += low <= 8 / 6 <= high
         assert high - low < 0.7
     assert covered >= 36

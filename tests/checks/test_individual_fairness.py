@@ -7,8 +7,8 @@ from scipy.stats import norm
 from sklearn.neighbors import NearestNeighbors
 from support import finding, measure, run, value
 
-from reportgen.checks.coded_sample import code
-from reportgen.stats.likeness import nearest
+from reportgen.checks.individual_fairness.compute import nearest
+from reportgen.data.features import code
 
 DATA = {"target": "y", "favourable": 1}
 

@@ -7,8 +7,9 @@ from pytest import approx
 from support import finding, make_every_table_large, measure, run, value
 
 from reportgen import InputError
-from reportgen.anonymise import anonymise, rows
-from reportgen.inputs import lookalikes, reducing
+from reportgen.analysis import equivalence
+from reportgen.commands.anonymise import anonymise, rows
+from reportgen.data import sums
 
 MODEL = {"score": "score", "threshold": 0.5, "features": ["x", "town"]}
 DATA = {"target": "y", "favourable": 1, "time": "when", "id": "id"}
@@ -18,7 +19,7 @@ QUASI = {"quasi_identifiers": ["sex", "town", "age"], "sensitive": ["y"]}
 @pytest.fixture
 def as_large(tmp_path, monkeypatch):
     make_every_table_large(monkeypatch)
-    monkeypatch.setattr(reducing, "EXACT_ROWS", 0)
+    monkeypatch.setattr(sums, "EXACT_ROWS", 0)
 
     def as_large(table, name="table"):
         table.to_parquet(tmp_path / f"{name}.parquet")
@@ -91,8 +92,8 @@ def test_too_many_combinations_are_counted_where_they_lie(as_large, monkeypatch,
     options = {"reidentification": QUASI | {"limits": {"l": {"min": 1}}}}
     small = run(options, table, data={"id": "id"})
     assert values(run(options, as_large(table), data={"id": "id"})) == approx(values(small))
-    monkeypatch.setattr(lookalikes, "MOST_CELLS", 100)
-    monkeypatch.delattr(lookalikes.Cells, "of")
+    monkeypatch.setattr(equivalence, "MOST_COMBINATIONS", 100)
+    monkeypatch.delattr(equivalence.Combinations, "of")
     big = run(options, as_large(table), data={"id": "id"})
     expected = {m.id: m.value for m in small.measures if m.feature != "y" and "step" not in (m.variant or "")}
     assert values(big) == approx(expected)
@@ -106,7 +107,7 @@ def test_a_large_table_is_anonymised_or_refused(as_large, monkeypatch):
     small, big = anonymise(table, id="id", **options), anonymise(source, **options)
     assert big.notes == small.notes
     assert big.table.to_csv() == small.table.to_csv()
-    monkeypatch.setattr(lookalikes, "MOST_CELLS", 100)
+    monkeypatch.setattr(equivalence, "MOST_COMBINATIONS", 100)
     with pytest.raises(InputError, match="over 100 different combinations"):
         anonymise(source, **options)
     monkeypatch.setattr(rows, "MOST_ROWS", 100)
@@ -115,7 +116,7 @@ def test_a_large_table_is_anonymised_or_refused(as_large, monkeypatch):
 
 
 def test_a_ledger_refuses_more_people_than_it_can_hold(as_large, monkeypatch, tmp_path):
-    monkeypatch.setattr("reportgen.erasing.MOST_PEOPLE", 100)
+    monkeypatch.setattr("reportgen.record.trainees.MOST_PEOPLE", 100)
     monkeypatch.setenv("REPORTGEN_LEDGER_KEY", "k" * 32)
     spec = {"ledger": str(tmp_path / "ledger.db")}
     with pytest.raises(InputError, match="at most 100 people"):

@@ -11,8 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import finding, measure, run, scored, value
 
 from reportgen import InputError
-from reportgen.checks.membership.attacks import Attacks
-from reportgen.stats.attacks import balanced_accuracy, best_threshold, order_of, tpr_at
+from reportgen.checks.membership.attacks import Attacks, balanced_accuracy, best_threshold, order_of, tpr_at
 
 X = ["a", "b", "c"]
 TARGET = {"target": "y"}

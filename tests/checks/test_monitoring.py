@@ -11,11 +11,12 @@ from sklearn.metrics import accuracy_score, roc_auc_score, root_mean_squared_err
 from support import finding, measure, run, value
 
 from reportgen.checks.monitoring.options import MonitoringOptions
-from reportgen.checks.monitoring.periods import MATURE, PERIOD, divide, spoken
+from reportgen.data.dataset import Dataset, N
+from reportgen.data.periods import MATURE, PERIOD, divide
 from reportgen.errors import InputError
-from reportgen.inputs.dataset import Dataset, N
-from reportgen.inputs.engines import ROW
+from reportgen.io.engines import ROW
 from reportgen.results import TableRecord
+from reportgen.text.periods import spoken
 
 MODEL = {"score": "score", "threshold": 0.5, "features": ["x", "kind"]}
 ACT = {"owner": "Model risk", "action": "Open a defect."}

@@ -9,7 +9,7 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import run
 
-from reportgen.anonymise import anonymise
+from reportgen.commands.anonymise import anonymise
 from reportgen.render.exports import results_json
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -9,10 +9,10 @@ from scipy.stats import entropy, wasserstein_distance
 from support import finding, measure, run, value
 
 from reportgen import InputError
-from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.lookalikes import Cells
+from reportgen.analysis.equivalence import Combinations, Mix
+from reportgen.data.coding import combine
+from reportgen.data.dataset import Dataset
 from reportgen.results import TableRecord
-from reportgen.stats.anonymity import Mix, combine
 
 
 def audit(table, quasi, sensitive=(), *, data=None, tables=None, **options):
@@ -127,7 +127,7 @@ def test_no_value_of_the_data_reaches_the_pack():
 def test_a_lazy_table_gives_the_same_classes():
     table = pd.DataFrame({"id": [1, 1, 2, 3, 4], "a": [0.5, 0.5, np.nan, np.nan, np.nan]})
     record = TableRecord(role="test", name="t", sha256="", rows=5, columns=2)
-    cells = Cells.of(Dataset("test", nw.from_native(duckdb.from_df(table)), record), ["a"], "id")
+    cells = Combinations.of(Dataset("test", nw.from_native(duckdb.from_df(table)), record), ["a"], "id")
     assert cells.sizes(cells.field("a").codes).tolist() == [1, 3]
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from reportgen.cli import app
 from reportgen.stats import paired
-from reportgen.stats.mass import Mass
+from reportgen.stats.estimates import Weights
 
 CUT = {"score": "score", "threshold": 0.4}
 DATA = {"target": "y", "favourable": 1}
@@ -109,7 +109,7 @@ def test_who_gains_and_loses_against_the_earlier_model():
 
 def test_paired_intervals_match_scipys_bootstrap():
     rng = np.random.default_rng(0)
-    actual, mass = rng.random(600) < 0.4, Mass.of_rows(np.ones(600))
+    actual, weights = rng.random(600) < 0.4, Weights.of_rows(np.ones(600))
     new = actual + rng.normal(size=600)
     old = new + rng.normal(0, 0.7, 600)
 
@@ -117,10 +117,10 @@ def test_paired_intervals_match_scipys_bootstrap():
         return stats.mannwhitneyu(scores[labels], scores[~labels]).statistic / labels.sum() / (~labels).sum()
 
     cases = [
-        (paired.auc_difference(new, old, actual, mass), lambda a, b, y: auc(a, y > 0) - auc(b, y > 0)),
-        (paired.rate_difference(new > 0, old > 0, mass), lambda a, b, y: (a > 0).mean() - (b > 0).mean()),
+        (paired.auc_difference(new, old, actual, weights), lambda a, b, y: auc(a, y > 0) - auc(b, y > 0)),
+        (paired.rate_difference(new > 0, old > 0, weights), lambda a, b, y: (a > 0).mean() - (b > 0).mean()),
         (
-            paired.rmse_difference(new, old, 1.0 * actual, mass),
+            paired.rmse_difference(new, old, 1.0 * actual, weights),
             lambda a, b, y: root_mean_squared_error(y, a) - root_mean_squared_error(y, b),
         ),
     ]

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from support import finding, measure, run, value
 
-from reportgen.stats.jitter import jittered
+from reportgen.analysis.perturbation import jittered
 
 rng = np.random.default_rng(1)
 PEOPLE = pd.DataFrame(

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from reportgen import InputError
 from reportgen.cli import app
-from reportgen.explain import explain
+from reportgen.commands.explain import explain
 
 PERSON = {"id": "A-7", "income": 38.0, "debts": 2, "job": "clerk", "noise": 0.0, "sex": "F"}
 

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 import reportgen
 from reportgen import cli
-from reportgen.checks import NAMES
+from reportgen.core.registry import NAMES
 
 
 class Job:

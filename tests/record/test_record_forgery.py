@@ -9,7 +9,7 @@ import pytest
 
 import reportgen
 from reportgen import InputError
-from reportgen.anonymise import anonymise
+from reportgen.commands.anonymise import anonymise
 from reportgen.record.manifest import canonical, sha256
 
 

@@ -14,8 +14,7 @@ from sklearn.linear_model import LogisticRegression
 import reportgen
 from reportgen import InputError
 from reportgen.record import writing
-from reportgen.record.manifest import MANIFEST, make_manifest
-from reportgen.record.reading import read_results
+from reportgen.record.manifest import MANIFEST, make_manifest, read_results
 
 
 def hashed(path):

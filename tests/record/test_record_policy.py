@@ -7,7 +7,7 @@ import support
 
 import reportgen
 from reportgen import InputError
-from reportgen.governance.policy.reading import read_policy
+from reportgen.judge.policy import read_policy
 
 WOMEN = "fairness/impact_ratio/test/sex=F"
 POLICY = {

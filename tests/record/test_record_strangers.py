@@ -7,7 +7,7 @@ from support import scored
 
 import reportgen
 from reportgen import InputError
-from reportgen.anonymise import counts
+from reportgen.commands.anonymise import anonymise, counts
 from reportgen.spec.document import parse_document
 
 SECRET = "PLANTED"
@@ -134,7 +134,7 @@ def test_one_more_person_moves_one_noisy_count_at_most(tmp_path, monkeypatch, ce
     for more in ([], [extra]):
         pd.DataFrame({"x": [cells] * 50 + more}).to_csv(tmp_path / "t.csv", index_label="id")
         data = {"test": {"path": str(tmp_path / "t.csv"), **options}, "id": "id"}
-        reportgen.anonymise.anonymise({"data": data, "anonymise": {"epsilon": 1, "counts": {"x": categories}}})
+        anonymise({"data": data, "anonymise": {"epsilon": 1, "counts": {"x": categories}}})
     assert seen[0][0] == 50
     assert abs(seen[1] - seen[0]).sum() == 1
 

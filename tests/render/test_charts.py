@@ -12,8 +12,7 @@ from reportgen.render.canvas import Box, Markers, Strokes
 from reportgen.render.cells import alt_text
 from reportgen.render.charts import draw
 from reportgen.render.html import Pages
-from reportgen.render.measuring import text_width
-from reportgen.render.theme import RED
+from reportgen.render.theme import RED, text_width
 from reportgen.results import Chart, Guide, Panel, Point, Section, Series
 
 STYLES = ("dots", "bars", "stacked", "lines", "heatmap")

@@ -15,12 +15,12 @@ from PIL import Image, PngImagePlugin
 from support import run, selections
 
 from reportgen.errors import InputError
-from reportgen.record.reading import read_results
+from reportgen.record.manifest import read_results
 from reportgen.render import front
 from reportgen.render.formats import FILE_NAMES
 from reportgen.render.html import Pages
-from reportgen.render.look import legible
 from reportgen.render.pdf import to_pdf
+from reportgen.render.theme import legible
 from reportgen.results import Acceptance, CheckRecord, Headline, Section, Sentence, Summary
 from reportgen.spec.report import ReportOptions
 

@@ -12,9 +12,9 @@ from support import run, selections, value
 from typer.testing import CliRunner
 
 from reportgen.cli import app
+from reportgen.commands.mlflow import headline_metrics
 from reportgen.errors import InputError
 from reportgen.render.markdown_files import escaped
-from reportgen.render.tracking import headline_metrics
 from reportgen.results import Acceptance, CheckRecord, Section, Table
 
 

@@ -7,7 +7,7 @@ from support import scored
 
 import reportgen
 from reportgen import InputError
-from reportgen.opening import opened
+from reportgen.core.options import opened
 
 SPEC = """\
 title: Model

@@ -7,26 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from reportgen.stats.drift import bin_edges, lean, moved_share, psi, psi_by_chance
-from reportgen.stats.estimates import z_for
-from reportgen.stats.mass import Mass
-from reportgen.stats.trend import widening
+from reportgen.checks.monitoring.statistics import lean, moved_share, psi, psi_by_chance, widening
+from reportgen.data.binning import bin_edges
+from reportgen.stats.estimates import Weights, z_for
 
 
-def mass(counts):
+def weights(counts):
     counts = np.array(counts, float)
-    return Mass(counts, counts, counts)
+    return Weights(counts, counts, counts)
 
 
 def test_psi_is_the_sum_of_both_kullback_leibler_divergences():
     now, before = [300, 500, 200], [50, 30, 20]
-    assert psi(mass(now), mass(before)).value == pytest.approx(stats.entropy(now, before) + stats.entropy(before, now))
-    assert moved_share(mass(now), mass(before)).value == pytest.approx(0.2)
+    assert psi(weights(now), weights(before)).value == pytest.approx(
+        stats.entropy(now, before) + stats.entropy(before, now)
+    )
+    assert moved_share(weights(now), weights(before)).value == pytest.approx(0.2)
 
 
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 10**6)), min_size=1, max_size=12))
 def test_psi_is_finite_symmetric_and_within_its_interval(pairs):
-    a, b = (mass(side) for side in zip(*pairs, strict=True))
+    a, b = (weights(side) for side in zip(*pairs, strict=True))
     index = psi(a, b)
     if a.weight and b.weight:
         low, high = index.interval()
@@ -42,7 +43,7 @@ def test_psi_is_finite_symmetric_and_within_its_interval(pairs):
 def test_intervals_cover_the_true_drift(shift, n, m):
     rng, edges = np.random.default_rng(0), stats.norm.ppf(np.linspace(0, 1, 11))
     p, q = np.diff(stats.norm.cdf(edges - shift)), np.full(10, 0.1)
-    draws = [(mass(rng.multinomial(n, p)), mass(rng.multinomial(m, q))) for _ in range(300)]
+    draws = [(weights(rng.multinomial(n, p)), weights(rng.multinomial(m, q))) for _ in range(300)]
     for measure, truth in ((psi, (p - q) @ np.log(p / q)), (moved_share, np.abs(p - q).sum() / 2)):
         ends = np.array([measure(*pair).interval() for pair in draws])
         assert np.mean((ends[:, 0] <= truth + 1e-12) & (truth <= ends[:, 1])) >= 0.93

@@ -8,9 +8,9 @@ from pytest import approx
 from scipy.stats import norm
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from reportgen.stats import disparity, ranking, regression
-from reportgen.stats.estimates import gap, proportion, rate, ratio, z_for
-from reportgen.stats.mass import Mass
+from reportgen.analysis import groups
+from reportgen.stats import errors, ranking
+from reportgen.stats.estimates import Weights, gap, proportion, rate, ratio, z_for
 
 counts = st.integers(1, 3000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
@@ -41,8 +41,10 @@ def test_each_end_of_a_ratio_interval_makes_a_mover_difference_touch_zero(first,
 def test_weights_shrink_the_sample_to_kishs_size():
     weights = np.array([1.0, 3.0] * 50)
     hits = np.arange(100) < 40
-    assert rate(hits, Mass.of_rows(weights)).interval() == approx(proportion_confint(32, 80, method="wilson"))
-    assert rate(hits, Mass.of_rows(1e6 * weights)).interval() == approx(rate(hits, Mass.of_rows(weights)).interval())
+    assert rate(hits, Weights.of_rows(weights)).interval() == approx(proportion_confint(32, 80, method="wilson"))
+    assert rate(hits, Weights.of_rows(1e6 * weights)).interval() == approx(
+        rate(hits, Weights.of_rows(weights)).interval()
+    )
 
 
 def test_widening_is_bonferronis():
@@ -50,8 +52,8 @@ def test_widening_is_bonferronis():
 
 
 def test_the_normal_test_takes_over_smoothly_from_fishers():
-    exact = disparity.chance_of_gap(0.3, 50_000, 0.305, 50_000)
-    assert disparity.chance_of_gap(0.3, 50_001, 0.305, 50_001) == approx(exact, rel=0.03)
+    exact = groups.chance_of_gap(0.3, 50_000, 0.305, 50_000)
+    assert groups.chance_of_gap(0.3, 50_001, 0.305, 50_001) == approx(exact, rel=0.03)
 
 
 def covered(make, truth, runs=300):
@@ -61,7 +63,7 @@ def covered(make, truth, runs=300):
 
 def binormal(rng, size, shift=1.0):
     actual = np.arange(size) < size // 3
-    return ranking.Ranking.of(rng.normal(shift * actual), actual, Mass.of_rows(np.ones(size)))
+    return ranking.Ranking.of(rng.normal(shift * actual), actual, Weights.of_rows(np.ones(size)))
 
 
 @pytest.mark.parametrize("size", [40, 600])
@@ -75,7 +77,7 @@ def test_ranking_intervals_cover_their_closed_forms(size):
 def test_calibration_error_covers_a_planted_error_and_its_null(error):
     def make(rng):
         scores = rng.uniform(0.2, 0.8, 500)
-        order = ranking.Ranking.of(scores, rng.random(500) < scores + error, Mass.of_rows(np.ones(500)))
+        order = ranking.Ranking.of(scores, rng.random(500) < scores + error, Weights.of_rows(np.ones(500)))
         return ranking.calibration_error(order.merged(order.bands(10, 20)))
 
     assert covered(make, error) >= 0.93
@@ -84,24 +86,24 @@ def test_calibration_error_covers_a_planted_error_and_its_null(error):
 def test_regression_intervals_cover():
     def data(rng):
         guess = rng.normal(0, 2, 80)
-        return guess + rng.normal(0, 1, 80), guess, Mass.of_rows(np.ones(80))
+        return guess + rng.normal(0, 1, 80), guess, Weights.of_rows(np.ones(80))
 
-    assert 0.91 <= covered(lambda rng: regression.errors(*data(rng))["rmse"], 1) <= 0.98
-    assert 0.91 <= covered(lambda rng: regression.r2(*data(rng)), 0.8) <= 0.98
+    assert 0.91 <= covered(lambda rng: errors.errors(*data(rng))["rmse"], 1) <= 0.98
+    assert 0.91 <= covered(lambda rng: errors.r2(*data(rng)), 0.8) <= 0.98
 
 
 def test_spread_across_identical_groups_covers_zero():
     def rates(rng):
         return [proportion(rng.binomial(n, 0.3), n) for n in (40, 200, 2000)]
 
-    assert covered(lambda rng: disparity.variance_across(rates(rng)), 0) >= 0.93
-    assert covered(lambda rng: disparity.range_across(rates(rng)), 0) >= 0.93
+    assert covered(lambda rng: groups.variance_across(rates(rng)), 0) >= 0.93
+    assert covered(lambda rng: groups.range_across(rates(rng)), 0) >= 0.93
 
 
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=60), st.integers(1, 30))
 def test_no_score_band_is_too_small(sizes, least):
     people = np.array(sizes, float)
-    order = ranking.Ranking.of(np.arange(len(sizes), dtype=float), people > 9, Mass(people, people, people))
+    order = ranking.Ranking.of(np.arange(len(sizes), dtype=float), people > 9, Weights(people, people, people))
     bands = order.merged(order.bands(10, least)).everyone.n
     assert bands.sum() == sum(sizes)
     assert bands.min() >= min(least, sum(sizes))

@@ -1,130 +1,162 @@
-"""Measure one way of deciding beside the audited one."""
-
-from __future__ import annotations
+"""Measure other ways of deciding beside the audited one, starting with the same score cut in other places."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reportgen.checks import outcomes
-from reportgen.checks.alternatives.yardstick import Yardstick
-from reportgen.checks.base import Reading, Sheet
-from reportgen.results import Metric
-from reportgen.stats.estimates import Estimate
-from reportgen.stats.tradeoff import resting_on
+from reportgen.analysis.outcomes import CURVE_STEPS, curve_steps
+from reportgen.checks.alternatives.disparity import Disparity
+from reportgen.core.result import CheckResult, Measurement
+from reportgen.data.groups import Cells
+from reportgen.data.inputs import Inputs
+from reportgen.data.task import Task
+from reportgen.stats.estimates import Bools, Estimate, Floats
+from reportgen.stats.ranking import Ranking
+from reportgen.text.words import figure
 
-if TYPE_CHECKING:
-    from reportgen.inputs.tally import Tally
-    from reportgen.stats.mass import Bools
-
-_AGAINST = "under an alternative, minus that of the audited model on the same people."
-METRICS = {
-    "selection_rate": outcomes.DECISION_METRICS["selection_rate"],
-    "decision_accuracy": Metric(
-        "Decision accuracy",
-        "share",
-        "The share of people whose decision, favourable or not, matched their true outcome.",
-        "lower",
-        outcomes.ERRORS,
-    ),
-    "bad_rate": Metric(
-        "Bad rate",
-        "share",
-        "Of those given the favourable decision, the share whose outcome was unfavourable.",
-        reveals=outcomes.ERRORS,
-    ),
-    "lowest_impact_ratio": Metric(
-        "Lowest impact ratio", "ratio", "The lowest impact ratio among the larger groups.", "lower", additive=False
-    ),
-    "widest_gap": Metric(
-        "Widest gap",
-        "points",
-        "The furthest that a larger group lies from the reference group, on the rates that the definition compares.",
-        additive=False,
-    ),
-    "lowest_impact_ratio_change": Metric(
-        "Change in lowest impact ratio", "ratio", f"The lowest impact ratio {_AGAINST}", "lower", additive=False
-    ),
-    "widest_gap_change": Metric("Change in widest gap", "points", f"The widest gap {_AGAINST}", additive=False),
-    "accuracy_change": Metric("Change in accuracy", "points", f"Decision accuracy {_AGAINST}", "lower", additive=False),
-}
+_NEAR_STEPS = 4
+_FAR_STRIDE = 4
 
 
 @dataclass(frozen=True)
 class Way:
     """The figures of one way of deciding."""
 
-    name: str
+    name: str | None
+    """None for the audited one."""
     selected: Bools
-    selection: Reading
-    accuracy: Reading
-    gap: Reading
-    bad_rate: Reading
-    gap_change: Reading | None = None
-    accuracy_change: Reading | None = None
-    widens: list[Reading] = field(default_factory=list)
+    selection: Measurement
+    accuracy: Measurement
+    gap: Measurement
+    bad_rate: Measurement
+    gap_change: Measurement | None = None
+    accuracy_change: Measurement | None = None
+    widens: list[Measurement] = field(default_factory=list)
     """The changes in other attributes' gaps that are clearly for the worse."""
 
 
 @dataclass
-class Comparer:
-    sheet: Sheet
-    yardstick: Yardstick
-    people: Tally
+class WayComparer:
+    result: CheckResult
+    disparity: Disparity
+    people: Cells
     shown: list[Bools] = field(default_factory=list)
     """Who is selected under each way that the pack shows, the audited one first."""
 
     def __post_init__(self) -> None:
         self.shown[:0] = [
-            cut.is_favourable(np.asarray(self.people.decision)) for cut in self.yardstick.inputs.task.cuts
+            cut.is_favourable(np.asarray(self.people.decision)) for cut in self.disparity.inputs.task.cuts
         ]
 
     def fewest_between(self, selected: Bools) -> int:
-        return self.yardstick.fewest_between(self.people, selected, self.shown)
+        return self.disparity.fewest_between(self.people, selected, self.shown)
 
     def audited(self) -> Way:
         return self.measure(None, self.shown[0])
 
     def measure(self, name: str | None, selected: Bools, tried: int = 1) -> Way:
         """`tried` widens the changes' intervals, for a way that may be picked out by these very figures."""
-        stick, people, fewest = self.yardstick, self.people, self.fewest_between(selected)
-        readings: list[Reading] = []
+        disparity, people, fewest = self.disparity, self.people, self.fewest_between(selected)
+        measurements: list[Measurement] = []
 
         def add(metric: str, estimate: Estimate, attribute: str | None = None) -> None:
             # A chart places one figure by another, so each goes with those before it.
-            estimate, aside = resting_on(estimate, fewest), name is not None
-            readings.append(
-                self.sheet.add(metric, estimate, attribute=attribute, variant=name, aside=aside, needs=tuple(readings))
+            estimate, aside = estimate.resting_on(fewest), name is not None
+            measurements.append(
+                self.result.add(
+                    metric, estimate, attribute=attribute, variant=name, aside=aside, needs=tuple(measurements)
+                )
             )
 
-        add("selection_rate", stick.overall("selection", people, selected))
-        add("decision_accuracy", stick.overall("accuracy", people, selected))
-        add(stick.metric, stick.gap(people, selected), stick.attribute.name)
-        bad = stick.overall("wrong_if_selected", people, selected)
-        bad_rate = self.sheet.add("bad_rate", bad, variant=name, aside=name is not None, needs=readings[:2])
+        add("selection_rate", disparity.overall("selection", people, selected))
+        add("decision_accuracy", disparity.overall("accuracy", people, selected))
+        add(disparity.metric, disparity.gap(people, selected), disparity.attribute.name)
+        bad = disparity.overall("wrong_if_selected", people, selected)
+        bad_rate = self.result.add("bad_rate", bad, variant=name, aside=name is not None, needs=measurements[:2])
         if name is None:
-            return Way("As audited", selected, readings[0], readings[1], readings[2], bad_rate)
-        add(f"{stick.metric}_change", stick.gap_change(people, self.shown[0], selected, tried), stick.attribute.name)
-        add("accuracy_change", stick.accuracy_change(people, self.shown[0], selected, tried))
-        if not 0 < fewest < stick.inputs.min_people:
+            return Way(None, selected, measurements[0], measurements[1], measurements[2], bad_rate)
+        add(
+            f"{disparity.metric}_change",
+            disparity.gap_change(people, self.shown[0], selected, tried),
+            disparity.attribute.name,
+        )
+        add("accuracy_change", disparity.accuracy_change(people, self.shown[0], selected, tried))
+        if not 0 < fewest < disparity.inputs.min_people:
             self.shown.append(selected)
-        return Way(name, selected, readings[0], readings[1], readings[2], bad_rate, readings[3], readings[4])
+        return Way(
+            name,
+            selected,
+            measurements[0],
+            measurements[1],
+            measurements[2],
+            bad_rate,
+            measurements[3],
+            measurements[4],
+        )
 
-    def look_elsewhere(self, way: Way, others: Sequence[Yardstick], tried: int) -> None:
+    def look_elsewhere(self, way: Way, others: Sequence[Disparity], tried: int) -> None:
         """Narrowing one attribute's gap can widen another's."""
-        for stick in others:
-            change = stick.gap_change(self.people, self.shown[0], way.selected, tried * len(others))
-            change = resting_on(change, stick.fewest_between(self.people, way.selected, self.shown[:1]))
-            change = resting_on(change, stick.gap(self.people, way.selected).fewest or 0)
-            reading = self.sheet.add(
-                f"{stick.metric}_change",
+        for disparity in others:
+            change = disparity.gap_change(self.people, self.shown[0], way.selected, tried * len(others))
+            change = change.resting_on(disparity.fewest_between(self.people, way.selected, self.shown[:1]))
+            change = change.resting_on(disparity.gap(self.people, way.selected).fewest or 0)
+            measurement = self.result.add(
+                f"{disparity.metric}_change",
                 change,
-                attribute=stick.attribute.name,
+                attribute=disparity.attribute.name,
                 variant=way.name,
                 aside=True,
                 needs=(way.selection,),
             )
-            if stick.certain(change, worse=True) > 0:
-                way.widens.append(reading)
+            if disparity.certain(change, worse=True) > 0:
+                way.widens.append(measurement)
+
+
+@dataclass(frozen=True, eq=False)
+class CutOff:
+    task: Task
+    edge: float
+
+    @property
+    def shown(self) -> str:
+        return figure(float(self.task.orient(np.array(self.edge))), "amount")
+
+    @property
+    def name(self) -> str:
+        return f"cut-off {self.shown}"
+
+    def selects(self, people: Cells) -> Bools:
+        above = _scores(people, self.task) >= self.edge
+        return above if self.task.kind == "multiclass" or self.task.cut.favours_positive else ~above
+
+
+def _scores(people: Cells, task: Task) -> Floats:
+    scores = np.asarray(people.score)
+    return task.benefit(scores) if task.kind == "multiclass" else scores
+
+
+def _edges(inputs: Inputs, people: Cells) -> Floats:
+    """The steps of the performance curves. Any other edge would single out the few people between it and one."""
+    known = people.labelled if len(people.labelled) else people
+    order = Ranking.of(_scores(known, inputs.task), np.zeros(len(known), bool), known.weights)
+    return order.scores[np.flatnonzero(np.diff(curve_steps(order, inputs, CURVE_STEPS))) + 1]
+
+
+def sweep(comparer: WayComparer) -> dict[CutOff, Way]:
+    """Every step near the audited decisions and fewer further off, each far enough from those already shown."""
+    inputs, people, audited = comparer.disparity.inputs, comparer.people, comparer.shown[0]
+    if people.score is None:
+        return {}
+    cutoffs = [CutOff(inputs.task, float(edge)) for edge in _edges(inputs, people)]
+    distance = [people.weights.n[each.selects(people) != audited].sum() for each in cutoffs]
+    away = np.abs(np.arange(len(cutoffs)) - (np.argmin(distance) if cutoffs else 0))
+    wanted = [i for i in np.argsort(away, kind="stable") if away[i] <= _NEAR_STEPS or away[i] % _FAR_STRIDE == 0]
+    ways: dict[CutOff, Way] = {}
+    for index in wanted:
+        cutoff = cutoffs[index]
+        selected = cutoff.selects(people)
+        is_new = distance[index] and cutoff.name not in {way.name for way in ways.values()}
+        if is_new and not 0 < comparer.fewest_between(selected) < inputs.min_people:
+            ways[cutoff] = comparer.measure(cutoff.name, selected, tried=len(wanted))
+    return ways

@@ -1,21 +1,35 @@
-"""What differs between two releases, worked out from their published results alone."""
+"""What differs between two releases, and how the later is judged more leniently, from their published results alone."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from math import inf
 from statistics import NormalDist
+from typing import Any, Literal, NamedTuple
 
-from reportgen.checks.changes.scrutiny import loosenings
-from reportgen.results import Finding, Measure, ModelRecord, Results
-from reportgen.stats.estimates import Bounds, Estimate, gap, z_for
-from reportgen.wording import capital, count, in_sentence, quoted, series
+from reportgen.core.registry import COMPARISONS
+from reportgen.results import CheckRecord, Finding, Measure, Results
+from reportgen.spec.limits import Limit
+from reportgen.stats.estimates import Bounds, Estimate, clearances, gap
 
-_COMPARISONS = ("changes", "baseline")
 # Each of these says again what another figure says.
 _MIRRORS = {"fnr", "tnr", "fdr", "for", "gini", "shortfall"}
 
+Range = tuple[float | None, float | None]
 
-@dataclass(frozen=True)
+
+class Loosening(NamedTuple):
+    name: str
+    """The same in every release, for accepting it by."""
+    kind: Literal["stage", "protected", "min_people", "check", "option", "limit"]
+    check: str = ""
+    subject: str = ""
+    """The attribute, option or metric."""
+    was: Any = None
+    now: Any = None
+
+
+@dataclass(frozen=True, eq=False)
 class Move:
     old: Measure
     new: Measure
@@ -28,68 +42,39 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    loosened: dict[str, str]
-    inputs: list[tuple[str, str]]
-    """Each input, and what became of it."""
+class Differences:
+    loosened: list[Loosening]
     moves: list[Move]
     """Every figure that both packs show."""
     beyond_noise: list[Move]
     """The headline figures among them that clearly moved, the clearest first."""
     opened: list[Finding]
-    closed: list[tuple[Finding, str]]
-    """Each with how it came to be closed."""
+    closed: list[Finding]
 
 
-def compare(old: Results, new: Results) -> Comparison:
+def compare(old: Results, new: Results) -> Differences:
     moves = [
         Move(before, now, gap(_estimate(now), _estimate(before)))
         for now in new.measures
         if (before := old.measure_by_id.get(now.id))
         and None not in (before.value, now.value)
-        and now.check not in _COMPARISONS
+        and now.check not in COMPARISONS
     ]
-    ran = {check.name for check in new.checks if check.state != "left_out"} - set(_COMPARISONS)
+    ran = {check.name for check in new.checks if check.state != "left_out"} - set(COMPARISONS)
     was_open, is_open = ({f.id: f for f in each.findings if _is_open(f) and f.check in ran} for each in (old, new))
-    return Comparison(
+    return Differences(
         loosened=loosenings(old, new),
-        inputs=list(_inputs(old, new)),
         moves=moves,
         beyond_noise=_beyond_noise(moves, new),
         opened=[
             f for name, f in is_open.items() if name not in was_open or f.status == "fail" != was_open[name].status
         ],
-        closed=[(f, _how_closed(f, new)) for name, f in was_open.items() if name not in is_open],
+        closed=[f for name, f in was_open.items() if name not in is_open],
     )
-
-
-def describe(measure: Measure, results: Results) -> str:
-    metric = results.metric_of(measure)
-    parts = (
-        metric.title if metric else measure.metric,
-        measure.feature and f"of {quoted(measure.feature)}",
-        measure.label and f"for {quoted(measure.label)}",
-        measure.attribute
-        and (f"for {measure.attribute} {quoted(measure.group)}" if measure.group else f"by {measure.attribute}"),
-        measure.dataset not in (None, "test") and f"in {measure.dataset}",
-    )
-    return " ".join(part for part in parts if part)
 
 
 def _is_open(finding: Finding) -> bool:
     return finding.holds_release and finding.status != "not_assessed"
-
-
-def _how_closed(finding: Finding, new: Results) -> str:
-    now = new.finding_by_id.get(finding.id)
-    if now and now.status == "pass":
-        return "Now passes" if (now.min, now.max) == (finding.min, finding.max) else "Passes a different limit"
-    if now:
-        return "Now unsettled"
-    measure = new.measure_by_id.get(finding.id)
-    if measure is None or (measure.value is None and not measure.withheld):
-        return "No longer measured"
-    return "No longer a concern" if finding.status == "concern" else "No longer has a limit"
 
 
 def _estimate(measure: Measure) -> Estimate:
@@ -112,78 +97,96 @@ def _beyond_noise(moves: list[Move], new: Results) -> list[Move]:
     def is_headline(measure: Measure) -> bool:
         is_mirror = measure.metric in _MIRRORS or (measure.metric == "positive_rate" and has_selection)
         is_derived = is_mirror or measure.metric.endswith(("_gap", "_ratio", "_range", "_mean", "_variance"))
-        is_main = measure.dataset == "test" and not (
-            measure.variant or measure.period or " & " in (measure.attribute or "")
-        )
+        is_main = measure.dataset == "test" and not (measure.variant or measure.period or new.is_intersection(measure))
         return is_main and (measure.id in new.finding_by_id or not is_derived)
 
     candidates = [move for move in moves if is_headline(move.new) and not move.is_exact]
 
-    def clarity(move: Move) -> float:
-        low, high = move.change.interval(z_for(len(candidates)))
-        change = move.change.value or 0.0
-        return abs(change) / max(change - low if change > 0 else high - change, 1e-9)
-
-    def rank(move: Move) -> tuple[bool, float]:
-        return move.new.id not in new.finding_by_id, -clarity(move)
-
-    return sorted((move for move in candidates if clarity(move) > 1), key=rank)
+    found = zip(candidates, clearances([move.change for move in candidates], 0, 0), strict=True)
+    # By the interval's reach as a share of the change, since the figures have different units.
+    ranks = {
+        move: (move.new.id not in new.finding_by_id, -by / abs(move.change.value or 1)) for move, by in found if by > 0
+    }
+    return sorted(ranks, key=ranks.__getitem__)
 
 
-def _inputs(old: Results, new: Results) -> Iterator[tuple[str, str]]:
-    before, now = old.subject, new.subject
-    for role in dict.fromkeys(table.role for table in (*now.tables, *before.tables)):
-        was, tables = ([table for table in each.tables if table.role == role] for each in (before, now))
-        sizes = [count(sum(table.rows for table in each), "row") for each in (was, tables)]
-        if not was or not tables:
-            text = f"New, with {sizes[1]}." if tables else "No longer given."
-        elif [(t.sha256, t.steps) for t in was] == [(t.sha256, t.steps) for t in tables]:
-            text = "The same."
-        else:
-            text = f"Different: {sizes[0]} before, {sizes[1]} now."
-        yield f"{capital(role)} table", text
-    yield "Model", " ".join(_model(old, new))
-    for label, first, second in (
-        ("Decision rule", before.rule, now.rule),
-        ("Favourable decision", before.favourable, now.favourable),
-    ):
-        if first != second:
-            yield label, f"Before: {in_sentence(first or 'not stated')}. Now: {in_sentence(second or 'not stated')}."
+def loosenings(old: Results, new: Results) -> list[Loosening]:
+    found: dict[str, Loosening] = {}
+    for each in (*_settings(old, new), *_checks(old, new)):
+        found.setdefault(each.name, each)
+    return list(found.values())
 
 
-def _sameness(before: ModelRecord, now: ModelRecord, *, on_same_rows: bool) -> str:
-    files, outputs = (before.sha256, now.sha256), (before.outputs_sha256, now.outputs_sha256)
-    if all(files) and files[0] != files[1]:
-        return "Different."
-    if on_same_rows and all(outputs):
-        if outputs[0] != outputs[1]:
-            return "Different: it gives other results for the same test table."
-        return "The same." if all(files) else "It has no hash, but gives the same results for the same test table."
-    if not all(files):
-        return "It has no hash, so whether it changed is not known."
-    if before.is_covered_by_hash and now.is_covered_by_hash:
-        return "The same."
-    return "Its file has not changed, but it runs code that can load others, so whether it changed is not known."
+def _settings(old: Results, new: Results) -> Iterator[Loosening]:
+    if new.stage == "design" != old.stage:
+        yield Loosening("stage", "stage", was=old.stage)
+    for name in (name for name in old.subject.protected if name not in new.subject.protected):
+        yield Loosening(f"protected {name}", "protected", subject=name)
+    if new.subject.min_people > old.subject.min_people:
+        yield Loosening("min_people", "min_people", was=old.subject.min_people, now=new.subject.min_people)
 
 
-def _model(old: Results, new: Results) -> Iterator[str]:
-    before, now = old.subject.model, new.subject.model
-    if before is None or now is None:
-        yield "New." if now else "No longer given." if before else "None yet."
-        return
-    tests = [[(t.sha256, t.steps) for t in each.subject.tables if t.role in ("test", "joined")] for each in (old, new)]
-    yield _sameness(before, now, on_same_rows=tests[0] == tests[1])
-    if before.kind != now.kind:
-        yield f"Before: {before.kind}. Now: {now.kind}."
-    if before.known_features and now.known_features:
-        for verb, these, those in (
-            ("added", now.known_features, before.known_features),
-            ("removed", before.known_features, now.known_features),
-        ):
-            if names := [name for name in these if name not in those]:
-                yield f"Inputs {verb}: {series(names)}."
-    names = sorted(
-        n for n in before.parameters.keys() | now.parameters.keys() if before.parameters.get(n) != now.parameters.get(n)
+def _checks(old: Results, new: Results) -> Iterator[Loosening]:
+    records = {check.name: check for check in new.checks}
+    for before in (check for check in old.checks if check.name in records):
+        now = records[before.name]
+        if before.state == "ran" and now.state in ("switched_off", "no_inputs"):
+            yield Loosening(before.name, "check", before.name, before.title, now=now.state)
+        elif now.state == "ran":
+            yield from _options(before, now)
+            yield from _judged_limits(old, new, before.name)
+            yield from _stated_limits(old, before, now)
+
+
+def _options(before: CheckRecord, now: CheckRecord) -> Iterator[Loosening]:
+    for key in sorted((before.options.keys() | now.options.keys()) - {"limits"}):
+        was, value = before.options.get(key), now.options.get(key)
+        is_stricter = (key == "definition" and was is None) or (key == "intersections" and value is None)
+        if was != value and not is_stricter:
+            yield Loosening(f"{before.name}.{key}", "option", before.name, key, was, value)
+
+
+def _is_within(inner: Range, outer: Range) -> bool:
+    (low, high), (floor, ceiling) = ((-inf if a is None else a, inf if b is None else b) for a, b in (inner, outer))
+    return low >= floor and high <= ceiling
+
+
+def _judged_limits(old: Results, new: Results, check: str) -> Iterator[Loosening]:
+    """Limits as they were applied, defaults included. Periods differ between releases, so they are passed over."""
+
+    def limited(findings: tuple[Finding, ...]) -> dict[tuple[Any, ...], Range]:
+        return {_timeless(f): (f.min, f.max) for f in findings if f.check == check and f.has_limit}
+
+    applied, measured = (
+        limited(new.findings),
+        {_timeless(measure) for measure in new.measures if measure.check == check},
     )
-    if names and before.kind == now.kind:
-        yield f"Parameters changed: {series(names)}."
+    for key, was in limited(old.findings).items():
+        now = applied.get(key)
+        # A group can become the reference, whose gap from itself is not judged.
+        is_reference = now is None and any(other[:3] == key[:3] for other in applied) and _has_no_interval(new, key)
+        if key in measured and not is_reference and not (now and _is_within(now, was)):
+            yield Loosening(f"{check}.{key[0]}", "limit", check, key[0], was, now)
+
+
+def _timeless(key: Any) -> tuple[Any, ...]:
+    return key.metric, key.dataset, key.attribute, key.group, key.feature, key.label, key.variant
+
+
+def _has_no_interval(results: Results, key: tuple[Any, ...]) -> bool:
+    return all(measure.low is None for measure in results.measures if _timeless(measure) == key)
+
+
+def _stated_limits(old: Results, before: CheckRecord, now: CheckRecord) -> Iterator[Loosening]:
+    """Limits as the specs state them, which also covers those that reached no figure last time."""
+
+    def stated(options: Mapping[str, Any], metric: str) -> list[Limit]:
+        return [Limit.model_validate(each) for each in options.get("limits", {}).get(metric, ())]
+
+    judged = {f.metric for f in old.findings if f.check == before.name and f.has_limit}
+    for metric in sorted(before.options.get("limits", {}).keys() - judged):
+        for was in stated(before.options, metric):
+            wider = [each for each in stated(now.options, metric) if each.selectors.items() <= was.selectors.items()]
+            if not any(_is_within((each.min, each.max), (was.min, was.max)) for each in wider):
+                kept = (wider[0].min, wider[0].max) if wider else None
+                yield Loosening(f"{before.name}.{metric}", "limit", before.name, metric, (was.min, was.max), kept)

@@ -1,27 +1,20 @@
 """Plan and run the changes: neutralise each column, take out its trace, and do the same for a shuffled copy."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from reportgen.checks.base import NotAssessed
-from reportgen.checks.coded_sample import attributes_in, code_columns, rows_for, sample_of
+from reportgen.analysis.perturbation import Change, Probe
 from reportgen.checks.dependence.options import DependenceOptions
-from reportgen.checks.dependence.trials import Bench, Outcome, Subjects, Trial
-from reportgen.deferred import pd
-from reportgen.stats.coded import by_first_appearance, mid_ranks
-from reportgen.stats.mass import Floats, Ints, Mass
-from reportgen.stats.traces import Traces
-
-if TYPE_CHECKING:
-    from reportgen.inputs.bundle import Inputs
-    from reportgen.inputs.groups import Attribute
-    from reportgen.inputs.predictor import Predictor
+from reportgen.checks.dependence.traces import Traces
+from reportgen.data.features import by_first_appearance, mid_ranks
+from reportgen.data.groups import Attribute
+from reportgen.data.inputs import Inputs
+from reportgen.data.predictor import Prediction, Predictor
+from reportgen.stats.estimates import Floats, Ints, Weights
 
 CARRIERS_TRIED = 8
 _LEAST_PER_BIN = 20
@@ -29,56 +22,101 @@ _MOST_BINS = 20
 _GROUP_FLOOR = 200
 
 
+@dataclass(frozen=True)
+class Subjects:
+    """The people on whom a change is tried, each once per run."""
+
+    people: Ints
+    weights: Weights
+    runs: int
+
+    @property
+    def rows(self) -> Ints:
+        return np.tile(self.people, self.runs)
+
+
+@dataclass(frozen=True)
+class Moved:
+    """The output as it is, less the output after a change. Arrays have a row per run and a column per person."""
+
+    difference: Floats
+    """With a last axis for the model's outputs."""
+    gain: Floats
+    changed: Floats
+    selected: Floats
+
+    @property
+    def squared(self) -> Floats:
+        return np.asarray((self.difference**2).sum(axis=-1))
+
+
 @dataclass
-class Audited:
+class Traced:
     """One column, and what moved when it was neutralised."""
 
     name: str
     index: int | None
     """Its place among the model's inputs."""
     attribute: Attribute | None
-    neutral: Trial
-    direct: Outcome
-    total: Outcome | None = None
-    placebo: Outcome | None = None
+    subjects: Subjects
+    neutral: Change
+    direct: Moved
+    total: Moved | None = None
+    placebo: Moved | None = None
     is_linked: bool = False
     unseen: float = 0.0
-    carried: dict[str, Outcome] = field(default_factory=dict)
+    carried: dict[str, Moved] = field(default_factory=dict)
 
     @property
-    def mass(self) -> Mass:
-        return self.neutral.subjects.mass
+    def weights(self) -> Weights:
+        return self.subjects.weights
 
     @property
     def strength(self) -> float:
-        return float(np.average(self.direct.squared.mean(axis=0), weights=self.mass.w))
+        return float(np.average(self.direct.squared.mean(axis=0), weights=self.weights.w))
 
 
-class Audit:
+class DependenceAudit:
     def __init__(self, inputs: Inputs, predictor: Predictor, options: DependenceOptions) -> None:
-        from reportgen.inputs.probe import Probe
 
         self.options, self.features = options, predictor.features
-        self.people = sample_of(inputs, rows_for(inputs, options.rows, 10_000, 1_000_000))
-        self.probed = rows_for(inputs, options.probed_rows, 3_000, 60_000)
+        self.people = inputs.need_sample(options.rows or inputs.sample_size(10_000, 1_000_000))
+        self.probed = options.probed_rows or inputs.sample_size(3_000, 60_000)
         self.frame = self.people.frame
         pool = self.frame[list(self.features)]
-        coded = code_columns(inputs, pool, self.features)
-        self.traces = Traces([*coded.values()], self.people.mass, inputs.random("dependence"))
+        coded = inputs.coded(pool, self.features)
+        self.traces = Traces([*coded.values()], self.people.weights, inputs.random("dependence"))
         numbers = {name for name in pool if pool[name].dtype.kind in "iuf"} - predictor.model.categorical
         self._zeroed = [name for name in pool if options.neutralise == "zero" and name in numbers]
         if self._zeroed:
             zeros = pool[:1].assign(**dict.fromkeys(self._zeroed, 0)).astype(pool.dtypes)
             pool = pd.concat([pool, zeros], ignore_index=True)
-        self.bench = Bench(Probe(predictor, pool), self.traces.columns)
-        if not np.ptp(self.bench.scores, axis=0).any():
-            raise NotAssessed("The model gives every sampled person the same output, so nothing can be compared.")
-        self.columns = self._neutralise(attributes_in(inputs, self.people))
+        self.probe = Probe(predictor, pool, predictor.predict(self.frame))
+        self._before = self._outputs(self.probe.before)
+        self.scores = self._before[:, :-3]
+        self.benefit, decisions, self.selected = self._before[:, -3:].T
+        self.decisions = decisions.astype(np.int64) if decisions.min() >= 0 else None
+        self.columns: list[Traced] = []
+
+    def run(self, attributes: Sequence[Attribute]) -> None:
+        self.columns = self._neutralise(attributes)
         self._trace(self._worth_tracing())
+
+    def _outputs(self, found: Prediction) -> Floats:
+        """One matrix: the scores, then the benefit, the decision and whether it is favourable."""
+        task, benefit = self.probe.predictor.task, self.probe.predictor.benefit_of(found)
+        decisions = np.full(len(benefit), -1) if found.decision is None else found.decision
+        scores = np.eye(len(task.decisions))[decisions] if found.score is None else found.score
+        return np.asarray(np.column_stack([scores, benefit, decisions, task.cut.is_favourable(decisions)]), float)
+
+    def _moved(self, trials: Sequence[tuple[Subjects, Change]]) -> Iterator[Moved]:
+        for (subjects, change), after in zip(trials, self.probe.after(c for _, c in trials), strict=True):
+            by = (self._before[change.rows] - self._outputs(after)).reshape(subjects.runs, len(subjects.people), -1)
+            yield Moved(by[..., :-3], by[..., -3], 1.0 * (by[..., -2] != 0), by[..., -1])
 
     def _subjects(self, rows: int, groups: Ints | None = None) -> Subjects:
         """The first rows of the sample. Small groups give more than their share, and are weighted back."""
-        size, weights = len(self.people), self.people.mass.w
+        size, weights = len(self.people), self.people.weights.w
         runs = self.options.repeats or min(max(rows // size, 1), 5)
         groups = np.zeros(size, np.int64) if groups is None else groups
         members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
@@ -87,42 +125,38 @@ class Audit:
         scaled = [weights[t] * weights[m].sum() / weights[t].sum() for t, m in zip(taken, members, strict=True)]
         people = np.concatenate(taken)
         order = np.argsort(people)
-        return Subjects(people[order], Mass.of_rows(np.concatenate(scaled)[order]), runs)
+        return Subjects(people[order], Weights.of_rows(np.concatenate(scaled)[order]), runs)
 
-    def _neutral(self, index: int | None, subjects: Subjects) -> Trial:
+    def _neutral(self, index: int | None, subjects: Subjects) -> Change:
         size = len(subjects.rows)
         if index is None:
-            return Trial(subjects, {})
+            return Change(subjects.rows, {})
         if self.options.neutralise == "permutation":
-            return Trial(subjects, {index: self.traces.anyone(size)})
+            return Change(subjects.rows, {index: self.traces.anyone(size)})
         row = len(self.people) if self.features[index] in self._zeroed else self.traces.typical(index)
-        return Trial(subjects, {index: np.full(size, row)})
+        return Change(subjects.rows, {index: np.full(size, row)})
 
-    def _neutralise(self, attributes: Sequence[Attribute]) -> list[Audited]:
+    def _neutralise(self, attributes: Sequence[Attribute]) -> list[Traced]:
         protected = {attribute.name: attribute for attribute in attributes}
         places = {name: index for index, name in enumerate(self.features)}
         names, usual = list(dict.fromkeys([*protected, *self.features])), self._subjects(self.probed // 3)
-        trials = [
-            self._neutral(
-                places.get(name), self._subjects(self.probed, self.people.groups[name]) if name in protected else usual
-            )
-            for name in names
+        tried = [
+            self._subjects(self.probed, self.people.groups[name]) if name in protected else usual for name in names
         ]
-        return [
-            Audited(name, places.get(name), protected.get(name), trial, outcome)
-            for name, trial, outcome in zip(names, trials, self.bench.run(trials), strict=True)
-        ]
+        trials = [(each, self._neutral(places.get(name), each)) for name, each in zip(names, tried, strict=True)]
+        found = zip(names, trials, self._moved(trials), strict=True)
+        return [Traced(name, places.get(name), protected.get(name), *trial, moved) for name, trial, moved in found]
 
-    def strongest_inputs(self) -> list[Audited]:
+    def strongest_inputs(self) -> list[Traced]:
         return sorted((column for column in self.columns if column.index is not None), key=lambda c: -c.strength)
 
-    def _worth_tracing(self) -> list[Audited]:
+    def _worth_tracing(self) -> list[Traced]:
         needing = ("total", "placebo", "total_changes", "placebo_changes")
         limited = {limit.feature for metric in needing for limit in self.options.limits.get(metric, ())}
         strongest = [column.name for column in self.strongest_inputs() if not column.attribute][: self.options.traced]
         return [c for c in self.columns if c.attribute or None in limited or c.name in (*limited, *strongest)]
 
-    def _basis(self, column: Audited) -> Ints:
+    def _basis(self, column: Traced) -> Ints:
         """Rank bins or common categories. A protected attribute's bins never cross its groups."""
         bins = self.traces.bins
         if column.attribute is None:
@@ -138,11 +172,11 @@ class Audit:
                 within[inside] = ranks * max(round(bins * inside.mean()), 1)
         return by_first_appearance(groups * bins + within)
 
-    def _trace(self, columns: Sequence[Audited]) -> None:
+    def _trace(self, columns: Sequence[Traced]) -> None:
         traces, strengths = self.traces, {column.index: column.strength for column in self.columns}
         trials, tried = [], []
         for column in columns:
-            subjects, basis = column.neutral.subjects, self._basis(column)
+            subjects, basis = column.subjects, self._basis(column)
             rows, shuffled = subjects.rows, traces.random.permutation(basis)
             links = traces.linked(basis, column.index)
             moves = {index: traces.donors(index, basis, rows) for index in links}
@@ -151,25 +185,25 @@ class Audit:
             suspects = sorted(links, key=lambda index: -links[index] * strengths[index]) if column.attribute else []
             column.is_linked, column.unseen = bool(links), traces.unseen(basis)
             tried.append(suspects[:CARRIERS_TRIED])
-            trials += [Trial(subjects, {**column.neutral.donors, **moves} if links else {}), Trial(subjects, sham)]
-            trials += [Trial(subjects, {index: moves[index]}) for index in tried[-1]]
-        outcomes = iter(self.bench.run(trials))
+            whole, singles = {**column.neutral.donors, **moves} if links else {}, ({i: moves[i]} for i in tried[-1])
+            trials += [(subjects, Change(rows, donors)) for donors in (whole, sham, *singles)]
+        outcomes = self._moved(trials)
         for column, suspects in zip(columns, tried, strict=True):
             total, column.placebo = next(outcomes), next(outcomes)
             column.total = total if column.is_linked else column.direct
             column.carried = {self.features[index]: next(outcomes) for index in suspects}
 
-    def interactions(self) -> tuple[dict[tuple[str, str], Floats], Mass]:
+    def interactions(self) -> tuple[dict[tuple[str, str], Floats], Weights]:
         """For each pair, the squared part of their joint effect that is not the sum of their separate effects."""
         subjects = self._subjects(self.probed // 3)
         chosen = sorted(c.index or 0 for c in self.strongest_inputs()[: self.options.interactions])
         donors = {index: self._neutral(index, subjects).donors[index] for index in chosen}
         pairs = list(combinations(chosen, 2))
         sets = [*((index,) for index in chosen), *pairs]
-        outcomes = self.bench.run([Trial(subjects, {index: donors[index] for index in each}) for each in sets])
+        outcomes = self._moved([(subjects, Change(subjects.rows, {i: donors[i] for i in each})) for each in sets])
         moved = {each: outcome.difference for each, outcome in zip(sets, outcomes, strict=True)}
-        # Four independent draws of the joint term enter the contrast, and the yardstick is twice the variance.
+        # Four independent draws of the joint term enter the contrast, and the spread is twice the variance.
         return {
             (self.features[a], self.features[b]): ((moved[a, b] - moved[a,] - moved[b,]) ** 2).sum(axis=-1) / 2
             for a, b in pairs
-        }, subjects.mass
+        }, subjects.weights

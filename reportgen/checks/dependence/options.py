@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from reportgen.checks.coded_sample import LEAST_ROWS
-from reportgen.results import Metric
-from reportgen.spec.limits import CheckOptions
+from reportgen.core.metrics import derived_metric
+from reportgen.core.registry import Check
+from reportgen.spec.limits import LEAST_ROWS, CheckOptions
 
 
 class DependenceOptions(CheckOptions):
@@ -30,49 +30,61 @@ class DependenceOptions(CheckOptions):
     """Measure the interaction of every pair among this many of the strongest inputs."""
 
 
-def _distance(title: str, meaning: str) -> Metric:
-    return Metric(title, "share", meaning, additive=False)
-
-
-def _shift(title: str, meaning: str) -> Metric:
-    return Metric(title, "amount", meaning, "size", additive=False)
-
-
 METRICS = {
-    "direct": _distance(
+    "direct": derived_metric(
         "Direct dependence",
+        "share",
         "How far the output moves when one column alone is neutralised. At 100% it moves as far as the outputs of two "
         "people picked at random lie apart. Distances are squared.",
     ),
-    "total": _distance(
-        "Total dependence", "As direct dependence, when the column’s trace is also taken out of the other inputs."
+    "total": derived_metric(
+        "Total dependence",
+        "share",
+        "As direct dependence, when the column’s trace is also taken out of the other inputs.",
     ),
-    "placebo": _distance(
-        "Placebo", "The total dependence found for a shuffled copy of the column, on which nothing can depend."
+    "placebo": derived_metric(
+        "Placebo", "share", "The total dependence found for a shuffled copy of the column, on which nothing can depend."
     ),
-    "direct_changes": _distance(
-        "Decisions changed directly", "The share of decisions that change when one column alone is neutralised."
+    "direct_changes": derived_metric(
+        "Decisions changed directly",
+        "share",
+        "The share of decisions that change when one column alone is neutralised.",
     ),
-    "total_changes": _distance(
-        "Decisions changed", "The share of decisions that change when a column and its trace are both neutralised."
+    "total_changes": derived_metric(
+        "Decisions changed",
+        "share",
+        "The share of decisions that change when a column and its trace are both neutralised.",
     ),
-    "placebo_changes": _distance("Decisions changed by the placebo", "The same, for a shuffled copy of the column."),
-    "carried": _distance(
-        "Carried dependence", "How far the output moves when an attribute’s trace is taken out of one input only."
+    "placebo_changes": derived_metric(
+        "Decisions changed by the placebo", "share", "The same, for a shuffled copy of the column."
     ),
-    "interaction": _distance(
-        "Interaction", "The share of the output’s variance that two inputs give together and neither gives alone."
+    "carried": derived_metric(
+        "Carried dependence",
+        "share",
+        "How far the output moves when an attribute’s trace is taken out of one input only.",
     ),
-    "direct_shift": _shift("Direct shift", "What a group’s average score gains from the attribute as an input."),
-    "indirect_shift": _shift(
-        "Indirect shift", "What a group’s average score gains from the attribute’s trace in the other inputs."
+    "interaction": derived_metric(
+        "Interaction",
+        "share",
+        "The share of the output’s variance that two inputs give together and neither gives alone.",
     ),
-    "total_shift": _shift("Total shift", "The direct and indirect shifts together. Below 0, the group loses."),
-    "selection_shift": Metric(
+    "direct_shift": derived_metric(
+        "Direct shift", "amount", "What a group’s average score gains from the attribute as an input.", "size"
+    ),
+    "indirect_shift": derived_metric(
+        "Indirect shift",
+        "amount",
+        "What a group’s average score gains from the attribute’s trace in the other inputs.",
+        "size",
+    ),
+    "total_shift": derived_metric(
+        "Total shift", "amount", "The direct and indirect shifts together. Below 0, the group loses.", "size"
+    ),
+    "selection_shift": derived_metric(
         "Shift in selection",
         "points",
         "How much more often a group gets the favourable decision than it would without the attribute and its trace.",
         "size",
-        additive=False,
     ),
 }
+CHECK = Check("dependence", "Dependence", "dependence", METRICS, DependenceOptions)

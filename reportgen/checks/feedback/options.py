@@ -1,17 +1,28 @@
-"""The feedback check's options."""
+"""The feedback check's options and metrics."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
+from reportgen.core.metrics import LABELS, derived_metric
+from reportgen.core.registry import Check
+from reportgen.results import Metric
 from reportgen.spec.answers import Answer, Answers
 from reportgen.spec.base import Text
 from reportgen.spec.limits import CheckOptions
 
-if TYPE_CHECKING:
-    pass
+METRICS = {
+    "recorded_rate": Metric("Recorded rate", "share", "The share recorded with the outcome.", reveals=LABELS),
+    "recorded_mean": Metric("Recorded mean", "amount", "The average recorded outcome.", reveals=LABELS),
+    "allocation_share": derived_metric(
+        "Simulated share of attention",
+        "share",
+        "In a simulation of two groups of equal size, the share of attention on the one that starts with more records.",
+    ),
+    "allocation_ratio": derived_metric(
+        "Simulated attention ratio", "ratio", "That group’s simulated attention divided by the other’s."
+    ),
+}
 
 
 class FeedbackOptions(CheckOptions, Answers):
@@ -35,3 +46,6 @@ class FeedbackOptions(CheckOptions, Answers):
     """Under the top-ranked rule, the share that goes to the leading group before the rest is shared in proportion."""
     exploration: float = Field(0.2, gt=0, le=1)
     """Under exploration, the share that is spread evenly, whatever the records say."""
+
+
+CHECK = Check("feedback", "Feedback loops", "monitoring", METRICS, FeedbackOptions)

@@ -1,26 +1,109 @@
-"""Attacks that guess, from the model's output for a person, whether it was trained on them."""
+"""Attacks that guess, from the model's output for a person, whether it was trained on them.
 
-from __future__ import annotations
+A leak is told from a shift by running the same attack on a stand-in model that saw none of the people it scores. If
+test rows are merely harder than training rows, it works as well there. If the model remembers its rows, it does not.
+"""
 
-from dataclasses import dataclass
+import math
+import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from reportgen.stats.attacks import attack_auc, balanced_accuracy, best_threshold, learnt_odds, order_of
-from reportgen.stats.estimates import Estimate
-from reportgen.stats.mass import Bools, Floats, Ints, Mass
+from reportgen.data.groups import Cells
+from reportgen.data.inputs import Inputs
+from reportgen.data.task import Task
+from reportgen.stats.estimates import (
+    Bools,
+    Bounds,
+    Estimate,
+    Floats,
+    Ints,
+    Weights,
+    gap,
+    proportion,
+    undefined,
+    weighted_sum,
+    wilson,
+)
 from reportgen.stats.paired import auc_difference
-
-if TYPE_CHECKING:
-    from reportgen.inputs.task import Task
+from reportgen.stats.ranking import CHANCE, Ranking, roc_auc
 
 _BANDS = 16
 _OUTCOME_BANDS = 5
 _FEWEST_TO_LEARN = 100
 # Keeps 1 - 0.9 and 0.1 tied.
 _DIGITS = 12
+
+_FEWEST_FALSE_ALARMS = 3
+_PRIOR_ROWS = 20
+
+LEAST_EXCESS = 0.02
+_SHIFT_ALLOWANCE = 0.25
+_FIT_CELLS = 100_000
+_STAND_IN_BANDS, _CATEGORIES = 200, 30
+
+
+def order_of(signal: Floats, is_member: Bools) -> Ranking:
+    return Ranking.of(signal, is_member, Weights.of_rows(np.ones(len(signal))))
+
+
+def attack_auc(signal: Floats, is_member: Bools) -> Estimate:
+    order = order_of(signal, is_member)
+    return roc_auc(order) if order.rarer else undefined("it needs both members and non-members", order.people)
+
+
+def _curve(order: Ranking) -> tuple[Floats, Floats]:
+    """The false and true positive rates as the threshold falls."""
+    false, true = (np.r_[0, np.cumsum(side.n[::-1])] / side.people for side in (order.negatives, order.positives))
+    return false, true
+
+
+def best_threshold(order: Ranking) -> float:
+    """The signal at or above which calling people members is most accurate."""
+    false, true = _curve(order)
+    return float(order.scores[::-1][np.argmax((true - false)[1:])])
+
+
+def balanced_accuracy(is_called: Bools, is_member: Bools) -> Estimate:
+    sides = [
+        proportion(int((is_called[side] == truth).sum()), int(side.sum()))
+        for side, truth in ((is_member, True), (~is_member, False))
+    ]
+    return replace(weighted_sum([(0.5, side) for side in sides], len(is_member)), fewest=min(side.n for side in sides))
+
+
+def tpr_at(order: Ranking, fpr: float) -> Estimate:
+    """Ties are broken at random. The interval allows for doubt about the threshold as well as about the members."""
+    members, others = order.positives.people, order.negatives.people
+    if others * fpr < _FEWEST_FALSE_ALARMS - 1e-9 or not members:
+        return undefined(f"it needs at least {math.ceil(_FEWEST_FALSE_ALARMS / fpr):,} non-members", members)
+    false, true = _curve(order)
+    value = float(np.interp(fpr, false, true))
+
+    def bounds(z: float) -> Bounds:
+        low, high = wilson(value, members, members).interval(z)
+        stricter, looser = np.interp(wilson(fpr, others, others).interval(z), false, true)
+        return max(value - math.hypot(value - low, value - stricter), 0), min(
+            value + math.hypot(high - value, looser - value), 1
+        )
+
+    return Estimate(value, members, bounds)
+
+
+def learnt_odds(bands: Ints, kinds: Ints, is_member: Bools, learn_on: Bools) -> Floats:
+    """Each row's odds of membership, from the `learn_on` rows of its band and kind, shrunk towards its band's."""
+
+    def share(codes: Ints, prior: Floats | float) -> Floats:
+        hits, rows = (np.bincount(codes, among, codes.max() + 1)[codes] for among in (is_member & learn_on, learn_on))
+        return np.asarray((hits + _PRIOR_ROWS * prior) / (rows + _PRIOR_ROWS))
+
+    overall = (float(is_member[learn_on].sum()) + 1) / (float(learn_on.sum()) + 2)
+    chance = share(bands * (kinds.max() + 1) + kinds, share(bands, overall))
+    return np.asarray(chance / (1 - chance) * (1 - overall) / overall)
 
 
 def class_scores(score: Floats | None, decision: Ints | None, task: Task) -> Floats:
@@ -86,8 +169,8 @@ class Attacks:
     def strongest(self) -> str:
         """The usual attack, unless another clearly beats it on the tuning rows."""
         (usual, baseline), *others = ((name, signal[self.tunes]) for name, signal in self.signals.items())
-        truth, mass = self.is_member[self.tunes], Mass.of_rows(np.ones(self.tunes.sum()))
-        leads = {name: auc_difference(signal, baseline, truth, mass).interval()[0] for name, signal in others}
+        truth, weights = self.is_member[self.tunes], Weights.equal(self.tunes.sum())
+        leads = {name: auc_difference(signal, baseline, truth, weights).interval()[0] for name, signal in others}
         return max((name for name in leads if leads[name] > 0), key=lambda name: leads[name], default=usual)
 
     def scored(self, name: str) -> Bools:
@@ -102,3 +185,155 @@ class Attacks:
         signal, tunes = self.signals[name], self.tunes
         threshold = best_threshold(order_of(signal[tunes], self.is_member[tunes]))
         return balanced_accuracy(signal[~tunes] >= threshold, self.is_member[~tunes])
+
+
+def outputs_of(score: Floats | None, decision: Ints | None, task: Task) -> Floats:
+    return score if task.kind == "regression" and score is not None else class_scores(score, decision, task)
+
+
+def levels(cells: pd.Series, most: int) -> Ints:
+    """At most `most` codes: bands of a number, or the commonest values and then all the rest."""
+    is_ordered = cells.dtype.kind in "iufM"
+    codes = pd.factorize(cells, sort=is_ordered, use_na_sentinel=False)[0]
+    if is_ordered and codes.max() >= most:
+        codes = np.searchsorted(np.quantile(codes, np.arange(1, most) / most), codes)
+    else:
+        codes = np.minimum(np.argsort(np.argsort(-np.bincount(codes), kind="stable")), most - 1)[codes]
+    return np.asarray(np.unique(codes, return_inverse=True)[1], np.int64)
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return None if first is None or second is None else np.concatenate([first, second])
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    members: Cells
+    others: Cells
+    overlap: int
+    """Test rows that were set aside because their person is also in the training table."""
+
+    @property
+    def has_labels(self) -> bool:
+        return self.members.label is not None and self.others.label is not None
+
+    def both(self) -> Cells:
+        """Members first. It has no columns, and its groups are those that both tables have."""
+
+        a, b = self.members, self.others
+        label, decision, score = map(_joined, (a.label, a.decision, a.score), (b.label, b.decision, b.score))
+        groups = {name: np.r_[codes, b.groups[name]] for name, codes in a.groups.items() if name in b.groups}
+        size = len(a) + len(b)
+        return Cells(Weights.equal(size), label, decision, score, groups, pd.DataFrame(), np.arange(size))
+
+    def attacks(self, outputs: Floats) -> Attacks:
+        return Attacks(outputs, self.both().label, np.arange(len(outputs)) < len(self.members))
+
+
+@dataclass(frozen=True)
+class Excess:
+    """How much better the attack does on the audited model than on the stand-in."""
+
+    estimate: Estimate
+    allowance: float
+    """A stand-in is never quite the audited model, and the larger the shift, the more that matters."""
+
+    @property
+    def is_leak(self) -> bool:
+        return self.estimate.interval()[0] > self.allowance
+
+    @property
+    def is_shift(self) -> bool:
+        return not self.is_leak and self.estimate.interval()[1] < self.allowance + LEAST_EXCESS
+
+
+def _banded(frame: pd.DataFrame) -> Floats:
+    columns = [
+        levels(cells, _STAND_IN_BANDS if cells.dtype.kind in "iufM" else _CATEGORIES) for _, cells in frame.items()
+    ]
+    return np.column_stack(columns).astype(float)
+
+
+def _linear(frame: pd.DataFrame) -> Floats:
+    columns = []
+    for _, cells in frame.items():
+        if cells.dtype.kind in "iuf":
+            values = np.ma.masked_invalid(cells.to_numpy(float, na_value=np.nan))
+            columns.append(np.ma.filled((values - values.mean()) / values.std(), 0))
+        else:
+            codes = levels(cells, 10)
+            columns.append(np.eye(codes.max() + 1)[codes])
+    return np.column_stack(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    inputs: Inputs
+    rows: Samples
+    audited: Attacks
+
+    @cached_property
+    def features(self) -> list[str]:
+        """None of them if there are no outcomes to learn."""
+        tables = self.rows.members.source, self.rows.others.source
+        return [name for name in self.inputs.features if self.rows.has_labels and all(name in t for t in tables)]
+
+    @cached_property
+    def attacks(self) -> Attacks:
+        """On boosted trees or a linear model, whichever shows more of the shift."""
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+        from sklearn.linear_model import LogisticRegression, Ridge
+
+        if not self.features:
+            # Equal outputs still let the learned attack see a shift in the outcomes.
+            return self.rows.attacks(np.zeros(self.audited.outputs.shape))
+        frame = pd.concat([side.frame[self.features] for side in (self.rows.members, self.rows.others)])
+        is_regression = self.inputs.task.kind == "regression"
+        trees = (HistGradientBoostingRegressor if is_regression else HistGradientBoostingClassifier)(
+            max_iter=40,
+            learning_rate=0.2,
+            max_leaf_nodes=12,
+            l2_regularization=5.0,
+            early_stopping=False,
+            categorical_features=[dtype.kind not in "iufM" for dtype in frame.dtypes],
+            random_state=0,
+        )
+        line = Ridge() if is_regression else LogisticRegression(max_iter=50)
+        candidates = self._cross_fitted(trees, _banded(frame)), self._cross_fitted(line, _linear(frame))
+        return max(candidates, key=lambda attacks: attacks.auc(self.audited.strongest).value or 0)
+
+    def _cross_fitted(self, model: Any, design: Floats) -> Attacks:
+        from sklearn.exceptions import ConvergenceWarning
+        from threadpoolctl import threadpool_limits
+
+        outputs, label = np.zeros(self.audited.outputs.shape), np.asarray(self.audited.label)
+        fold = self.inputs.random("membership folds").permutation(len(label)) % 2 == 0
+        # On so few rows, threads spend longer waiting for each other than working.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for scored in (fold, ~fold):
+                learn = np.flatnonzero(self.audited.is_member & ~scored)[: max(_FIT_CELLS // len(self.features), 1_000)]
+                if len(np.unique(label[learn])) < 2:
+                    continue
+                model.fit(design[learn], label[learn])
+                if outputs.ndim == 1:
+                    outputs[scored] = model.predict(design[scored])
+                else:
+                    outputs[np.ix_(scored, model.classes_.astype(int))] = model.predict_proba(design[scored])
+        return self.rows.attacks(outputs)
+
+    def _signals(self, among: Bools | None) -> tuple[Floats, Floats, Bools]:
+        name = self.audited.strongest
+        rows = self.audited.scored(name) if among is None else self.audited.scored(name) & among
+        return self.audited.signals[name][rows], self.attacks.signals[name][rows], self.audited.is_member[rows]
+
+    def excess_auc(self, among: Bools | None = None) -> Excess:
+        own, theirs, is_member = self._signals(among)
+        shift = abs((attack_auc(theirs, is_member).value or 0) - CHANCE)
+        excess = auc_difference(own, theirs, is_member, Weights.equal(len(own)))
+        return Excess(excess, LEAST_EXCESS + _SHIFT_ALLOWANCE * shift)
+
+    def excess_tpr(self, fpr: float) -> Excess:
+        """The tail is where two models differ most, so the audited one must double the stand-in's figure."""
+        *signals, is_member = self._signals(None)
+        own, theirs = (tpr_at(order_of(np.asarray(signal, float), is_member), fpr) for signal in signals)
+        return Excess(gap(own, theirs), LEAST_EXCESS + (theirs.value or 0))

@@ -4,28 +4,20 @@ The baseline learns the guess from test rows alone. The attack (after Fredrikson
 about each candidate value, and favours those under which the model gets the person's outcome right.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from reportgen.checks.base import Reading, Screen, Sheet
-from reportgen.checks.deciding import input_name
-from reportgen.checks.membership.attacks import fit_of
-from reportgen.checks.membership.rows import Rows, levels, outputs_of
-from reportgen.deferred import pd
-from reportgen.results import Row, row
-from reportgen.stats.anonymity import one_of_each
-from reportgen.stats.estimates import proportion
-from reportgen.stats.mass import Floats, Ints, Mass
+from reportgen.analysis.perturbation import Change, Probe
+from reportgen.checks.membership import report
+from reportgen.checks.membership.attacks import Samples, fit_of, levels, outputs_of
+from reportgen.core.result import CheckResult
+from reportgen.data.coding import one_of_each
+from reportgen.data.inputs import Inputs
+from reportgen.stats.estimates import Floats, Ints, Weights, proportion
 from reportgen.stats.paired import rate_difference
-from reportgen.wording import figure
-
-if TYPE_CHECKING:
-    from reportgen.inputs.bundle import Inputs
-    from reportgen.inputs.probe import Probe
 
 SERIOUS_GAIN = 0.1
 _TARGETS, _KNOWN, _FEWEST = 1_500, 3_000, 60
@@ -58,18 +50,15 @@ def _evidence(inputs: Inputs, probe: Probe, name: str, secret: Ints, label: Floa
     """For each target and candidate value, how well the model's answer suits the target's outcome, as a log."""
     # One row stands for each candidate, chosen without regard to the target.
     candidates = one_of_each(secret)
-    picks = probe.unchanged(np.repeat(np.arange(len(label)), len(candidates)))
-    picks[:, probe.features.index(name)] = np.tile(candidates, len(label))
-    found = probe.predict(picks, decide=False)
+    donors = {probe.features.index(name): np.tile(candidates, len(label))}
+    (found,) = probe.after([Change(np.arange(len(label)).repeat(len(candidates)), donors)], decide=False)
     fit = fit_of(outputs_of(found.score, found.decision, inputs.task), np.repeat(label, len(candidates)))
     is_chance = inputs.task.is_probability and inputs.task.kind != "regression"
     evidence = np.log(np.maximum(fit, 1e-6)) if is_chance else fit / (fit.std() or 1)
     return np.asarray(evidence.reshape(len(label), len(candidates)))
 
 
-def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Iterator[tuple[Reading, Row]]:
-    """For each hidden input, the gain and its line of the table."""
-    from reportgen.inputs.probe import Probe
+def infer(result: CheckResult, inputs: Inputs, rows: Samples, names: Sequence[str]) -> None:
 
     members, others = rows.members[:_TARGETS], rows.others[:_KNOWN]
     if (
@@ -78,8 +67,8 @@ def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Ite
         or others.label is None
         or min(len(members), len(others)) < _FEWEST
     ):
-        message = f"Attribute inference needs `model.path`, and the outcomes of {_FEWEST} rows in both train and test."
-        sheet.cannot_assess("inference_gain", inputs.why_no_predictor(message), holds_release=False)
+        message = inputs.why_no_predictor(report.NO_INFERENCE.format(_FEWEST))
+        result.cannot_assess("inference_gain", message, holds_release=False)
         return
     pool = pd.concat([side.frame[list(inputs.features)] for side in (members, others)], ignore_index=True)
     probe, targets = Probe(inputs.predictor, pool), len(members)
@@ -92,25 +81,8 @@ def infer(sheet: Sheet, inputs: Inputs, rows: Rows, names: Sequence[str]) -> Ite
         evidence = _evidence(inputs, probe, name, secret, members.label)
         hits = [(prior + trust * evidence).argmax(axis=1) == secret[:targets] for trust in _TRUST]
         without, aided = hits[0][~tunes], max(hits, key=lambda hit: hit[tunes].sum())[~tunes]
-        change = rate_difference(aided, without, Mass.of_rows(np.ones(len(aided))))
-        size = figure(change.value or 0, "points")
-        says = (
-            "the model changes an attacker’s success at guessing a training member’s "
-            f"{input_name(inputs, name)} by {size}"
-        )
-        baseline, attack = (
-            sheet.add(
-                "inference_accuracy",
-                proportion(int(hit.sum()), len(hit)),
-                dataset="train",
-                feature=name,
-                variant=variant,
-                aside=bool(variant),
-            )
-            for hit, variant in ((without, "without the model"), (aided, None))
-        )
-        gain = sheet.add("inference_gain", change, dataset="train", feature=name, says=says)
-        sheet.screens.append(
-            Screen(gain, max=SERIOUS_GAIN, advice="Remove that input, or limit who can query the model.")
-        )
-        yield gain, row(name, baseline.bare, attack.bare, gain.cell)
+        change = rate_difference(aided, without, Weights.equal(len(aided)))
+        add, says = partial(result.add, dataset="train", feature=name), report.GAIN.format(inputs.called(name))
+        for hit, variant in ((without, "without the model"), (aided, None)):
+            add("inference_accuracy", proportion(int(hit.sum()), len(hit)), variant=variant, aside=bool(variant))
+        result.alert(add("inference_gain", change, says=says), report.INFERRED, max=SERIOUS_GAIN)

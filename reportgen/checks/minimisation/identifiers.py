@@ -1,13 +1,12 @@
 """Recognise columns that identify people, or that may be special-category data, by their names and values."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reportgen.deferred import pd
-from reportgen.values import as_text
+import pandas as pd
+
+from reportgen.text.values import as_text
 
 _FEWEST_VALUES = 5
 _MOST_VALUES = 200

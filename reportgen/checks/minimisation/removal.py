@@ -4,32 +4,28 @@ Two copies of one fact can each go alone but not both, so the claim is always te
 the inputs in order; others test how far down that order the cuts can go.
 """
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reportgen.stats.estimates import Estimate, mean, moments, normal, rate, weighted_sum, z_for
-from reportgen.stats.mass import Ints
+from reportgen.analysis.perturbation import Change, Probe
+from reportgen.analysis.refitting import Refitter, blinded
+from reportgen.data.groups import Cells
+from reportgen.data.inputs import Inputs
+from reportgen.data.predictor import Prediction, Predictor
+from reportgen.data.task import Task
+from reportgen.stats.estimates import Estimate, Ints, mean, moments, normal, rate, weighted_sum, z_for
 from reportgen.stats.paired import auc_difference, rate_difference
-
-if TYPE_CHECKING:
-    from reportgen.inputs.bundle import Inputs
-    from reportgen.inputs.predictor import Prediction, Predictor
-    from reportgen.inputs.tally import Tally
-    from reportgen.inputs.task import Task
 
 FEWEST = 100
 _ORDERING_CALLS = 28_000
 
 # The model's output for each of some sets of inputs, given by position, when that set is taken away.
-Without = Callable[["Tally", Sequence[Sequence[int]]], list["Prediction"]]
+Without = Callable[["Cells", Sequence[Sequence[int]]], list["Prediction"]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,8 @@ class Removal:
     scale: str
     is_unsettled: bool
     """Whether the next input stays only because the rows are too few to tell."""
+    ordered_on: int
+    is_by_refitting: bool
 
 
 def _allowing_for_one(cost: Estimate) -> Estimate:
@@ -54,68 +52,48 @@ def _decided(found: Prediction) -> Ints | None:
     return found.decision
 
 
-def _cost(people: Tally, before: Prediction, after: Prediction, task: Task) -> tuple[str, Estimate]:
+def _cost(people: Cells, before: Prediction, after: Prediction, task: Task) -> tuple[str, Estimate]:
     """Where there are no outcomes, the model's own answers take their place."""
-    label, mass, was, now = people.label, people.mass, _decided(before), _decided(after)
+    label, weights, was, now = people.label, people.weights, _decided(before), _decided(after)
     if before.score is not None and after.score is not None:
         if task.kind == "binary" and label is not None:
-            return "ROC AUC", _allowing_for_one(auc_difference(before.score, after.score, np.asarray(label == 1), mass))
+            return "ROC AUC", _allowing_for_one(
+                auc_difference(before.score, after.score, np.asarray(label == 1), weights)
+            )
         if task.kind == "regression" or was is None:
             truth, scale = (before.score, "R² against its present scores") if label is None else (label, "R²")
             worse = (after.score - truth) ** 2 - (before.score - truth) ** 2
-            return scale, _allowing_for_one(mean(worse / (moments(truth, mass)[1] or 1), mass))
+            return scale, _allowing_for_one(mean(worse / (moments(truth, weights)[1] or 1), weights))
     assert was is not None and now is not None
     if label is None:
-        return "agreement with its present decisions", rate(was != now, mass)
-    was_right, is_right = ((task.cut.is_positive(d) if task.kind == "binary" else d) == label for d in (was, now))
-    return "accuracy", rate_difference(was_right, is_right, mass)
+        return "agreement with its present decisions", rate(was != now, weights)
+    was_right, is_right = (task.predicted(d) == label for d in (was, now))
+    return "accuracy", rate_difference(was_right, is_right, weights)
 
 
-def by_shuffling(predictor: Predictor, pool: Tally) -> Without:
+def by_shuffling(predictor: Predictor, pool: Cells) -> Without:
     """Each person is given the next person's values, which says as little about them as no value would."""
-    from reportgen.inputs.predictor import Prediction
-    from reportgen.inputs.probe import Probe
-
     probe = Probe(predictor, pool.source)
 
-    def without(people: Tally, sets: Sequence[Sequence[int]]) -> list[Prediction]:
-        picks = np.tile(probe.unchanged(people.positions), (len(sets), 1, 1))
-        for each, columns in zip(picks, sets, strict=True):
-            each[:, list(columns)] = np.roll(people.positions, 1)[:, None]
-        found = probe.predict(picks.reshape(-1, len(probe.features)))
-        parts: list[Any] = [
-            [None] * len(sets) if a is None else np.split(a, len(sets)) for a in (found.score, found.decision)
-        ]
-        return list(map(Prediction, *parts))
+    def without(people: Cells, sets: Sequence[Sequence[int]]) -> list[Prediction]:
+        rows = people.positions
+        return list(probe.after(Change(rows, dict.fromkeys(columns, np.roll(rows, 1))) for columns in sets))
 
     return without
 
 
-def by_refitting(inputs: Inputs, rows: int) -> Without:
+def by_refitting(inputs: Inputs, refitter: Refitter, train: Cells) -> Without:
     """A copy is fitted with the inputs held at one value, so that the others can take over their work."""
-    from reportgen.inputs.refitting import CannotRefit, Refitter
+    frame, weights = train.frame[list(inputs.features)], refitter.weights_for(inputs, train)
 
-    refitter, features = Refitter.of(inputs), inputs.features
-    train = inputs.sample(inputs.train, rows).labelled if inputs.train else None
-    if train is None or train.label is None or len(train) < FEWEST:
-        raise CannotRefit(f"It needs `data.train`, with the outcomes of at least {FEWEST} rows.")
-    frame, label = train.frame[list(features)], train.label
-    weights = train.mass.w if inputs.spec.data.weight and refitter.takes_weights else None
-    fixed = {name: frame[name].notna().to_numpy().argmax() for name in features}
-
-    def predict(people: Tally, columns: Sequence[int]) -> Prediction:
-        known, asked = (
-            table.assign(
-                **{features[j]: frame[features[j]].take([fixed[features[j]]] * len(table)).array for j in columns}
-            )
-            for table in (frame, people.frame)
-        )
-        return refitter.fit(known, label, weights=weights).predict(asked)
+    def predict(people: Cells, columns: Sequence[int]) -> Prediction:
+        known, asked = (blinded(table, frame.columns[list(columns)], frame) for table in (frame, people.frame))
+        return refitter.fit(known, np.asarray(train.label), weights=weights).predict(asked)
 
     return lambda people, sets: [predict(people, columns) for columns in sets]
 
 
-def search(inputs: Inputs, people: Tally, without: Without, tolerance: float, *, refits: bool) -> Removal:
+def least_useful(inputs: Inputs, people: Cells, without: Without, tolerance: float, *, refits: bool) -> Removal:
     size, task = len(inputs.features), inputs.task
     ordering = len(people) // 3 if refits else min(len(people) // 3, max(_ORDERING_CALLS // size, FEWEST))
     first, rest = people[:ordering], people[ordering:]
@@ -134,9 +112,4 @@ def search(inputs: Inputs, people: Tally, without: Without, tolerance: float, *,
     going = bisect_left(range(1, size + 1), True, key=is_costly)
     scale, cost = cost_of(max(going, 1))
     is_unsettled = going < size and not (cost_of(going + 1)[1].value or 0) > tolerance
-    return Removal([inputs.features[j] for j in order[:going]], cost, scale, is_unsettled)
-
-
-def sample(inputs: Inputs, rows: int) -> Tally:
-    people = inputs.sample(inputs.test, rows)
-    return people.labelled if len(people.labelled) >= FEWEST else replace(people, label=None)
+    return Removal([inputs.features[j] for j in order[:going]], cost, scale, is_unsettled, ordering, refits)

@@ -1,20 +1,84 @@
-"""The monitoring check's options, and the plan."""
+"""The monitoring check's options and metrics. Those that it shares with other checks keep their names."""
 
-from datetime import date
-from typing import Annotated, Literal, Self
+from dataclasses import replace
+from typing import Literal, Self
 
-from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from reportgen.checks.monitoring.metrics import WATCHABLE
+from reportgen.core.metrics import (
+    BLANK_SHARE,
+    BY_GROUP,
+    GROUP_METRICS,
+    OUTCOME_METRICS,
+    RECALL,
+    WITH_GAP,
+    WITH_RATIO,
+    derived_metric,
+)
+from reportgen.core.registry import Check
 from reportgen.errors import suggest
-from reportgen.results import Key
+from reportgen.results import Metric
 from reportgen.spec.answers import is_blank
 from reportgen.spec.base import OneOrMore, Text
-from reportgen.spec.limits import CheckOptions, Limit
-from reportgen.values import match_key
+from reportgen.spec.limits import Limit, PeriodOptions
+from reportgen.text.words import in_sentence
 
-Calendar = Literal["day", "week", "month", "quarter", "year"]
-FEWEST_ROWS = 10
+_PSI = "by the population stability index (PSI). By convention, under 0.1 is little and over 0.25 is a lot."
+_COMPARED = [name for name in BY_GROUP if name != "scoring_rate"]
+
+# Each metric that compares a group with the reference group, and the figure that it compares.
+COMPARES = {
+    **{f"{name}_gap": name for name in _COMPARED if name in WITH_GAP},
+    **{f"{name}_ratio": name for name in _COMPARED if name in WITH_RATIO},
+    "standardised_bias_gap": "bias",
+}
+DRIFT = {
+    "drift": derived_metric("Drift", "number", f"How far an input’s values have moved, {_PSI}"),
+    "score_drift": derived_metric("Score drift", "number", f"How far the model’s output has moved, {_PSI}"),
+    "mix_drift": derived_metric("Drift in the group mix", "number", f"How far the groups’ shares have moved, {_PSI}"),
+}
+WATCHABLE = {
+    **DRIFT,
+    "moved_share": derived_metric(
+        "Share moved",
+        "share",
+        "The share of people whose value of an input would have to change band to undo its drift.",
+    ),
+    "missing_share": replace(BLANK_SHARE, title="Blank share"),
+    "new_category_share": Metric(
+        "Share of new categories", "share", "The share of people with a category that the earlier tables never had."
+    ),
+    "people": GROUP_METRICS["people"],
+    **OUTCOME_METRICS,
+    "recall": RECALL,
+    **{name: GROUP_METRICS[name] for name in (*_COMPARED, "impact_ratio", *COMPARES)},
+    "gap_widening": derived_metric(
+        "Widening of the gap",
+        "points",
+        "How much the gap between a group and the reference group grew from the first period to the last, on a "
+        "straight line through all of them. Below 0, it closed.",
+    ),
+}
+HEADLINES = ("selection_rate", "roc_auc", "accuracy", "rmse")
+
+METRICS = {
+    **WATCHABLE,
+    "plan_items": Metric("Plan items", "count", "The number of things that the plan watches.", "lower", headcount=True),
+    **{
+        f"proposed_{name}": derived_metric(
+            f"Proposed threshold on {in_sentence(WATCHABLE[name].title)}",
+            WATCHABLE[name].unit,
+            "A starting point for a monitoring plan, from the test data’s own variation. Nobody has adopted it.",
+        )
+        for name in ("drift", "score_drift", "impact_ratio", *HEADLINES)
+    },
+    **{
+        f"{name}_at_release": replace(
+            WATCHABLE[name], title=f"{WATCHABLE[name].title} at release", meaning="The same figure in the test data."
+        )
+        for name in HEADLINES
+    },
+}
 
 
 class PlanItem(Limit):
@@ -51,34 +115,18 @@ class PlanItem(Limit):
         return {name: value for name, value in super().selectors.items() if name in Limit.model_fields}
 
 
-class MonitoringOptions(CheckOptions):
+class MonitoringOptions(PeriodOptions):
     """Drift, decisions and performance in the production table, period by period, and the plan for watching them."""
 
-    period: Calendar | Annotated[int, Field(ge=FEWEST_ROWS)] | None = None
-    """`day`, `week`, `month`, `quarter`, `year`, or a number of rows. The default is months, unless the dates span
-    under three of them or over 36."""
     reference: Literal["test", "train"] = "test"
     """The table from which inputs and the group mix are said to drift."""
-    maturity_days: int | None = Field(None, ge=0, le=36_500)
-    """How long an outcome takes to be final. Outcomes of younger decisions are left out."""
-    as_of: date | None = None
-    """The day on which outcomes were last collected. The default is the day of the latest decision."""
+
     plan: OneOrMore[PlanItem] = Field(default_factory=list, max_length=40)
     """What is watched, at what threshold, who acts and what they do. Without it, the pack proposes thresholds."""
-
-    @field_validator("period", mode="wrap")
-    @classmethod
-    def _in_one_message(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(value)
-        except ValidationError:
-            raise ValueError(f"Use day, week, month, quarter, year, or a number of rows from {FEWEST_ROWS}") from None
 
     @property
     def asked_for(self) -> set[str]:
         return {*self.limits, *(item.metric for item in self.plan)}
 
 
-def picks(limit: Limit, key: Key) -> bool:
-    found = key.key_fields()
-    return all(found[name] and match_key(found[name]) == match_key(typed) for name, typed in limit.selectors.items())
+CHECK = Check("monitoring", "Monitoring", "monitoring", METRICS, MonitoringOptions)

@@ -1,127 +1,129 @@
-"""The monitoring plan: judged on the production data where one is declared, and otherwise proposed."""
+"""The monitoring plan: its thresholds on the production figures, or thresholds to start one from."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from reportgen.checks.base import Bound, Gap, Reading, Sheet
-from reportgen.checks.deciding import input_name
-from reportgen.checks.monitoring.alerts import bound_of, clearly_broken, excess
-from reportgen.checks.monitoring.metrics import METRICS
-from reportgen.checks.monitoring.options import PlanItem, picks
-from reportgen.checks.monitoring.periods import spoken
-from reportgen.results import Figure, Key, Row, Section, Sentence, Statement, Statements, Table
-from reportgen.stats.estimates import exact
-from reportgen.wording import capital, count, in_sentence, limit_text, quoted
+from reportgen.checks.monitoring.options import METRICS, PlanItem
+from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT, psi_by_chance
+from reportgen.core.fairness import FOUR_FIFTHS
+from reportgen.core.limits import clearly_broken, excess, picks, resolve
+from reportgen.core.result import Bound, CheckResult, Measurement
+from reportgen.data.binning import BINS
+from reportgen.data.inputs import Inputs
+from reportgen.stats.estimates import Estimate, exact, z_for
 
-if TYPE_CHECKING:
-    from reportgen.inputs.bundle import Inputs
+# How far a figure must move from its value at release to be serious. For RMSE, as a share of that value.
+SERIOUS = {"selection_rate": 0.1, "roc_auc": 0.05, "accuracy": 0.05, "rmse": 0.2}
 
-
-def _subject(item: PlanItem) -> str:
-    narrowed = ", ".join(f"{name} {quoted(value)}" for name, value in item.selectors.items())
-    return METRICS[item.metric].title + (f" ({narrowed})" if narrowed else "")
-
-
-def _threshold(item: PlanItem) -> str:
-    metric = METRICS[item.metric]
-    is_size = metric.worse == "size" and item.min is None and (item.max or 0) > 0
-    return limit_text(-(item.max or 0) if is_size else item.min, item.max, metric.unit)
+USUAL_PERIOD_ROWS = 1_000
+_PERIODS_PLANNED = 24
+# A smaller group's ratio swings so much in one period that a threshold to suit it would catch nothing.
+_STEADY_SHARE, _STEADY_ROWS = 0.1, 100
 
 
-def _watched(sheet: Sheet, item: PlanItem) -> list[Reading]:
+def serious_move(released: Measurement, low: float, high: float) -> tuple[float | None, float | None]:
+    """The values that lie a serious step beyond a range."""
+    metric = released.key.metric
+    if metric == "rmse":
+        return None, high * (1 + SERIOUS[metric])
+    return low - SERIOUS[metric], high + SERIOUS[metric] if metric == "selection_rate" else None
+
+
+def drift_alert(inputs: Inputs) -> float:
+    """A test table that differs from the training table was at least tested, so it takes more to matter."""
+    return SOME_DRIFT if inputs.production else MUCH_DRIFT
+
+
+def _watched(result: CheckResult, item: PlanItem) -> list[Measurement]:
     """Everyone's figure where there is one, unless the item names an attribute or a group."""
-    found = [r for r in sheet.readings if r.key.metric == item.metric and picks(item, r.key)]
-    return [reading for reading in found if reading.group is None] or found
+    found = [each for each in result.find(item.metric) if picks(item, each.key)]
+    return [measurement for measurement in found if measurement.group is None] or found
 
 
-def _bounds(sheet: Sheet, item: PlanItem) -> tuple[list[Bound], list[Bound]]:
+def bounds_of(result: CheckResult, item: PlanItem) -> tuple[list[Bound], list[Bound]]:
     """On the whole table, and on its periods."""
-    bounds = [bound_of(reading, [item]) for reading in _watched(sheet, item)]
-    return [b for b in bounds if b.reading.key.period is None], [b for b in bounds if b.reading.key.period]
+    bounds = [resolve(Bound(each), [item]) for each in _watched(result, item)]
+    return [b for b in bounds if b.measurement.key.period is None], [b for b in bounds if b.measurement.key.period]
 
 
-def judge_plan(sheet: Sheet, plan: Sequence[PlanItem], least: int) -> None:
-    """A period is usually too small to prove that it meets a threshold, so it is judged only if it clearly does not."""
-    judged: dict[Reading, list[PlanItem]] = defaultdict(list)
-    planned = {reading for item in plan for reading in _watched(sheet, item)}
+def judge_plan(result: CheckResult, plan: Sequence[PlanItem], least: int) -> list[PlanItem]:
+    """Gives the items that reach no figure. A period is too small to prove a pass, so it is judged only if it fails."""
+    judged: dict[Measurement, list[PlanItem]] = defaultdict(list)
     for item in plan:
-        wholes, periods = _bounds(sheet, item)
-        if not wholes:
-            message = (
-                f"The plan watches {in_sentence(_subject(item))}, but the production data give no such figure. "
-                "measures.csv lists those there are."
-            )
-            key = Key(check=sheet.check, metric=item.metric, dataset="production", **item.selectors)
-            sheet.gaps.append(Gap(key, message))
+        wholes, periods = bounds_of(result, item)
         broken = clearly_broken(periods, least)
         # An average that hides a bad period must not be shown as a pass.
-        failed = {replace(bound.reading.key, period=None) for bound in broken}
-        for bound in (*broken, *(whole for whole in wholes if whole.reading.key not in failed)):
-            judged[bound.reading].append(item)
-    sheet.limits += [bound_of(reading, items) for reading, items in judged.items()]
-    sheet.screens[:] = [screen for screen in sheet.screens if screen.reading not in planned]
+        failed = {replace(bound.measurement.key, period=None) for bound in broken}
+        for bound in (*filter(broken.__contains__, periods), *(b for b in wholes if b.measurement.key not in failed)):
+            judged[bound.measurement].append(item)
+    for bound in (resolve(Bound(measurement), items) for measurement, items in judged.items()):
+        result.limit(bound.measurement, bound.min, bound.max)
+    planned = {each for item in plan for each in _watched(result, item)}
+    result.alerts[:] = [alert for alert in result.alerts if alert.measurement not in planned]
+    return [item for item in plan if not bounds_of(result, item)[0]]
 
 
-def _worst(bounds: Sequence[Bound], least: int) -> Reading | None:
+def worst_of(bounds: Sequence[Bound], least: int) -> Measurement | None:
     """The largest clear breach, or else the estimate nearest to one."""
-    among = clearly_broken(bounds, least) or [bound for bound in bounds if bound.reading.estimate.n >= least] or bounds
-    return max(among, key=excess).reading if among else None
-
-
-def _where(inputs: Inputs, reading: Reading) -> str:
-    key = reading.key
-    what = key.feature and input_name(inputs, key.feature), reading.group.who if reading.group else None, key.label
-    return ", ".join(filter(None, (*what, key.period and spoken(key.period))))
-
-
-def _results(sheet: Sheet, inputs: Inputs, item: PlanItem) -> Row:
-    whole, period = (_worst(bounds, inputs.min_people) for bounds in _bounds(sheet, item))
-    cells: list[str | Figure] = [reading.cell if reading else "–" for reading in (period, whole)]
-    worst = period or whole
-    return (_subject(item), (_where(inputs, worst) if worst else "") or "–", *cells)
-
-
-def declared(sheet: Sheet, inputs: Inputs, plan: Sequence[PlanItem], unit: str) -> Section:
-    sheet.add("plan_items", exact(len(plan), len(plan)), dataset=None)
-    duties = tuple(
-        Statement(
-            _subject(item),
-            "declared",
-            f"{capital(_threshold(item))}, checked every {item.every or unit}. Who acts: {item.owner}. "
-            f"Action: {item.action}",
-            is_plain=True,
-        )
-        for item in plan
+    among = (
+        clearly_broken(bounds, least) or [bound for bound in bounds if bound.measurement.estimate.n >= least] or bounds
     )
-    blocks: list[Table | Statements] = [Statements(duties)]
-    answer = f"The plan watches {count(len(plan), 'thing')}. With no production data, it has not been judged yet."
-    if inputs.production:
-        answer = (
-            f"The plan watches {count(len(plan), 'thing')}. All the production rows together must meet each threshold, "
-            "and no single period may break one beyond doubt."
-        )
-        columns = ("Watched", "Worst case", "Worst period", "All rows")
-        rows = tuple(_results(sheet, inputs, item) for item in plan)
-        note = "Where an item covers several inputs or groups, the worst is shown."
-        blocks.append(Table("The plan against the production data", columns, rows, note, (1.5, 1.5, 1, 1)))
-    return plan_section(
-        answer, blocks, "Whether anyone looked, or acted.", "Keep a record of each alert and what was done."
-    )
+    return max(among, key=excess).measurement if among else None
 
 
-def plan_section(answer: str, blocks: Sequence[Table | Statements], cannot_show: str, next_step: str) -> Section:
-    return Section(
-        id="monitoring-plan",
-        chapter="monitoring",
-        check="monitoring",
-        title="The monitoring plan",
-        question="What is watched after release, at what threshold, and who acts?",
-        answer=(Sentence(answer),),
-        blocks=tuple(blocks),
-        cannot_show=cannot_show,
-        next_step=next_step,
-    )
+def _ends(released: Measurement, rows: float) -> tuple[float | None, float | None]:
+    """The range that a period of `rows` people like those tested seldom leaves, or a serious step if that is more."""
+    estimate, value = released.estimate, released.value or 0.0
+    tested = released.group.rows / released.group.share if released.group else estimate.n
+    stretch = z_for(_PERIODS_PLANNED) / z_for() * math.sqrt(1 + tested / rows)
+    low, high = (value + (end - value) * stretch for end in estimate.interval())
+    floor, ceiling = serious_move(released, value, value) if released.key.metric in SERIOUS else (FOUR_FIFTHS, None)
+    return None if floor is None else min(floor, low), None if ceiling is None else max(ceiling, high)
+
+
+class Proposal(NamedTuple):
+    metric: str
+    attribute: str | None
+    ends: list[Measurement | None]
+
+
+def propose(
+    result: CheckResult, inputs: Inputs, release: Sequence[Measurement], rows: int
+) -> tuple[list[Proposal], list[str]]:
+    """Thresholds for a period of `rows`, and the attributes that get none because they are unequal already."""
+    tested, proposals, unequal = inputs.cells(inputs.test).weights, list[Proposal](), []
+
+    def add(metric: str, ends: Sequence[float | None], basis: Estimate, attribute: str | None = None) -> None:
+        proposals.append(Proposal(metric, attribute, found := []))
+        for side, end in zip(("min", "max"), ends, strict=True):
+            # Two digits are all that a proposal deserves, and too few to give back the figure behind it.
+            threshold = replace(exact(float(f"{end or 0:.2g}"), basis.n), fewest=basis.fewest)
+            is_useful = end is not None and end > 0 and not (METRICS[metric].unit == "share" and end >= 1)
+            found.append(
+                result.add(f"proposed_{metric}", threshold, attribute=attribute, variant=side, aside=True)
+                if is_useful
+                else None
+            )
+
+    for metric, things in (("drift", len(inputs.features)), ("score_drift", int(inputs.spec.model is not None))):
+        if things:
+            chance = psi_by_chance(BINS, rows, tested.effective, z_for(_PERIODS_PLANNED * things))
+            add(metric, (None, max(chance, SOME_DRIFT)), exact(0, tested.people))
+    known = [each for each in release if each.value is not None and each.key.label is None]
+    for each in (m for m in known if m.key.metric in SERIOUS and m.group is None):
+        add(each.key.metric, _ends(each, rows), each.estimate)
+    for name in (attribute.name for attribute in inputs.attributes):
+        ratios = [m for m in known if m.key.metric == "impact_ratio" and m.key.attribute == name]
+        steady = [m for m in ratios if m.group and m.group.share >= _STEADY_SHARE and m.group.rows >= _STEADY_ROWS]
+        # A threshold set under an existing gap would read as approval of it.
+        if any((each.value or 0) < FOUR_FIFTHS for each in steady):
+            unequal.append(name)
+        elif len(steady) > 1:
+            lowest = min(steady, key=lambda each: _ends(each, rows)[0] or 0)
+            add("impact_ratio", _ends(lowest, rows), lowest.estimate, name)
+    return proposals, unequal

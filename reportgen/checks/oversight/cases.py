@@ -1,33 +1,27 @@
 """The production table's reviews and contests, in coded form."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import narwhals as nw
 import numpy as np
+import pandas as pd
 
-from reportgen.checks.monitoring.options import MonitoringOptions
-from reportgen.checks.monitoring.periods import with_maturity
-from reportgen.checks.monitoring.tallies import mature
 from reportgen.checks.oversight.options import OversightOptions
-from reportgen.deferred import nw
+from reportgen.data.coding import BLANK, encode, in_order
+from reportgen.data.dataset import Dataset, check_numbers
+from reportgen.data.groups import Cells, Group
+from reportgen.data.inputs import Inputs
+from reportgen.data.periods import mature, with_maturity
 from reportgen.errors import InputError, Problem, listing
-from reportgen.values import match_key
+from reportgen.spec.limits import PeriodOptions
+from reportgen.stats.estimates import Floats, Ints
+from reportgen.text.values import as_text, match_key
 
-if TYPE_CHECKING:
-    from reportgen.deferred import pd
-    from reportgen.inputs.bundle import Inputs
-    from reportgen.inputs.dataset import Dataset
-    from reportgen.inputs.groups import Group
-    from reportgen.inputs.tally import Tally
-    from reportgen.stats.mass import Floats, Ints
-
-# Keys of `Tally.groups`, where these codes go so that they follow the cells through every split.
+# Keys of `Cells.groups`, where these codes go so that they follow the cells through every split.
 FINAL, CONTESTED, UPHELD, REVIEWER = (f"__rg_{name}" for name in ("final", "contested", "upheld", "reviewer"))
-BLANK, _STRANGE = -1, -2
+_STRANGE = -2
 MOST_REVIEWERS = 500
 OTHERS = "Other reviewers"
 _YES_OR_NO = {"1": 1, "yes": 1, "y": 1, "0": 0, "no": 0, "n": 0}
@@ -38,7 +32,6 @@ def _refuse(message: str, option: str) -> InputError:
 
 
 def _coded(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], option: str) -> Ints:
-    from reportgen.inputs.coding import encode
 
     coded = encode(values, codes, blank=BLANK, other=_STRANGE)
     if (coded == _STRANGE).any():
@@ -59,14 +52,13 @@ def _final(values: pd.Series, inputs: Inputs) -> Ints:
     return np.where(np.isnan(amounts), BLANK, task.rule.apply(amounts))
 
 
-def watching(inputs: Inputs) -> MonitoringOptions:
+def watching(inputs: Inputs) -> PeriodOptions:
     """Both checks wait equally long for an outcome."""
-    return inputs.spec.checks.get("monitoring") or MonitoringOptions()
+    return inputs.spec.checks.get("monitoring") or PeriodOptions()
 
 
-def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -> tuple[Tally, list[str]]:
+def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -> tuple[Cells, list[str]]:
     """The cases, and what to call each reviewer code."""
-    from reportgen.inputs.outputs import check_numbers
 
     named = {option: getattr(options, option) for option in ("final_decision", "reviewer", "contested", "upheld")}
     columns = {option: column for option, column in named.items() if column}
@@ -86,7 +78,7 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
         if option in columns:
             codes[key] = _coded(frame[columns[option]], _YES_OR_NO, ("yes", "no", "1", "0"), option)
     if options.reviewer and FINAL in codes:
-        reviews = people.mass.n * (codes[FINAL] != BLANK)
+        reviews = people.weights.n * (codes[FINAL] != BLANK)
         codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
     return replace(people, groups=codes), names
 
@@ -96,8 +88,6 @@ def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) ->
 
     Those who are named come in the order of their names.
     """
-    from reportgen.inputs.coding import encode, in_order
-    from reportgen.values import as_text
 
     loads, spelt = Counter[str](), dict[str, str]()
     for value, load in values.to_frame("who").assign(load=reviews).groupby("who", observed=True)["load"].sum().items():
@@ -113,14 +103,13 @@ def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) ->
     return codes, [*names, OTHERS]
 
 
-def by_reviewer(people: Tally, names: Sequence[str]) -> list[tuple[Group, Tally]]:
-    from reportgen.inputs.groups import Group
+def by_reviewer(people: Cells, names: Sequence[str]) -> list[tuple[Group, Cells]]:
 
     if REVIEWER not in people.groups:
         return []
     reviewed = people[people.groups[FINAL] != BLANK]
-    everyone = reviewed.mass.people
+    everyone = reviewed.weights.people
     return [
-        (Group((("reviewer", names[code]),), names[code], own.mass.people, own.mass.people / everyone), own)
+        (Group((("reviewer", names[code]),), names[code], own.weights.people, own.weights.people / everyone), own)
         for code, own in reviewed.parts(reviewed.groups[REVIEWER])
     ]

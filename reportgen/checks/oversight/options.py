@@ -4,7 +4,8 @@ from typing import Self
 
 from pydantic import model_validator
 
-from reportgen.checks.fairness.metrics import METRICS as FAIRNESS
+from reportgen.core.metrics import GROUP_METRICS, derived_metric
+from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.base import Column
 from reportgen.spec.limits import CheckOptions
@@ -52,19 +53,18 @@ _DIRECTED = {
 COMPARED = {"relief_rate": "for", "reversal_rate": "against"}
 
 METRICS = {
-    "people": FAIRNESS["people"],
+    "people": GROUP_METRICS["people"],
     "review_rate": Metric("Review rate", "share", "The share of decisions that someone reviewed.", "lower"),
     "override_rate": Metric(
         "Override rate", "share", "The share of reviewed decisions that the reviewer changed.", "lower", _OVERRIDES
     ),
     **_DIRECTED,
     **{
-        f"{name}_gap": Metric(
+        f"{name}_gap": derived_metric(
             f"Gap in overrides {side} the person",
             "points",
             f"A group’s share of overrides {side} the person, minus the reference group’s.",
             "size",
-            additive=False,
         )
         for name, side in COMPARED.items()
     },
@@ -92,3 +92,4 @@ METRICS = {
     ),
     "upheld_rate": Metric("Share of contests upheld", "share", "Of the contests decided, the share that succeeded."),
 }
+CHECK = Check("oversight", "Human oversight", "monitoring", METRICS, OversightOptions)

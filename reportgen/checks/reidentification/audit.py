@@ -1,35 +1,33 @@
-"""The figures of one table."""
+"""The figures of one table, as it is and in ever coarser versions."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reportgen.checks.base import Reading, Sheet
-from reportgen.stats.anonymity import combine
-from reportgen.stats.estimates import exact
-from reportgen.stats.mass import Ints
-from reportgen.wording import count, quoted, series
-
-if TYPE_CHECKING:
-    from reportgen.inputs.dataset import Dataset
-    from reportgen.inputs.generalising import Field
-    from reportgen.inputs.lookalikes import Cells, Crowds
+from reportgen.analysis.equivalence import Combinations, Crowds, fits_in_memory
+from reportgen.analysis.generalisation import Field, Level
+from reportgen.core.result import CheckResult, Measurement
+from reportgen.data.coding import combine
+from reportgen.data.dataset import Dataset
+from reportgen.spec.anonymise import Coarser
+from reportgen.stats.estimates import Ints, exact
+from reportgen.text.words import series
 
 _SIZES = {"2 to 4": (2, 5), "5 to 9": (5, 10), "10 to 19": (10, 20), "20 or more": (20, np.inf)}
 
 # By metric, and by sensitive column where there is one.
-Found = dict[tuple[str, str | None], Reading]
+Found = dict[tuple[str, str | None], Measurement]
+
+_MOST_RUNGS = 4
 
 
 @dataclass
-class Audit:
-    sheet: Sheet
+class TableAudit:
+    result: CheckResult
     dataset: Dataset
     person: str | None
     """The id column, if anyone has several rows."""
@@ -39,6 +37,8 @@ class Audit:
     """The same for the sensitive columns."""
     target: int
     min_people: int
+    says: Callable[["TableAudit", str, float, str | None, str | None], str]
+    """Takes the metric, the value, the variant and the feature."""
     found: Found = field(default_factory=dict)
     """The figures of the table as it is."""
 
@@ -47,12 +47,11 @@ class Audit:
         return self.dataset.name
 
     @cached_property
-    def cells(self) -> Cells | None:
+    def cells(self) -> Combinations | None:
         """None where they are too many to hold. Then only the sizes of the classes are measured."""
-        from reportgen.inputs.lookalikes import Cells, fits_in_memory
 
         columns = self.dataset, [*self.known, *self.secret], self.person
-        return Cells.of(*columns) if fits_in_memory(*columns) else None
+        return Combinations.of(*columns) if fits_in_memory(*columns) else None
 
     @cached_property
     def quasi(self) -> list[Field]:
@@ -68,7 +67,7 @@ class Audit:
             self.cells.crowds(classes) if self.cells and classes is not None else self._in_engine(len(self.known))
         )
         self.people, heads = int(crowds.people.sum()), crowds.sizes * crowds.classes
-        self.found = self._sizes(crowds, None) | ({} if classes is None else self._variety(classes, None))
+        self.found = self._sizes(crowds, None) | dict(() if classes is None else self._variety(classes, None))
         self.found["average_risk", None] = self.add("average_risk", crowds.classes.sum() / heads.sum())
         self.add("worst_risk", 1 / crowds.sizes[0])
         self.add("classes", crowds.classes.sum())
@@ -77,52 +76,43 @@ class Audit:
             self.add("class_size_share", share, variant=name)
 
     def _in_engine(self, columns: int) -> Crowds:
-        from reportgen.inputs.lookalikes import Crowds
 
         return Crowds.in_engine(self.dataset, list(self.known)[:columns], self.person)
 
-    def add(self, metric: str, value: float, variant: str | None = None, *, n: int = 0, **key: Any) -> Reading:
-        estimate = exact(value, n or self.people)
-        return self.sheet.add(metric, estimate, dataset=self.table, variant=variant, aside=bool(variant), **key)
-
-    def _where(self, variant: str | None) -> str:
-        return f"in the {self.table} table" + (f" at {variant}" if variant else "")
+    def add(
+        self, metric: str, value: float, variant: str | None = None, feature: str | None = None, n: int = 0
+    ) -> Measurement:
+        estimate, says = exact(value, n or self.people), self.says(self, metric, value, variant, feature)
+        return self.result.add(
+            metric, estimate, dataset=self.table, variant=variant, feature=feature, aside=bool(variant), says=says
+        )
 
     def measure(self, classes: Ints, variant: str) -> Found:
         assert self.cells
-        return self._sizes(self.cells.crowds(classes), variant) | self._variety(classes, variant)
+        return self._sizes(self.cells.crowds(classes), variant) | dict(self._variety(classes, variant))
 
     def _sizes(self, crowds: Crowds, variant: str | None) -> Found:
-        k, unique, where = crowds.sizes[0], crowds.people_under(2), self._where(variant)
-        figures = {
-            "k": (k, f"the smallest set of look-alikes {where} has {count(k)}"),
-            "unique_count": (unique, f"{count(unique)} {where} can be singled out by {series(self.known.values())}"),
-            "unique_share": (unique / self.people, ""),
-            "at_risk_share": (crowds.people_under(self.target) / self.people, ""),
-        }
-        return {(name, None): self.add(name, value, variant, says=says) for name, (value, says) in figures.items()}
+        unique, at_risk = crowds.people_under(2), crowds.people_under(self.target)
+        figures = {"k": crowds.sizes[0], "unique_count": unique, "unique_share": unique / self.people}
+        figures["at_risk_share"] = at_risk / self.people
+        return {(name, None): self.add(name, value, variant) for name, value in figures.items()}
 
-    def _variety(self, classes: Ints, variant: str | None) -> Found:
+    def _variety(self, classes: Ints, variant: str | None) -> Iterator[tuple[tuple[str, str], Measurement]]:
         assert self.cells
-        found: Found = {}
-
-        def add(metric: str, value: float, feature: str, **rest: Any) -> None:
-            found[metric, feature] = self.add(metric, value, variant, feature=feature, **rest)
-
         for each in self.sensitive:
-            mix = self.cells.mix(classes, each.codes)
-            distinct, top, sizes = mix.distinct, mix.top_share, self.cells.sizes(classes)
-            fewest = f"{count(distinct.min(), 'value')} of {quoted(self.secret[each.name])}"
-            says = f"the least varied set of look-alikes {self._where(variant)} has {fewest}"
-            add("l", distinct.min(), each.name, says=says)
-            add("t", round(mix.distance(ordered=each.is_number).max(), 12), each.name)
-            add("disclosed_count", self.cells.people(distinct[classes] == 1), each.name)
+            mix, sizes = self.cells.mix(classes, each.codes), self.cells.sizes(classes)
+            distinct, top, add = mix.distinct, mix.top_share, partial(self.add, variant=variant, feature=each.name)
+            yield ("l", each.name), add("l", distinct.min())
+            yield ("t", each.name), add("t", round(mix.distance(ordered=each.is_number).max(), 12))
+            yield ("disclosed_count", each.name), add("disclosed_count", self.cells.people(distinct[classes] == 1))
             if (is_large := sizes >= self.min_people).any():
                 highest = top[is_large].max()
-                add("top_share", highest, each.name, n=int(sizes[is_large & (top == highest)].max()))
-        return found
+                yield (
+                    ("top_share", each.name),
+                    add("top_share", highest, n=int(sizes[is_large & (top == highest)].max())),
+                )
 
-    def climb(self) -> Iterator[tuple[str, Reading]]:
+    def climb(self) -> Iterator[tuple[str, Measurement]]:
         """The share of unique people as each quasi-identifier is added, in the spec's order."""
         if self.cells:
             so_far = accumulate((each.codes for each in self.quasi[:-1]), lambda a, b: combine([a, b]))
@@ -131,3 +121,48 @@ class Audit:
             steps = [*map(self._in_engine, range(1, len(self.known)))]
         for (column, name), crowds in zip(self.known.items(), (*steps, self._crowds), strict=True):
             yield name, self.add("unique_share", crowds.people_under(2) / self.people, "so far", feature=column)
+
+
+@dataclass(frozen=True)
+class Rung:
+    change: str
+    found: Found
+    loss: Measurement
+
+
+def _declared(audit: TableAudit, steps: Sequence[Mapping[str, Coarser]]) -> Iterator[list[Level]]:
+    ways: dict[str, Coarser] = {}
+    for index, step in enumerate(steps):
+        ways |= step
+        key = ("checks", "reidentification", "ladder", index)
+        yield [each.level(ways.get(each.name), key) for each in audit.quasi]
+
+
+def _automatic(audit: TableAudit) -> list[list[Level]]:
+    """Coarsen whichever column has the most values left, as Sweeney's Datafly does, until the target is reached."""
+
+    def is_enough(levels: list[Level]) -> bool:
+        assert audit.cells
+        return bool(audit.cells.sizes(combine(level.codes for level in levels)).min() >= audit.target)
+
+    if (audit.found["k", None].value or 0) >= audit.target:
+        return []
+    remaining, path = [each.levels() for each in audit.quasi], []
+    while unfinished := [levels for levels in remaining if len(levels) > 1]:
+        max(unfinished, key=lambda levels: levels[0].size).pop(0)
+        path.append([levels[0] for levels in remaining])
+    path = path[: bisect_left(path, True, key=is_enough) + 1]
+    shown = np.unique(np.ceil(np.arange(1, _MOST_RUNGS + 1) * len(path) / _MOST_RUNGS)).astype(int)
+    return [path[step - 1] for step in shown if step]
+
+
+def ladder(audit: TableAudit, steps: Sequence[Mapping[str, Coarser]] | None) -> list[Rung]:
+    rungs = []
+    before: list[Coarser | None] = [None] * len(audit.quasi)
+    for number, levels in enumerate(_automatic(audit) if steps is None else _declared(audit, steps), 1):
+        variant, classes = f"step {number}", combine(level.codes for level in levels)
+        change = series(level.words for level, way in zip(levels, before, strict=True) if level.way != way)
+        loss = audit.add("information_loss", float(np.mean([level.loss for level in levels])), variant)
+        rungs.append(Rung(change or "no change", audit.measure(classes, variant), loss))
+        before = [level.way for level in levels]
+    return rungs

@@ -1,9 +1,12 @@
-"""The options of the re-identification check."""
+"""The re-identification check's options and metrics. A class is the people who share every quasi-identifier."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from reportgen.core.metrics import derived_metric
+from reportgen.core.registry import Check
+from reportgen.results import Metric, Unit, Worse
 from reportgen.spec.anonymise import MOST_QUASI_IDENTIFIERS, Coarsening
 from reportgen.spec.base import Column, OneOrMore
 from reportgen.spec.limits import CheckOptions
@@ -29,3 +32,45 @@ class ReidentificationOptions(CheckOptions):
         if others := [name for step in self.ladder or () for name in step if name not in self.quasi_identifiers]:
             raise ValueError(f"The ladder names {others[0]!r}. Add it to `quasi_identifiers`, or remove the step")
         return self
+
+
+def _headcount(title: str, unit: Unit, meaning: str, worse: Worse = "higher") -> Metric:
+    return Metric(title, unit, meaning, worse, headcount=True)
+
+
+METRICS = {
+    "k": _headcount(
+        "k-anonymity", "count", "The fewest people who look alike on the columns that an outsider could know.", "lower"
+    ),
+    "l": _headcount(
+        "l-diversity", "count", "The fewest different sensitive values among any set of look-alikes.", "lower"
+    ),
+    "t": _headcount(
+        "t-closeness",
+        "number",
+        "How far the sensitive values of a set of look-alikes can lie from everybody's: 0 is not at all, 1 is wholly.",
+    ),
+    "unique_count": _headcount("Number of unique people", "count", "People who have no look-alike in the table."),
+    "unique_share": _headcount("Share of unique people", "share", "The share of people who have no look-alike."),
+    "classes": _headcount("Sets of look-alikes", "count", "The different combinations that occur in the table."),
+    "class_size_share": _headcount("Share by size of set", "share", "The share of people in sets of a given size."),
+    "average_risk": _headcount(
+        "Average risk", "share", "The chance of picking the right record for a person known to be in the table."
+    ),
+    "worst_risk": _headcount("Worst risk", "share", "That chance for the most exposed person: one in k."),
+    "at_risk_share": _headcount(
+        "Share in small sets", "share", "The share of people in sets of look-alikes smaller than the target."
+    ),
+    "disclosed_count": _headcount(
+        "Number of people disclosed", "count", "People in a set of look-alikes that has only one sensitive value."
+    ),
+    "top_share": derived_metric(
+        "Commonest value's share",
+        "share",
+        "In the least varied set of look-alikes that is large enough to describe, the share with one sensitive value.",
+    ),
+    "information_loss": _headcount(
+        "Information lost", "share", "The share of each quasi-identifier's detail (entropy) that is lost, on average."
+    ),
+}
+CHECK = Check("reidentification", "Re-identification", "privacy", METRICS, ReidentificationOptions)

@@ -1,70 +1,58 @@
-"""Put realistic faults into people's inputs, and see whose decision changes."""
-
-from __future__ import annotations
+"""Faults that real data has, put into the rows one input at a time."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from reportgen.checks.deciding import amounts
-from reportgen.deferred import pd
+from reportgen.analysis.perturbation import Change, Probe, jittered
+from reportgen.checks.robustness import report
+from reportgen.checks.robustness.options import GAMING
+from reportgen.checks.robustness.report import MOST_GAMED, MOST_INPUTS, Trial
+from reportgen.data.features import amounts
+from reportgen.data.inputs import Inputs
+from reportgen.data.predictor import Prediction, Predictor
 from reportgen.errors import InputError
-from reportgen.stats.jitter import jittered
+from reportgen.stats.estimates import Bools, Floats, Ints
 
-if TYPE_CHECKING:
-    from reportgen.inputs.predictor import Predictor
-    from reportgen.inputs.probe import Probe
-    from reportgen.stats.mass import Bools, Ints
-
-MOST_INPUTS = 50
 _ROWS_BY_INPUT = 5000
 _TRIAL_ROWS = 64
 # A model that rejects a fault in this many inputs, and accepts it in none, is not asked about the others of their kind.
 _ENOUGH_REJECTED = 8
 _UNSEEN = "a value never seen"
 
-
-@dataclass(frozen=True)
-class Trial:
-    metric: str
-    rows: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """The people tried, by position in the sample."""
-    changed: Bools = field(default_factory=lambda: np.empty(0, bool))
-    by_input: dict[str, Bools] = field(default_factory=dict)
-    """Each input alone, for the first of `rows`."""
-    rejected: tuple[str, ...] = ()
-    """The inputs in which the fault stops the model, or for gaming, those that could not be searched."""
-    why_not: str = ""
-    """A sentence, if there was nothing to try."""
+_CELLS_A_ROUND = 600_000
+_FEWEST_PEOPLE = 50
+_ROUNDS = 3
+_GUESSES = 40
+_MOST_CATEGORIES = 12
+_PERCENTILES = np.array([1, 5, 10, 25, 50, 75, 90, 95, 99]) / 100
 
 
 @dataclass(frozen=True)
-class Bench:
+class Faults:
     predictor: Predictor
     frame: pd.DataFrame
+    before: Prediction
     decisions: Ints
     rng: np.random.Generator
 
     def probe(self, pool: pd.DataFrame) -> Probe:
-        from reportgen.inputs.probe import Probe
 
-        return Probe(self.predictor, pool)
+        return Probe(self.predictor, pool, self.before)
 
     def noise(self, size: float, exact: Collection[str]) -> Trial:
-        probe, rows = self.probe(self.frame), np.arange(len(self.frame))
-        picks, moved = probe.unchanged(rows), False
-        for place, name in enumerate(probe.features):
-            if name not in exact and (values := amounts(self.frame[name])) is not None:
-                picks[:, place] = jittered(values, size, self.rng)
-                moved |= not np.array_equal(values[picks[:, place]], values, equal_nan=True)
-        if not moved:
-            return Trial("noise_flip_rate", why_not="No input is a number that noise of this size would move.")
-        try:
-            return Trial("noise_flip_rate", rows, np.asarray(probe.predict(picks).decision != self.decisions))
-        except InputError:
-            return Trial("noise_flip_rate", why_not="The model stops with an error on slightly changed numbers.")
+        numbers = {at: amounts(self.frame[name]) for at, name in enumerate(self.frame) if name not in exact}
+        movable = {at: values for at, values in numbers.items() if values is not None}
+        change = Change(
+            np.arange(len(self.frame)), {at: jittered(values, size, self.rng) for at, values in movable.items()}
+        )
+        if all(np.array_equal(values[change.donors[at]], values, equal_nan=True) for at, values in movable.items()):
+            return Trial("noise_flip_rate", why_not=report.NO_NUMBER)
+        if (changed := self._flips(self.probe(self.frame), change)) is None:
+            return Trial("noise_flip_rate", why_not=report.FAILS_ON_NOISE)
+        return Trial("noise_flip_rate", change.rows, changed)
 
     def blanks(self) -> Trial:
         return self._one_input("blank_flip_rate", list(self.frame), _with_blank)
@@ -91,9 +79,9 @@ class Bench:
         changed = np.zeros(len(rows), bool)
         for probe, group in probes:
             own = np.isin(columns, self.frame.columns.get_indexer(pd.Index(group)))
-            if (decisions := self._spoilt(probe, rows[own], columns[own])) is None:
-                return Trial(metric, why_not="The model stops with an error on some people’s faulty inputs.")
-            changed[own] = decisions != self.decisions[rows[own]]
+            if (flips := self._flips(probe, Change.one_each(rows[own], columns[own], people))) is None:
+                return Trial(metric, why_not=report.FAILS_ON_FAULTS)
+            changed[own] = flips
         by_input = dict(zip(accepted, changed[people:].reshape(-1, few), strict=True))
         return Trial(metric, rows[:people], changed[:people], by_input, rejected)
 
@@ -110,7 +98,7 @@ class Bench:
 
         def attempt(group: list[str]) -> list[tuple[Probe, list[str]]]:
             probe = self.probe(longer.assign(**{name: spoil(self.frame[name]) for name in group}))
-            picks = probe.unchanged(np.concatenate([rows, np.zeros(len(group), np.int64)]))
+            picks = probe.picks(np.concatenate([rows, np.zeros(len(group), np.int64)]))
             picks[len(rows) + np.arange(len(group)), self.frame.columns.get_indexer(pd.Index(group))] = len(self.frame)
             try:
                 decisions = np.asarray(self.predictor.predict(probe.frame(picks)).decision)
@@ -135,11 +123,10 @@ class Bench:
         kinds = [kind for kind in (numeric, [name for name in names if name not in numeric]) if kind]
         return [each for kind in kinds for each in (len(kinds) > 1 and attempt(kind)) or singly(kind)], refused
 
-    def _spoilt(self, probe: Probe, rows: Ints, columns: Ints) -> Ints | None:
-        picks = probe.unchanged(rows)
-        picks[np.arange(len(rows)), columns] = len(self.frame)
+    def _flips(self, probe: Probe, change: Change) -> Bools | None:
+        """None if the model stops with an error."""
         try:
-            return probe.predict(picks).decision
+            return np.asarray(next(probe.after([change])).decision != self.decisions[change.rows])
         except InputError:
             return None
 
@@ -154,3 +141,119 @@ def _with_unseen(column: pd.Series) -> pd.Series:
         longer = longer.cat.add_categories([_UNSEEN])
     longer.iloc[-1] = _UNSEEN
     return longer
+
+
+@dataclass(frozen=True)
+class _Lever:
+    name: str
+    place: int
+    options: Ints
+    """For each person, the sample rows whose values they could take. One that is barred is their own row."""
+
+
+def try_gaming(faults: Faults, inputs: Inputs) -> Trial:
+    cut, columns = inputs.task.cut, inputs.spec.columns
+    ways = {name: columns[name].change for name in faults.frame if name in columns}
+    if not any(ways.values()):
+        return Trial(GAMING, why_not=report.NO_CHANGE)
+    if not cut.favourable:
+        return Trial(GAMING, why_not=report.NO_FAVOURABLE)
+    refused = np.flatnonzero(~cut.is_favourable(faults.decisions))
+    found = {name: _lever(faults.frame, name, way) for name, way in ways.items() if way and way != "fixed"}
+    levers = [lever for lever in found.values() if lever]
+    unordered = tuple(name for name, lever in found.items() if lever is None)
+    if not found:
+        return Trial(GAMING, why_not=report.ALL_FIXED)
+    if not levers:
+        return Trial(GAMING, rejected=unordered)
+    if not len(refused):
+        return Trial(GAMING, why_not=report.NOBODY_REFUSED)
+    cells = sum(lever.options.shape[1] for lever in levers) * faults.frame.shape[1]
+    refused = refused[: np.clip(_CELLS_A_ROUND // cells, _FEWEST_PEOPLE, MOST_GAMED)]
+    try:
+        won, alone = _Search(faults.probe(faults.frame), levers, faults.rng).run(refused)
+    except InputError:
+        return Trial(GAMING, why_not=report.FAILS_ON_CHANGES)
+    return Trial(GAMING, refused, won, alone, unordered)
+
+
+def _levels(column: pd.Series) -> Floats | None:
+    """The column as numbers in its own order, if it has one."""
+    if column.dtype.kind in "bmM" or getattr(column.dtype, "ordered", False):
+        codes = pd.factorize(column, sort=True)[0]
+        return np.where(codes < 0, np.nan, codes)
+    return amounts(column)
+
+
+def _lever(frame: pd.DataFrame, name: str, way: str) -> _Lever | None:
+    own, levels = np.arange(len(frame))[:, None], _levels(frame[name])
+    if levels is None and way != "any":
+        return None
+    if levels is None:
+        codes = pd.factorize(frame[name])[0]
+        values, rows, sizes = np.unique(codes, return_index=True, return_counts=True)
+        rows = rows[np.argsort(-sizes * (values >= 0), kind="stable")[: min(_MOST_CATEGORIES, (values >= 0).sum())]]
+    else:
+        order = np.argsort(levels, kind="stable")[: (~np.isnan(levels)).sum()]
+        rows = order[np.unique(levels[order], return_index=True)[1]]
+        if len(rows) > _MOST_CATEGORIES:
+            rows = order[(_PERCENTILES * (len(order) - 1)).round().astype(int)]
+    allowed = np.ones((len(frame), len(rows)), bool)
+    if levels is not None and way != "any":
+        allowed = levels[rows] > levels[own] if way == "up" else levels[rows] < levels[own]
+    return _Lever(name, list(frame).index(name), np.hstack([own, np.where(allowed, rows, own)]))
+
+
+@dataclass(frozen=True)
+class _Search:
+    probe: Probe
+    levers: list[_Lever]
+    rng: np.random.Generator
+
+    def run(self, people: Ints) -> tuple[Bools, dict[str, Bools]]:
+        """Who can win, and who can with each input alone. Every win is a row that the model was really asked about."""
+        current = self.probe.picks(people)
+        won, alone = np.zeros(len(people), bool), dict[str, "Bools"]()
+        searching = np.arange(len(people))
+        for _ in range(_ROUNDS if len(self.levers) > 1 else 1):
+            wins, better = self._step(people[searching], current[searching])
+            alone = alone or {lever.name: each for lever, each in zip(self.levers, wins, strict=False)}
+            won[searching] = np.any(wins, axis=0)
+            moved = (better != current[searching]).any(axis=1)
+            current[searching] = better
+            searching = searching[moved & ~won[searching]]
+            if not len(searching):
+                break
+        if len(self.levers) > 1 and not self.probe.predictor.model.score and not won.all():
+            won[~won] = self._guess(people[~won])
+        return won, alone
+
+    def _ask(self, picks: Ints) -> tuple[Bools, Floats]:
+        """`picks` is shaped (person, attempt, input)."""
+        predictor, prediction = self.probe.predictor, self.probe.predict(picks.reshape(-1, picks.shape[-1]))
+        wins = predictor.task.cut.is_favourable(np.asarray(prediction.decision))
+        return wins.reshape(picks.shape[:2]), predictor.benefit_of(prediction).reshape(picks.shape[:2])
+
+    def _step(self, people: Ints, current: Ints) -> tuple[list[Bools], Ints]:
+        """Try each change alone, then every input's best change together. Gives the wins, and the best rows found."""
+        ends = np.cumsum([0, *(lever.options.shape[1] for lever in self.levers)])
+        spans = [slice(ends[index], ends[index + 1]) for index in range(len(self.levers))]
+        singles = np.repeat(current[:, None], ends[-1], axis=1)
+        for lever, span in zip(self.levers, spans, strict=True):
+            singles[:, span, lever.place] = lever.options[people]
+        wins, benefit = self._ask(singles)
+        together, each = current.copy(), np.arange(len(people))
+        for lever, span in zip(self.levers, spans, strict=True):
+            together[:, lever.place] = lever.options[people, benefit[:, span].argmax(axis=1)]
+        joint_wins, joint_benefit = self._ask(together[:, None])
+        best = np.where(joint_benefit >= benefit.max(axis=1)[:, None], together, singles[each, benefit.argmax(axis=1)])
+        return [*(np.asarray(wins[:, span].any(axis=1)) for span in spans), joint_wins[:, 0]], best
+
+    def _guess(self, people: Ints) -> Bools:
+        """A model with no score gives no hint of getting closer, so try combinations at random."""
+        picks = np.repeat(self.probe.picks(people)[:, None], _GUESSES, axis=1)
+        for lever in self.levers:
+            picks[:, :, lever.place] = lever.options[people][
+                :, self.rng.integers(lever.options.shape[1], size=_GUESSES)
+            ]
+        return np.asarray(self._ask(picks)[0].any(axis=1))

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from reportgen.render.canvas import Canvas
-from reportgen.render.charts.heatmaps import heatmaps
-from reportgen.render.charts.lines import lines
 from reportgen.render.charts.parts import Drawing, evenly
-from reportgen.render.charts.rows import rows
+from reportgen.render.charts.styles import heatmaps, lines, rows
 from reportgen.results import Chart, Panel, Results
 
 # What draws each style, and the most panels that share a picture.

@@ -2,16 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.ticker import MaxNLocator
 
 from reportgen.render.canvas import Canvas
-from reportgen.render.measuring import fit, text_width, wrap
-from reportgen.render.theme import AMBER, MARKS, MUTED, RED, SERIES
-from reportgen.results import Panel, Point, Results
+from reportgen.render.theme import AMBER, MARKS, MUTED, RED, SERIES, fit, text_width, wrap
+from reportgen.results import Panel, Point, Results, Unit
 
 T = TypeVar("T")
 
@@ -24,6 +24,8 @@ _DASHES = ((), (5.0, 1.5), (1.5, 1.2), (5.0, 1.5, 1.5, 1.5))
 # Marker, colour and whether hollow.
 _STATUS = {"fail": ("s", RED, False), "concern": ("^", AMBER, False), "inconclusive": ("D", AMBER, True)}
 
+_OVERHANG = 10.0
+
 
 class Pen(NamedTuple):
     colour: str
@@ -32,7 +34,7 @@ class Pen(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class NamedRow:
     name: str
     lines: list[str]
     height: float
@@ -52,18 +54,18 @@ def points_of(panel: Panel) -> list[Point]:
     return [point for series in panel.series for point in series.points]
 
 
-def paged_rows(names: Sequence[str], least_height: float) -> tuple[float, list[Sequence[Row]]]:
+def paged_rows(names: Sequence[str], least_height: float) -> tuple[float, list[Sequence[NamedRow]]]:
     """The width of the column of names, and the rows of each picture."""
     width = min(max(map(text_width, names)), 170.0)
     wrapped = [(name, wrap(name, width)) for name in names]
-    rows = [Row(name, lines, max(least_height, len(lines) * LINE + 3)) for name, lines in wrapped]
+    rows = [NamedRow(name, lines, max(least_height, len(lines) * LINE + 3)) for name, lines in wrapped]
     most, room = len(rows), _MOST_WHOLE if sum(row.height for row in rows) <= _MOST_WHOLE else _MOST_PART
     while most > 1 and any(sum(row.height for row in run) > room for run in evenly(rows, most)):
         most -= 1
     return width + 10, list(evenly(rows, most))
 
 
-def name_rows(canvas: Canvas, rows: Sequence[Row], right: float, top: float) -> dict[str, float]:
+def name_rows(canvas: Canvas, rows: Sequence[NamedRow], right: float, top: float) -> dict[str, float]:
     """Write the names, and give the middle of each row."""
     middles = {}
     for row in rows:
@@ -168,3 +170,59 @@ class Drawing:
             )
         for status, (shape, colour, hollow) in _STATUS.items():
             canvas.markers([(x, y) for p, x, y in placed if self.status(p) == status], shape, colour, hollow=hollow)
+
+
+@dataclass(frozen=True)
+class Scale:
+    low: float
+    high: float
+    start: float
+    end: float
+    ticks: tuple[float, ...]
+    unit: Unit
+
+    @classmethod
+    def covering(cls, values: Iterable[float], start: float, end: float, unit: Unit, ticks: int = 4) -> "Scale":
+        known = list(values) or [0.0]
+        low, high = min(known), max(known)
+        if high - low < 1e-9 * max(abs(high), 1e-3):
+            low, high = low - (abs(low) or 0.1) / 10 * (low != 0), high + (abs(high) or 1) / 10
+        marks = [
+            float(t)
+            for t in MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=unit == "count").tick_values(low, high)
+        ]
+        margin = (high - low) * 0.04
+        low, high = max(low - margin, min(marks[0], low)), min(high + margin, max(marks[-1], high))
+        slack = (high - low) * 1e-9
+        return cls(low, high, start, end, tuple(t for t in marks if low - slack <= t <= high + slack) or (low,), unit)
+
+    @classmethod
+    def labelled(cls, values: Sequence[float], start: float, end: float, unit: Unit) -> "Scale":
+        """A scale across the page, with as many ticks as leave room between their labels."""
+        for ticks in (7, 4, 3, 2) if end - start >= 200 else (4, 3, 2):
+            scale = cls.covering(values, start, end, unit, ticks)
+            widest = max(text_width(scale.label(tick)) for tick in scale.ticks)
+            # A long label at either end would reach the next panel.
+            inset = max(0.0, widest / 2 - _OVERHANG)
+            scale = replace(scale, start=start + inset, end=end - inset)
+            if len(scale.ticks) == 1 or widest + 5 <= scale(scale.ticks[1]) - scale(scale.ticks[0]):
+                return scale
+        return replace(scale, ticks=scale.ticks[::2])
+
+    def __call__(self, value: float) -> float:
+        """Values beyond the scale are drawn at its edge."""
+        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return self.start + share * (self.end - self.start)
+
+    def label(self, tick: float) -> str:
+        value = (
+            tick * (100 if self.unit in ("share", "points") else 1)
+            if abs(tick) > (self.high - self.low) * 1e-9
+            else 0.0
+        )
+        size, suffix = next(
+            ((s, name) for s, name in ((1e9, "bn"), (1e6, "m"), (1e3, "k")) if abs(self.high - self.low) >= 5 * s),
+            (1, ""),
+        )
+        text = f"{value / size:{'+' if self.unit == 'points' and value else ''}.10g}{suffix if value else ''}"
+        return text.replace("-", "−") + ("%" if self.unit == "share" else "")

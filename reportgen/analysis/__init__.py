@@ -1,0 +1,1 @@
+"""Analyses that several checks or commands share. They write no sentence of the pack."""

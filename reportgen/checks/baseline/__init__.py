@@ -1,0 +1,1 @@
+"""Against the earlier model on the same people, what is better, and who gains and loses?"""

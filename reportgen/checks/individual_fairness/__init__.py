@@ -1,0 +1,1 @@
+"""Are people who are alike treated alike?"""

@@ -1,0 +1,436 @@
+"""What the monitoring check says and shows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from reportgen.analysis.outcomes import SELECTIVE
+from reportgen.checks.monitoring.options import DRIFT, METRICS, MonitoringOptions, PlanItem
+from reportgen.checks.monitoring.plan import Proposal, bounds_of, drift_alert, worst_of
+from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT
+from reportgen.core.fairness import FOUR_FIFTHS
+from reportgen.core.limits import clear, clearly_broken, family
+from reportgen.core.result import VALUE, Bound, CheckResult, Measurement, sentence
+from reportgen.data.dataset import SCORE
+from reportgen.data.groups import Cells
+from reportgen.data.inputs import Inputs
+from reportgen.data.periods import NEARLY_ALL, NEXT_TO_NONE, Timeline
+from reportgen.data.task import Task
+from reportgen.results import (
+    Block,
+    Chart,
+    Figure,
+    Guide,
+    Panel,
+    Point,
+    Row,
+    Sentence,
+    Series,
+    Statement,
+    Statements,
+    Table,
+    row,
+)
+from reportgen.stats.estimates import Estimate
+from reportgen.text.periods import UNDATED, spoken
+from reportgen.text.words import capital, count, figure, in_sentence, limit_text, quoted, series
+
+EDGE_ROWS = 20_000
+_MOST_NAMED = 3
+NOTHING_TO_COMPARE = "There is nothing to compare the test data with. Add `data.production`."
+NOT_IN_USE = "Nothing was measured on the model in use. Add `data.production`."
+TOO_MANY_GROUPS = (
+    "“{}” has {} groups, too many to follow in each period, so they were compared over the whole table only. Choose a "
+    "longer `period`."
+)
+NO_OUTCOME_YET = "no outcome is known yet"
+NOT_IN_TABLE, OTHER_TYPE = "not in the {} table", "text in the {} table but numbers in the other"
+A_DATE, FREE_TEXT = "dates always move", "too many different values"
+DIFFERENT, WORSE = "That is clearly different from the test data.", "That is clearly worse than the test data."
+NEW_CATEGORY = "The model never learnt what such a category means."
+MORE_BLANKS = "That is clearly more than in the {} data. Check how it is collected."
+OTHER_PEOPLE = "What was measured at release may not hold for these people."
+BADLY_SPLIT = "Check how the tables were split."
+WIDENING = "The gap is widening, by more than chance explains."
+
+METHOD = (
+    "A shift is measured by the population stability index (PSI). Numbers are cut into about ten bands on at most "
+    f"{EDGE_ROWS:,} sampled reference rows, rare categories share a band, and blanks have their own; every row is then "
+    "counted. The interval of the PSI allows for the noise in both tables. An alert needs a change that is both large "
+    "and beyond doubt, with intervals widened for the periods, inputs and groups watched, so a large table raises none "
+    "for a trivial change. A gap’s widening is read from a weighted straight line through its periods."
+)
+
+_MOST_ROWS = 10
+_MOST_LINES = 4
+_MOST_GROUPS_LISTED = 30
+_HEADLINES = ("roc_auc", "rmse", "accuracy")
+
+
+def not_compared(inputs: Inputs, skipped: Mapping[str, Sequence[str]]) -> str:
+    reasons = (f"{series(map(inputs.called, names), most=4)} ({why})" for why, names in skipped.items())
+    return f"Drift was not measured for {'; '.join(reasons)}."
+
+
+def drifting(inputs: Inputs, feature: str | None, attribute: str | None) -> str:
+    if feature or attribute:
+        return inputs.called(feature) if feature else f"the mix of people by {attribute}"
+    has_scores = inputs.test.has(SCORE) and inputs.production and inputs.production.has(SCORE)
+    return "the model’s score" if has_scores else "the decisions"
+
+
+def drifted(what: str, when: str, against: str, index: Estimate, upward: float) -> str:
+    """How far, by the conventions of the PSI. Noise alone gives a small table a high one."""
+    how = "differed from" if abs(upward) < 0.1 else f"ran {'higher' if upward > 0 else 'lower'} than in"
+    size = "a large" if (least := index.interval()[0]) > MUCH_DRIFT else "a clear"
+    if (index.value or 0) <= SOME_DRIFT:
+        how, size = "stayed close to", "a small"
+    elif least <= SOME_DRIFT:
+        how, size = "may have differed from", "an uncertain"
+    return f"{capital(when)}, {what} {how} the {against} data: {size} shift, measured at {VALUE}"
+
+
+def had(metric: str, name: str, when: str) -> str:
+    return (
+        f"{capital(when)}, {VALUE} of people had {'a blank' if metric == 'missing_share' else 'a new category in'} "
+        f"{name}"
+    )
+
+
+def figure_was(metric: str, when: str, task: Task) -> str:
+    if metric == "selection_rate":
+        return f"{capital(when)}, {VALUE} of people were {task.cut.selected}"
+    return f"{capital(when)}, the {in_sentence(METRICS[metric].title)} was {VALUE}"
+
+
+def widened(periods: Sequence[str], own: Measurement, other: Measurement, points: float) -> str:
+    change = f"widened by {figure(points, 'points').lstrip('+')}" if points > 0 else f"changed by {VALUE}"
+    return f"From {spoken(periods[0])} to {spoken(periods[-1])}, the gap {_between(own, other)} {change}"
+
+
+def _between(own: Measurement, other: Measurement) -> str:
+    return f"in {in_sentence(own.metric.title)} between {own.who} and {other.who}"
+
+
+def beyond_threshold(bound: Bound) -> str:
+    return (
+        "That is beyond the threshold used at release "
+        f"({limit_text(bound.min, bound.max, bound.measurement.metric.unit)})."
+    )
+
+
+def unwatched(inputs: Inputs, people: Cells, is_selective: bool) -> Iterator[tuple[str, str]]:
+    if people.decision is None and people.score is None:
+        yield "decisions", "The production table has no model output, so only its inputs were watched."
+    if absent := series(quoted(each.name) for each in inputs.attributes if each.name not in people.groups):
+        yield "groups", f"The production table lacks {absent}, so those groups were not watched. Add `data.join`."
+    if is_selective and people.label is not None:
+        yield "error_rates", f"Accuracy in use cannot be measured: {SELECTIVE}."
+
+
+def unmeasured(item: PlanItem) -> str:
+    subject = in_sentence(_subject(item))
+    return (
+        f"The plan watches {subject}, but the production data give no such figure. measures.csv lists those there are."
+    )
+
+
+def before_release(result: CheckResult, inputs: Inputs, timeline: Timeline) -> None:
+    found = _alerted(result, inputs)
+    answer = [
+        "With no production data, the test data were compared with the training data.",
+        _inputs(result, inputs, timeline, found),
+    ]
+    if mixes := [str(each.key.attribute) for each in found if each.key.metric == "mix_drift"]:
+        answer.append(f"The mix of people by {series(mixes)} clearly differs.")
+    result.section(
+        "Do the people tested resemble those that the model learnt from?",
+        answer,
+        _drift_chart(result, inputs, timeline, "train"),
+        cannot_show="Anything about the model in use.",
+        next_step="Once the model is live, add its decisions as `data.production`.",
+        title="Drift",
+    )
+
+
+def in_production(
+    result: CheckResult,
+    inputs: Inputs,
+    timeline: Timeline,
+    reference: str,
+    settled: Collection[str | None],
+    caveats: str,
+) -> None:
+    """`settled` holds the periods whose error rates could raise an alert."""
+    has_periods = len(timeline.times) > 1
+    blocks: list[Block | str] = [
+        *_overview(result, inputs, timeline),
+        *_drift_chart(result, inputs, timeline, reference),
+    ]
+    if has_periods and (panels := tuple(_trend_panels(result, inputs, timeline))):
+        caption = "Upright lines are intervals. A missing point is not yet known, or withheld."
+        blocks.append(Chart(f"{capital(timeline.unit)} by {timeline.unit}", caption, panels))
+    result.section(
+        "Since release, have the people, the decisions or the model’s accuracy changed?",
+        _answer(result, inputs, timeline, settled),
+        (*blocks, *_group_table(result, in_annex=has_periods), *filter(None, [caveats])),
+        cannot_show="Why anything moved, or whether drift did harm. Each input is looked at alone, and in a small "
+        "period only a large change shows.",
+        next_step="Trace each alert to its cause, in the data feed or in the world, before deciding whether to "
+        "retrain.",
+        title="The model in use",
+    )
+
+
+def caveats(options: MonitoringOptions, timeline: Timeline, arriving: list[str], evenness: float) -> Iterator[str]:
+    if not timeline.names:
+        yield "The rows have no dates, so they are one period, in which a bad spell could hide. Set `data.time`."
+    if options.maturity_days:
+        yield f"An outcome counts only once its decision is {count(options.maturity_days, 'day')} old."
+    if arriving:
+        yield (
+            f"Outcomes for {series(map(spoken, arriving), most=3)} seem to be still arriving, and early ones are "
+            "seldom typical, so their error rates raise no alert unasked. Set `checks.monitoring.maturity_days` to "
+            "say when they are final."
+        )
+    if NEXT_TO_NONE <= evenness < NEARLY_ALL:
+        yield "Outcomes are known more often after one decision than another, so error rates raise no alert unasked."
+
+
+def _alerted(result: CheckResult, inputs: Inputs) -> list[Measurement]:
+    """Family by family, in the order in which they were measured."""
+    broken = {bound.measurement for bound in clearly_broken(result.alerts, inputs.min_people)}
+    families = list(dict.fromkeys(family(each.measurement.key) for each in result.alerts))
+    found = (each.measurement for each in result.alerts if each.measurement in broken)
+    return sorted(found, key=lambda each: families.index(family(each.key)))
+
+
+def _inputs(result: CheckResult, inputs: Inputs, timeline: Timeline, found: Sequence[Measurement]) -> str:
+    compared = _known(result.find("drift"), inputs.min_people)
+    among = count(len({each.key.feature for each in compared}), "input")
+    moved = sorted((m for m in found if m.key.feature), key=lambda m: (m.key.metric != "drift", -(m.value or 0)))
+    if names := series(dict.fromkeys(inputs.called(each.key.feature) for each in moved), most=_MOST_NAMED):
+        periods = {each.key.period for each in moved} - {UNDATED}
+        since = next((f", first {timeline.when(name)}" for name in timeline.names if name in periods), "")
+        return f"Of {among}, {names} clearly shifted{since}."
+    is_open = any(m.estimate.interval()[1] > drift_alert(inputs) for m in compared if m.key.period is None)
+    doubt = ", but the people are too few to rule it out" * is_open
+    return f"Of {among}, none clearly shifted far{doubt}." if compared else "No input could be compared."
+
+
+def _answer(
+    result: CheckResult, inputs: Inputs, timeline: Timeline, settled: Collection[str | None]
+) -> Iterator[Sentence | str]:
+    def what(each: Measurement) -> str:
+        words = {"score_drift": "model’s output", "mix_drift": "mix of people"}.get(each.key.metric)
+        return (
+            f"the differences by {each.key.attribute}"
+            if each.group
+            else f"the {words or in_sentence(each.metric.title)}"
+        )
+
+    found, trends = _alerted(result, inputs), result.find("gap_widening")
+    wider = {*clear(trends, max=0), *found}.intersection(trends)
+    yield "Yes." if found or wider else "No large change was found."
+    yield _inputs(result, inputs, timeline, found)
+    if others := [m for m in found if not m.key.feature and m not in wider]:
+        yield f"There was a clear change in {series(dict.fromkeys(map(what, others)), most=4)}."
+    if clearest := max(filter(wider.__contains__, trends), key=lambda each: each.estimate.interval()[0], default=None):
+        own, other = clearest.needs[0], clearest.needs[-1]
+        yield sentence(f"The gap {_between(own, other)} is widening.", clearest, own, other)
+    errors = (each for metric in _HEADLINES for each in result.find(metric, group=None))
+    if not any(m.value is not None and m.key.period in settled and m.estimate.n >= inputs.min_people for m in errors):
+        yield "The outcomes known so far cannot show whether accuracy has changed."
+
+
+def _known(measurements: Iterable[Measurement], least: int) -> list[Measurement]:
+    return [each for each in measurements if each.is_about(least)]
+
+
+def _drift_chart(result: CheckResult, inputs: Inputs, timeline: Timeline, reference: str) -> Iterator[Chart]:
+    rows: dict[str, list[Measurement]] = defaultdict(list)
+    for each in (each for metric in DRIFT for each in result.find(metric)):
+        feature, attribute = each.key.feature, each.key.attribute
+        other = f"(mix by {attribute})" if attribute else f"({drifting(inputs, None, None)})"
+        rows[inputs.spec.called(feature) if feature else other].append(each)
+
+    def prominence(name: str) -> tuple[float, float]:
+        known = _known(rows[name], inputs.min_people)
+        return max(((m.estimate.interval()[0], m.value or 0) for m in known), default=(0, 0))
+
+    names = sorted(rows, key=prominence, reverse=True)[: _MOST_ROWS if timeline.names else 6]
+    rest = f" These are the {len(names)} of {len(rows):,} that moved most." * (len(names) < len(rows))
+    caption = f"Drift is the size of a shift (PSI). By convention, under 0.1 is little and over 0.25 is a lot.{rest}"
+    if names and timeline.names:
+        lines = tuple(Series(name, tuple(m.point(str(m.key.period)) for m in rows[name][1:])) for name in names)
+        yield Chart(f"Drift in each {timeline.unit}", caption, (Panel("heatmap", lines, value_label="Drift"),))
+    elif names:
+        line = Series("", tuple(rows[name][0].point(name) for name in names))
+        panel = Panel("dots", (line,), value_label="Drift", guides=(Guide(SOME_DRIFT),))
+        yield Chart(f"Drift from the {reference} data to the {timeline.dataset.name} data", caption, (panel,))
+
+
+def _line(name: str, measurements: Sequence[Measurement], timeline: Timeline) -> Series:
+    by_period = {measurement.key.period: measurement for measurement in measurements}
+    periods = timeline.names[: len(timeline.times)]
+    return Series(name, tuple(by_period[p].point(p) if p in by_period else Point(p) for p in periods))
+
+
+def _trend_panels(result: CheckResult, inputs: Inputs, timeline: Timeline) -> Iterator[Panel]:
+    def overall(*metrics: str) -> Iterator[Panel]:
+        if measurements := next(
+            (found for m in metrics if _known(found := result.find(m, group=None, label=None), inputs.min_people)), None
+        ):
+            metric = measurements[0].metric
+            yield Panel("lines", (_line("Everyone", measurements, timeline),), metric.title, metric.unit)
+
+    yield from overall("selection_rate", "mean_prediction", "positive_rate")
+    ratios = result.find("impact_ratio")
+    if by_period := _known([measurement for measurement in ratios if measurement.key.period], inputs.min_people):
+        alerts = [each for each in result.alerts if each.measurement.key.metric == "gap_widening"]
+        wider = [each.measurement for each in alerts if each.measurement.estimate.interval()[0] > (each.max or 0)]
+        attribute = (wider or [min(by_period, key=lambda measurement: measurement.estimate.interval()[1])])[
+            0
+        ].key.attribute
+        own = [measurement for measurement in ratios if measurement.key.attribute == attribute]
+        wholes = sorted(
+            (r for r in own if not r.key.period), key=lambda measurement: measurement.estimate.interval()[1]
+        )
+        groups = [str(measurement.key.group) for measurement in _known(wholes, inputs.min_people)[:_MOST_LINES]]
+        lines = tuple(_line(group, [r for r in own if r.key.group == group], timeline) for group in groups)
+        yield Panel(
+            "lines", lines, f"Impact ratio by {attribute}", "ratio", guides=(Guide(FOUR_FIFTHS, "Four-fifths"),)
+        )
+    yield from overall(*_HEADLINES)
+
+
+def _group_table(result: CheckResult, *, in_annex: bool) -> Iterator[Table]:
+    wholes = [r for r in result.measurements if r.group and not (r.key.period or r.key.label or r.key.variant)]
+    cells = {(r.key.attribute, r.key.group, r.key.metric): r for r in wholes}
+    wanted = ("people", "selection_rate", "impact_ratio", "gap_widening", "label_coverage", "accuracy", "rmse")
+    titles = {m: r.metric.title for m in wanted for r in wholes if r.key.metric == m and r.value is not None}
+    groups = list(dict.fromkeys(key[:2] for key in cells))
+    rows = tuple(
+        (f"{a}: {g}", *(cells[a, g, metric].cell if (a, g, metric) in cells else "–" for metric in titles))
+        for a, g in groups[:_MOST_GROUPS_LISTED]
+    )
+    if rows:
+        note = "measures.csv has every group and period."
+        yield Table("Groups in the production data", ("Group", *titles.values()), rows, note, in_annex=in_annex)
+
+
+def _worst(periods: Sequence[Measurement], usual: Measurement) -> Measurement | None:
+    def badness(measurement: Measurement) -> float:
+        change = (measurement.value or 0) - (usual.value or 0)
+        return {"selection_rate": abs(change), "rmse": change}.get(measurement.key.metric, -change)
+
+    return max(periods, key=badness, default=None)
+
+
+def _lowest_ratio(result: CheckResult, least: int) -> list[Measurement]:
+    """The impact ratios of the group that is most surely behind: over the whole table, then in each period."""
+    ratios = result.find("impact_ratio")
+    wholes = _known(
+        [measurement for measurement in ratios if measurement.estimate.bounds and not measurement.key.period], least
+    )
+    lowest = min(wholes, key=lambda measurement: measurement.estimate.interval()[1], default=None)
+    return [m for m in ratios if lowest and replace(m.key, period=None) == lowest.key]
+
+
+def _overview(result: CheckResult, inputs: Inputs, timeline: Timeline) -> Iterator[Table]:
+    least, dated, rows = inputs.min_people, timeline.names[: len(timeline.times)], []
+    found = {
+        metric: result.find(metric, group=None, label=None)
+        for metric in ("selection_rate", "impact_ratio", *_HEADLINES, "label_coverage")
+    }
+    found["impact_ratio"] = _lowest_ratio(result, least)
+    for metric, measurements in found.items():
+        if not measurements or measurements[0].value is None:
+            continue
+        whole, tested = measurements[0], result.find(f"{metric}_at_release", group=None, label=None)
+        cells: list[str | Figure] = [tested[0].cell if tested else "–", whole.cell]
+        if len(dated) > 1:
+            worst = _worst(
+                _known([m for m in measurements[1:] if m.key.period != UNDATED], least), (tested or measurements)[0]
+            )
+            cells += [worst.cell, spoken(str(worst.key.period))] if worst and metric != "label_coverage" else ["–", "–"]
+        rows.append(row(whole.metric.title + (f" for {whole.group.who}" if whole.group else ""), *cells))
+    ends = " to ".join(map(spoken, dict.fromkeys((*dated[:1], *dated[-1:]))))
+    note = f"The production data hold {count(timeline.dataset.rows, 'decision')}"
+    note += f" in {count(len(dated), timeline.unit)}, {ends}." if dated else "."
+    if len(dated) > 1 and result.find("selection_rate", group=None, label=None):
+        note += " The worst selection rate is the one furthest from that at release."
+    if rows:
+        columns = ("", "At release", "In use", f"Worst {timeline.unit}", "When")[: len(rows[0])]
+        yield Table("At release and in use", columns, tuple(rows), note)
+
+
+def _subject(item: PlanItem) -> str:
+    narrowed = ", ".join(f"{name} {quoted(value)}" for name, value in item.selectors.items())
+    return METRICS[item.metric].title + (f" ({narrowed})" if narrowed else "")
+
+
+def declared_plan(result: CheckResult, inputs: Inputs, plan: Sequence[PlanItem], unit: str) -> None:
+    def duty(item: PlanItem) -> Statement:
+        threshold = capital(limit_text(*item.ends(METRICS[item.metric]), METRICS[item.metric].unit))
+        text = f"{threshold}, checked every {item.every or unit}. Who acts: {item.owner}. Action: {item.action}"
+        return Statement(_subject(item), "declared", text, is_plain=True)
+
+    def outcome(item: PlanItem) -> Row:
+        whole, period = (worst_of(bounds, inputs.min_people) for bounds in bounds_of(result, item))
+        where: list[Any] = []
+        if worst := period or whole:
+            key = worst.key
+            where = [
+                key.feature and inputs.called(key.feature),
+                worst.group and worst.who,
+                key.label,
+                key.period and spoken(key.period),
+            ]
+        return _subject(item), ", ".join(filter(None, where)) or "–", *(m.cell if m else "–" for m in (period, whole))
+
+    blocks: list[Block] = [Statements(tuple(map(duty, plan)))]
+    state = "With no production data, it has not been judged yet."
+    if inputs.production:
+        state = (
+            "All the production rows together must meet each threshold, and no single period may break one beyond "
+            "doubt."
+        )
+        columns = ("Watched", "Worst case", "Worst period", "All rows")
+        note = "Where an item covers several inputs or groups, the worst is shown."
+        blocks.append(
+            Table("The plan against the production data", columns, tuple(map(outcome, plan)), note, (1.5, 1.5, 1, 1))
+        )
+    answer = f"The plan watches {count(len(plan), 'thing')}. {state}"
+    _plan(result, answer, blocks, "Whether anyone looked, or acted.", "Keep a record of each alert and what was done.")
+
+
+def proposed_plan(result: CheckResult, rows: int, proposals: Sequence[Proposal], unequal: Sequence[str]) -> None:
+    def line(metric: str, attribute: str | None, ends: Sequence[Measurement | None]) -> Row:
+        titles = {"drift": "Drift of each input", "score_drift": "Drift of the model’s output"}
+        title = titles.get(metric, METRICS[metric].title) + (f" by {attribute}" if attribute else "")
+        return title, f"`{metric}`", *(end.bare if end else "–" for end in ends)
+
+    note = (
+        f"Impact ratios by {series(unequal)} are already under four-fifths: deal with that, and watch `gap_widening`."
+    )
+    columns, lines = ("Watch", "Metric", "Act below", "Act above"), tuple(line(*each) for each in proposals)
+    _plan(
+        result,
+        "The spec sets out no plan that can be judged. These thresholds are a proposal, which nobody has adopted: a "
+        f"period of {count(rows)} like those tested would seldom cross them by chance.",
+        [Table("Proposed thresholds", columns, lines, note * bool(unequal), (2, 1.4, 1, 1))] if lines else [],
+        "What is tolerable. The thresholds mark a change from the test data, not an acceptable level.",
+        "Choose thresholds, and declare each with who acts and what they do in `checks.monitoring.plan`.",
+    )
+
+
+def _plan(result: CheckResult, answer: str, blocks: Sequence[Block], cannot_show: str, next_step: str) -> None:
+    question, name = (
+        "What is watched after release, at what threshold, and who acts?",
+        "monitoring-plan" if result.sections else "monitoring",
+    )
+    result.section(
+        question, [answer], blocks, cannot_show=cannot_show, next_step=next_step, title="The monitoring plan", id=name
+    )

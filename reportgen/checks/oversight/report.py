@@ -1,0 +1,151 @@
+"""What the oversight check says and shows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from reportgen.checks.oversight.cases import watching
+from reportgen.checks.oversight.options import COMPARED, OversightOptions
+from reportgen.core.limits import clear
+from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
+from reportgen.data.groups import Group
+from reportgen.data.inputs import Inputs
+from reportgen.results import Sentence, Table, row
+from reportgen.stats.estimates import gap
+from reportgen.text.words import count, quoted, series
+
+HARDLY_EVER = 0.01
+
+Rates = dict[str, Measurement]
+_MOST_REVIEWERS, _MOST_GROUPS = 8, 30
+_BY_REVIEWER = {"people": "Cases", "override_rate": "Changed", "followed_when_wrong": "Followed a wrong decision"}
+_BY_GROUP = {
+    "override_rate": "Changed",
+    "relief_rate": "Unfavourable made favourable",
+    "reversal_rate": "Favourable made unfavourable",
+    "contest_rate": "Contested",
+    "upheld_rate": "Contests upheld",
+}
+_METHOD = (
+    "An override is a final decision that differs from the model’s; for an amount, one on the other side of the "
+    "cut-off. The model is wrong where the known outcome contradicts its decision. Rates have Wilson intervals. A "
+    f"reviewer is a concern if, beyond doubt, they change under {HARDLY_EVER:.0%} of decisions (less for a model that "
+    "is seldom wrong), or under a fifth as many as their colleagues."
+)
+NO_PRODUCTION = "It needs the decisions made in use. Add `data.production`."
+NOTHING_RECORDED = "No review or contest is recorded. Set `checks.oversight.final_decision` or `contested`."
+NO_DECISIONS = "The production table has no decisions of the model. Set `model.threshold` or `model.decision`."
+DEPENDS_ON_REVIEW = "whether an outcome is known depends on the final decision"
+NONE_REVIEWED, NONE_REFUSED = "no such decision was reviewed", "nobody here had an unfavourable decision"
+NONE_DECIDED = "no contest has been decided"
+UNEVEN = "Review may be adding a difference between groups, or correcting one. Find out which."
+MOSTLY_UPHELD = "Most contested decisions did not stand, and those who did not contest may have been wronged too."
+RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
+
+
+def says(metric: str, reviewer: Group | None) -> str:
+    return {
+        "override_rate": f"Of the decisions reviewed{f' by {reviewer.who}' if reviewer else ''}, {VALUE} were changed",
+        "upheld_rate": f"Of the contests decided, {VALUE} were upheld",
+    }.get(metric, "")
+
+
+def changed_for(own: Measurement, other: Measurement) -> str:
+    return (
+        f"Where the model’s decision was {'un' * (COMPARED[own.key.metric] == 'for')}favourable, reviewers changed it "
+        f"for {own.text} of {own.who} and {other.text} of {other.who}, a gap of {VALUE}"
+    )
+
+
+def _answer(overall: Rates, has_favourable: bool) -> Iterator[Sentence]:
+    known = {metric: measurement for metric, measurement in overall.items() if measurement.value is not None}
+    if (reviewed := known.get("review_rate")) and reviewed.value != 1:
+        yield sentence(
+            f"Reviewers looked at {f'{reviewed.text} of the decisions' if reviewed.value else 'no decision'}.", reviewed
+        )
+    if changed := known.get("override_rate"):
+        text = (
+            f"Reviewers looked at every decision and changed {changed.text}"
+            if reviewed and reviewed.value == 1
+            else changed.said()
+        )
+        yield sentence(f"{text}.", changed)
+    if (wrong := known.get("followed_when_wrong")) and (right := known.get("followed_when_right")):
+        text = (
+            f"They followed the model {wrong.text} of the time when it proved wrong, and {right.text} when "
+            "it proved right."
+        )
+        if gap(right.estimate, wrong.estimate).interval()[0] <= 0:
+            text += " So nothing shows that they can tell the two apart."
+        yield sentence(text, wrong, right)
+    elif reviewed and reviewed.value:
+        why = overall["followed_when_wrong"].estimate.why if "followed_when_wrong" in overall else "no outcome is known"
+        yield Sentence(f"Whether they catch the model’s errors is not known: {why or 'too few outcomes are known'}.")
+    if (contests := known.get("contests")) and not contests.value:
+        yield sentence("No decision was contested. Check that people know they can.", contests)
+    elif contests and (rate := known.get("contest_rate")):
+        among = "the unfavourable ones" if has_favourable else "all"
+        yield sentence(
+            f"People contested {count(contests.value or 0, 'decision')}, {rate.text} of {among}.", contests, rate
+        )
+    if upheld := known.get("upheld_rate"):
+        yield upheld.sentence()
+
+
+def _by_group(result: CheckResult, least: int) -> Iterator[Sentence | str]:
+    gaps = (each for metric in COMPARED for each in result.find(f"{metric}_gap"))
+    if known := [each for each in gaps if each.is_about(least)]:
+        none = "Between groups given the same decision, no clear difference in changes was found."
+        yield next((each.sentence() for each in clear(known, 0, 0)), none)
+
+
+def _table(title: str, first: str, rows: Sequence[Rates], heads: Mapping[str, str], note: str, in_annex: bool) -> Table:
+    metrics = [metric for metric in heads if any(metric in rates and rates[metric].value is not None for rates in rows)]
+
+    def name(rates: Rates) -> str:
+        key = rates["people"].key
+        return str(key.group) if first == "Reviewer" else f"{key.attribute}: {key.group}"
+
+    cells = tuple(row(name(rates), *(rates[metric].cell for metric in metrics)) for rates in rows)
+    return Table(title, (first, *(heads[metric] for metric in metrics)), cells, note.strip(), in_annex=in_annex)
+
+
+def write(
+    result: CheckResult,
+    inputs: Inputs,
+    options: OversightOptions,
+    overall: Rates,
+    groups: Sequence[Rates],
+    reviewers: Sequence[Rates],
+    referrals: Sequence[int],
+) -> None:
+    tables = []
+    if reviewers:
+        note = "" if options.name_reviewers else "Reviewers are numbered from the busiest, and not named."
+        if len(reviewers) > _MOST_REVIEWERS:
+            note += f" These are the {_MOST_REVIEWERS} of {len(reviewers)} who most clearly change little."
+            ranked = sorted(reviewers, key=lambda rates: min(1, rates["override_rate"].estimate.interval()[1]))
+            reviewers = [rates for rates in reviewers if rates in ranked[:_MOST_REVIEWERS]]
+        tables.append(_table("By reviewer", "Reviewer", reviewers, _BY_REVIEWER, note, False))
+    if groups:
+        note = "measures.csv has the other groups." * (len(groups) > _MOST_GROUPS)
+        title, is_long = "Reviews and contests by group", len(groups) > (4 if reviewers else 10)
+        tables.append(_table(title, "Group", groups[:_MOST_GROUPS], _BY_GROUP, note, is_long))
+    answer = [
+        *_answer(overall, bool(inputs.task.cut.favourable and inputs.spec.model)),
+        *_by_group(result, inputs.min_people),
+    ]
+    if marks := series((quoted(inputs.task.decisions[code]) for code in referrals), "or"):
+        answer.append(f"Settling a case marked {marks} does not count as a change.")
+    result.method = _METHOD
+    if days := watching(inputs).maturity_days:
+        result.method += f" An outcome counts only once its decision is {count(days, 'day')} old."
+    result.section(
+        "Do people really check the model’s decisions, and can those affected get one changed?",
+        answer,
+        (table for table in tables if len(table.columns) > 1),
+        cannot_show="Whether a review was careful. Reviewers may be given different kinds of case, and a sound "
+        "decision can still turn out wrong. These figures are no ground for judging a member of staff.",
+        next_step="Read a sample of unchanged decisions and of upheld contests, and check that reviewers have time to "
+        "disagree.",
+    )

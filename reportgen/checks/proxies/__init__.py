@@ -1,0 +1,1 @@
+"""Can a protected attribute be worked out from the other inputs?"""

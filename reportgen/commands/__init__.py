@@ -1,0 +1,1 @@
+"""What each command does, under its name. The Python interface calls the same code."""

@@ -1,0 +1,59 @@
+"""Try a spec, its data and its model as a build would, and say how they were understood. Nothing is written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from reportgen.pipeline import Progress, analyse, prepared
+from reportgen.record.ledger import ledger_of
+from reportgen.results import Subject
+from reportgen.spec.document import Location
+from reportgen.text.words import capital, count, series
+
+if TYPE_CHECKING:
+    from reportgen.data.inputs import Inputs
+
+
+def check(spec: Location, *, trust: bool, policy: Location | None, progress: Progress) -> list[tuple[str, str]]:
+    """Labelled lines. It refuses whatever a build would."""
+    with prepared(spec, policy=policy, trust=trust) as job:
+        if ledger := ledger_of(job.spec, job.document.folder):
+            ledger.check(None)
+        inputs, results, _ = analyse(job, progress, ledger)
+        if job.templates:
+            from reportgen.render.html import Pages
+
+            pages = Pages(results, job.templates)
+            for medium in ("screen", "print"):
+                pages.html(medium)
+    return list(_understanding(inputs, results.subject))
+
+
+def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]]:
+    from reportgen.core.fairness import chosen_definition
+
+    definition = chosen_definition(inputs.task, inputs.spec)
+    for table in subject.tables:
+        yield (
+            f"{capital(table.role)} table",
+            f"{table.name}: {count(table.rows, 'row')}, {count(table.columns, 'column')}",
+        )
+        yield from (
+            ("", action + (f" ({count(removed, 'row')} removed)" if removed else "")) for action, removed in table.steps
+        )
+    yield "Task", f"{capital(subject.task)}. {subject.predicts}"
+    yield "Model", subject.model.kind if subject.model else "None"
+    yield from (("", note) for note in (subject.model.notes if subject.model else ()))
+    yield "Decisions", subject.rule
+    yield (
+        "Favourable",
+        subject.favourable or "Not stated, so selection rates cannot be compared. Set `data.favourable`.",
+    )
+    for attribute in inputs.attributes:
+        groups = [
+            f"{group.name} ({group.rows:,})" for group, _ in inputs.cells(inputs.test, scores=False).split(attribute)
+        ]
+        yield f"By {attribute.name}", series(groups)
+        yield from (("", note) for note in attribute.notes)
+    yield "Fairness", definition.title if definition else "No definition is chosen. Set `checks.fairness.definition`."

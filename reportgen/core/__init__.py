@@ -1,0 +1,1 @@
+"""What a check is and hands back, the registry, the runner, and resolving a limit."""

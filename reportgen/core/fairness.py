@@ -1,0 +1,85 @@
+"""The definitions of fairness, and the default limits that each brings."""
+
+from dataclasses import dataclass
+
+from reportgen.data.task import Task
+from reportgen.errors import InputError, Problem, listing
+from reportgen.spec.limits import FairnessStandard
+from reportgen.spec.root import Spec
+
+FOUR_FIFTHS = 0.8
+GAP = 0.1
+# The default `min` and `max` on each metric that a definition can judge.
+DEFAULT_LIMITS: dict[str, tuple[float | None, float | None]] = {
+    "impact_ratio": (FOUR_FIFTHS, None),
+    **dict.fromkeys(("tpr_gap", "tnr_gap", "fpr_gap", "fnr_gap", "precision_gap", "accuracy_gap"), (-GAP, GAP)),
+    "calibration_error": (None, GAP),
+    "standardised_bias_gap": (-GAP, GAP),
+    "rmse_ratio": (FOUR_FIFTHS, 1 / FOUR_FIFTHS),
+}
+
+
+@dataclass(frozen=True)
+class Definition:
+    title: str
+    asks: str
+    metrics: tuple[str, ...]
+    labels: tuple[str, ...] | None = None
+    """Multiclass: the classes that it is about, if not all."""
+
+    def covers(self, metric: str, label: str | None) -> bool:
+        return metric in self.metrics and (self.labels is None or label in self.labels)
+
+
+def definitions_for(task: Task) -> dict[str, Definition]:
+    parity = Definition(
+        "Demographic parity", "Each group gets the favourable decision equally often.", ("impact_ratio",)
+    )
+    if task.kind == "regression":
+        return {
+            "demographic_parity": parity,
+            "error_parity": Definition("Error parity", "Errors are equally large in each group.", ("rmse_ratio",)),
+            "calibration": Definition(
+                "Calibration", "No group's predictions run higher or lower than another's.", ("standardised_bias_gap",)
+            ),
+        }
+    cut = task.cut
+    is_binary = task.kind == "binary"
+    good_is_negative = is_binary and cut.favours_positive is False
+    good_classes = None if is_binary or not cut.favourable else tuple(task.classes[code] for code in cut.favourable)
+    return {
+        "demographic_parity": parity,
+        "equal_opportunity": Definition(
+            "Equal opportunity",
+            "People who merit the favourable decision get it equally often in each group.",
+            ("tnr_gap" if good_is_negative else "tpr_gap",),
+            good_classes,
+        ),
+        "predictive_equality": Definition(
+            "Predictive equality", "False positives are equally common in each group.", ("fpr_gap",)
+        ),
+        "equalised_odds": Definition(
+            "Equalised odds", "Both kinds of error are equally common in each group.", ("tpr_gap", "fpr_gap")
+        ),
+        "predictive_parity": Definition(
+            "Predictive parity", "A positive prediction is right equally often in each group.", ("precision_gap",)
+        ),
+        "accuracy_parity": Definition(
+            "Accuracy parity", "The model is right equally often in each group.", ("accuracy_gap",)
+        ),
+        "calibration": Definition(
+            "Calibration", "In each group, a predicted chance matches the rate observed.", ("calibration_error",)
+        ),
+    }
+
+
+def standard_of(spec: Spec) -> FairnessStandard:
+    return spec.checks.get("fairness") or FairnessStandard()
+
+
+def chosen_definition(task: Task, spec: Spec) -> Definition | None:
+    definitions, name = definitions_for(task), standard_of(spec).definition
+    if name and name not in definitions:
+        message = f"This does not apply to a {task.kind} task. Choose from {listing(definitions)}."
+        raise InputError(Problem(message, ("checks", "fairness", "definition")))
+    return definitions.get(name or "")

@@ -1,0 +1,73 @@
+"""What a check is, and the checks that a spec can name. Validating a spec needs both, so they are light to import."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+from reportgen.results import Chapter, Metric
+from reportgen.spec.limits import CheckOptions
+
+# The built-in checks, in the pack's order. Each is a package in `reportgen.checks`.
+NAMES = (
+    "data",
+    "performance",
+    "fairness",
+    "individual_fairness",
+    "alternatives",
+    "dependence",
+    "proxies",
+    "importance",
+    "explanations",
+    "reidentification",
+    "membership",
+    "minimisation",
+    "memorisation",
+    "monitoring",
+    "oversight",
+    "robustness",
+    "feedback",
+    "local_law_144",
+    "baseline",
+    "changes",
+)
+# These are themselves about a change since the last release.
+COMPARISONS = ("baseline", "changes")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    title: str
+    chapter: Chapter
+    metrics: Mapping[str, Metric]
+    options: type[CheckOptions] = CheckOptions
+    run: Callable[[Any, Any, Any], None] | None = None
+    """Takes a `CheckResult` to fill, the `Inputs` and the options. A built-in check's is `run` in its `compute.py`."""
+    on_request: bool = False
+    """It leaves no trace in a pack unless the spec names it, and then it holds the release if it cannot run."""
+    compares: Callable[[Metric], Metric] | None = None
+    """For the check that runs on the others' results: its own metric for each of theirs."""
+
+
+class Registry(Mapping[str, Check]):
+    """Each check by name. Its options are imported when it is first asked for."""
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(NAMES)
+
+    def __len__(self) -> int:
+        return len(NAMES)
+
+    def __contains__(self, name: object) -> bool:
+        return name in NAMES
+
+    def __getitem__(self, name: str) -> Check:
+        check: Check = import_module(f"reportgen.checks.{name}.options").CHECK
+        if check.compares is None:
+            return check
+        others = (self[other] for other in self if other not in COMPARISONS)
+        theirs = {f"{each.name}.{key}": check.compares(m) for each in others for key, m in each.metrics.items()}
+        return replace(check, metrics={**check.metrics, **theirs})

@@ -1,0 +1,203 @@
+"""One table, reached only through grouped sums and bounded samples, whatever engine holds it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, Problem, SpecKey, listing
+from reportgen.io.engines import OWN, ROW, Frame, count_rows, fingerprints, together, with_nan_for_none
+from reportgen.io.written import WrittenAs, tidied
+from reportgen.results import TableRecord
+
+__all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
+
+SCORE, DECISION = f"{OWN}score", f"{OWN}decision"
+N, W, W2 = f"{OWN}n", f"{OWN}w", f"{OWN}w2"
+
+GLIMPSE = 50_000
+_PRIME = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    frame: Frame
+    record: TableRecord
+    weight: str | None = None
+    written_as: Mapping[str, WrittenAs] = field(default_factory=dict)
+    """The columns that a model may have been trained to get in another form than the tidy one."""
+    is_text: bool = False
+    """Whether its types were read from text."""
+    _distinct: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
+    _samples: dict[int, tuple[int, pd.DataFrame]] = field(default_factory=dict, init=False)
+
+    @property
+    def rows(self) -> int:
+        return self.record.rows
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether an engine other than pandas holds it, because it is large."""
+        return isinstance(self.frame, nw.LazyFrame)
+
+    @cached_property
+    def schema(self) -> nw.Schema:
+        return self.frame.collect_schema()
+
+    @property
+    def columns(self) -> list[str]:
+        """The user's columns."""
+        return [name for name in self.schema if not name.startswith(OWN)]
+
+    def has(self, *columns: str | None) -> bool:
+        return all(column in self.schema for column in columns)
+
+    def tidy(self, column: str) -> str:
+        """The column that has this one's tidy values, such as dates, even if the model needs it as written."""
+        return tidied(column) if self.has(tidied(column)) else column
+
+    def is_numeric(self, column: str) -> bool:
+        return self.schema[column].is_numeric()
+
+    def sums(self, by: Sequence[str] | Mapping[str, nw.Expr], of: Mapping[str, nw.Expr] | None = None) -> pd.DataFrame:
+        """A row per distinct combination, blanks included, with its rows (N), weight (W) and squared weight (W2).
+
+        Each expression in `of` is summed too, times the weight.
+        """
+        keys = by if isinstance(by, Mapping) else {name: nw.col(name) for name in by}
+        terms = dict(of or {})
+        if self.weight:
+            weight = nw.col(self.weight).cast(nw.Float64)
+            terms = {W: weight, W2: weight * weight, **{name: weight * term for name, term in terms.items()}}
+        units = self._units(terms)
+        # Rounding up keeps a small weight from vanishing.
+        summed = {name: (term / units[name]).ceil().cast(nw.Int64) if units else term for name, term in terms.items()}
+        totals = (nw.col(name).sum().cast(nw.Int64) if units else nw.col(name).sum() for name in terms)
+        found = _to_pandas(self.frame.select(**keys, **summed).group_by(*keys).agg(nw.len().alias(N), *totals))
+        if self.is_lazy:
+            found = found.assign(**{name: found[name].fillna(0) * unit for name, unit in units.items()})
+            found = found.sort_values(list(keys), ignore_index=True)
+        return found if self.weight else found.assign(**{W: found[N].astype(float), W2: found[N].astype(float)})
+
+    def _units(self, terms: Mapping[str, nw.Expr]) -> dict[str, float]:
+        """Lazy engines add in no fixed order. Adding whole numbers of a unit gives the same total every time."""
+        if not self.is_lazy or not terms:
+            return {}
+        largest = self.totals(**{name: term.abs().max() for name, term in terms.items()})
+        return {
+            name: 2.0 ** (math.frexp(self.rows * float(np.nan_to_num(top or 0)))[1] - 61)
+            for name, top in largest.items()
+        }
+
+    def distinct(self, column: str) -> pd.DataFrame:
+        """`sums` by one column, kept for the next caller."""
+        if column not in self._distinct:
+            self._distinct[column] = self.sums([column])
+        return self._distinct[column]
+
+    def some_values(self, column: str) -> pd.Series:
+        """A column's distinct values, where it may have very many: for a large table, those in a sample."""
+        values = self.sample(GLIMPSE, 0)[column].drop_duplicates() if self.is_lazy else self.distinct(column)[column]
+        return values.dropna()
+
+    def totals(self, **aggregates: nw.Expr) -> dict[str, Any]:
+        """Whole-table aggregates, in one pass."""
+        found = {name: values.iloc[0] for name, values in _to_pandas(self.frame.select(**aggregates)).items()}
+        # DuckDB's sums of whole numbers are too wide for any integer type, and arrive as decimals.
+        return {name: int(value) if isinstance(value, Decimal) else value for name, value in found.items()}
+
+    def count_distinct(self, columns: Sequence[str]) -> int:
+        return count_rows(fingerprints(self.frame.lazy(), columns).unique())
+
+    def count_shared(self, other: "Dataset", columns: Sequence[str]) -> tuple[int, int]:
+        """How many of these rows equal one of `other`'s in `columns`, and how many of its rows equal another of its."""
+
+        def alike(dataset: Dataset) -> Frame:
+            """Equal values hash alike only when they are stored alike."""
+            kinds = {
+                name: nw.Float64 if self.is_numeric(name) and other.is_numeric(name) else nw.String for name in columns
+            }
+            casts = {name: nw.col(name).cast(kind) for name, kind in kinds.items() if dataset.schema[name] != kind}
+            chosen = dataset.frame.select(*columns)
+            return chosen.with_columns(**casts) if casts else chosen
+
+        sides = [
+            fingerprints(frame, columns).with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
+            for is_other, frame in enumerate(together(alike(self), alike(other)))
+        ]
+        counts = nw.concat(sides).group_by("fingerprint").agg(nw.col(N, W).sum())
+        theirs, ours = nw.col(N), nw.col(W)
+        found = counts.select((ours * (theirs > 0).cast(nw.Int64)).sum(), (theirs * (theirs > 1).cast(nw.Int64)).sum())
+        shared, repeated = _to_pandas(found).iloc[0]
+        return int(shared), int(repeated)
+
+    @staticmethod
+    def match_column(join: int) -> str:
+        """The column that says whether each row was found in a joined table."""
+        return f"{OWN}matched{join}"
+
+    def sample(self, rows: int, seed: int) -> pd.DataFrame:
+        """At most `rows` rows in random order. A smaller sample with the same seed is the start of a larger one."""
+        if not self.is_lazy:
+            frame = _to_pandas(self.frame)
+            return frame.take(np.random.default_rng(seed).permutation(len(frame))[:rows]).reset_index(drop=True)
+        if self._samples.get(seed, (-1,))[0] < rows:
+            self._samples[seed] = max(rows, GLIMPSE), self._lowest_hashes(max(rows, GLIMPSE), seed)
+        return self._samples[seed][1].iloc[:rows].copy()
+
+    def glimpse(self) -> pd.DataFrame:
+        """The whole table if it is in memory, or else a fixed sample."""
+        return self.sample(GLIMPSE, 0) if self.is_lazy else self.frame.to_native()
+
+    def _lowest_hashes(self, rows: int, seed: int) -> pd.DataFrame:
+        """Hashing the row's number, not its values, keeps identical rows from being drawn together."""
+        a, b, c = (int(number) for number in np.random.default_rng(seed).integers(2**30, _PRIME, 3))
+        first = ((nw.col(ROW) % _PRIME) * a + (nw.col(ROW) // 2**32) * b) % _PRIME
+        hashed = self.frame.with_columns(((first * ((first + c) % _PRIME) + b) % _PRIME).alias(N))
+        cut = int(_PRIME * min((rows + 8 * math.sqrt(rows)) / self.rows, 1))
+        found = self._collect(hashed.filter(nw.col(N) <= cut)).sort_values([N, ROW], ignore_index=True)
+        return found.iloc[:rows].drop(columns=[N, ROW])
+
+    def first_with_each(self, column: str, most: int) -> pd.DataFrame:
+        """The first row that has each of a column's first values."""
+        if not self.is_lazy:
+            return _to_pandas(self.frame).drop_duplicates(column).head(most)
+        firsts = _to_pandas(self.frame.group_by(column).agg(nw.col(ROW).min()).sort(ROW).head(most))[ROW]
+        return self._collect(self.frame.filter(nw.col(ROW).is_in(firsts.tolist())).sort(ROW)).drop(columns=ROW)
+
+    def _collect(self, rows: Frame) -> pd.DataFrame:
+        return with_nan_for_none(_to_pandas(rows)) if self.is_text else _to_pandas(rows)
+
+
+def _to_pandas(frame: Frame) -> pd.DataFrame:
+    return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_pandas()
+
+
+def refuse_blanks(dataset: Dataset, column: str, blanks: int, key: SpecKey) -> None:
+    if blanks:
+        message = (
+            f"{column!r} is blank or infinite in {blanks:,} of the {dataset.name} table's {dataset.rows:,} rows. "
+            "Fill them in, or leave them out with the table's row filter."
+        )
+        raise InputError(Problem(message, key))
+
+
+def check_numbers(dataset: Dataset, column: str, key: SpecKey, *, blanks: bool = False) -> None:
+    if not (dataset.is_numeric(column) or dataset.schema[column] == nw.Boolean):
+        values = dataset.some_values(column)
+        words = [value for value in values[:200] if not str(value).lstrip("-").replace(".", "", 1).isdigit()]
+        message = (
+            f"{column!r} in the {dataset.name} table must hold numbers, but it holds text such as "
+            f"{listing((words or list(values))[:3])}. Use the table's `missing` or `types` option."
+        )
+        raise InputError(Problem(message, key))
+    number = nw.col(column).cast(nw.Float64)
+    unusable = (number.abs() == float("inf")).fill_null(False) | (number.is_null() & (not blanks))
+    refuse_blanks(dataset, column, int(dataset.totals(rows=unusable.cast(nw.Int64).sum())["rows"]), key)

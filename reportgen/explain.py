@@ -1,0 +1,6 @@
+"""Explaining one decision from Python."""
+
+from reportgen.commands.explain import explain
+from reportgen.commands.explain.page import Explanation
+
+__all__ = ["Explanation", "explain"]

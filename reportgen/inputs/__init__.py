@@ -1,1 +1,0 @@
-"""Tables, the model and the protected groups, ready for the checks."""

@@ -1,0 +1,1 @@
+"""From measurements to a verdict: suppression, findings, accepted risks and policies."""

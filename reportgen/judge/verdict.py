@@ -1,0 +1,223 @@
+"""The verdict, and the few lines of page 1 that explain it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from reportgen.results import Acceptance, Finding, Headline, Key, Metric, Results, Status, Summary, Verdict
+from reportgen.spec.limits import AcceptedRisk
+from reportgen.text.periods import in_time, spoken
+from reportgen.text.words import capital, count, figure, in_sentence, quoted, series
+
+_ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
+# Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
+_LOOSENED = "loosened"
+_ON_PAGE_ONE = 6
+_NOT_ASSESSED_LINES = 4
+_NOT_RUN = {
+    "no_inputs": "Not run for lack of inputs",
+    "switched_off": "Switched off in the spec",
+    "left_out": "Left out",
+}
+
+
+def counting(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.holds_release and not finding.is_excused]
+
+
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    if open_findings := counting(findings):
+        return "fail" if any(finding.status == "fail" for finding in open_findings) else "review"
+    return "pass_with_exceptions" if any(finding.is_excused for finding in findings) else "pass"
+
+
+def worst_first(findings: Iterable[Finding], results: Results) -> list[Finding]:
+    topics = ["fairness", _LOOSENED, *(check.name for check in results.checks)]
+
+    def rank(finding: Finding) -> tuple[float, ...]:
+        topic = _LOOSENED if finding.metric == _LOOSENED else finding.check
+        place, is_pair = topics.index(topic) if topic in topics else -1, results.is_intersection(finding)
+        return _ORDER.index(finding.status), not finding.holds_release, is_pair, place, -finding.severity
+
+    return sorted(findings, key=rank)
+
+
+def _folds(findings: Iterable[Finding], results: Results) -> list[list[Finding]]:
+    """The findings of one status on one attribute, or else one metric, worst first. An accepted one stands alone."""
+    folds: dict[object, list[Finding]] = defaultdict(list)
+    for finding in worst_first(findings, results):
+        topic = "pairs" if results.is_intersection(finding) else finding.attribute or finding.metric
+        folds[finding.id if finding.accepted else (finding.check, finding.status, finding.holds_release, topic)].append(
+            finding
+        )
+    return list(folds.values())
+
+
+def fold(findings: Iterable[Finding], results: Results, *, brief: bool) -> list[Headline]:
+    """One line for each set of related findings."""
+    return [
+        Headline(
+            worst.status,
+            (worst.brief if brief else worst.message)
+            + _related(worst, rest, is_named=not (brief or results.is_intersection(worst))),
+            worst.check,
+            worst.accepted,
+        )
+        for worst, *rest in _folds(findings, results)
+    ]
+
+
+def _related(worst: Finding, rest: Sequence[Finding], *, is_named: bool) -> str:
+    aside = "" if worst.holds_release else " This does not hold the release."
+    if not rest:
+        return aside
+    own, *names = (finding.period or finding.group or finding.feature or "" for finding in (worst, *rest))
+    others = list(dict.fromkeys(name for name in names if name not in (own, "")))
+    if worst.period:
+        others.sort(key=in_time)
+    about = ""
+    if others and is_named:
+        word, say = ("for", spoken) if worst.period else ("on", quoted)
+        about = f", {'including ' * (own in names)}{word} {series(map(say, others), most=3)}"
+    return f" There {'is' if len(rest) == 1 else 'are'} {count(len(rest), 'related finding')}{about}.{aside}"
+
+
+def summarise(results: Results) -> Summary:
+    measured = [finding for finding in counting(results.findings) if finding.status != "not_assessed"]
+    shown = _for_page_one(_folds(measured, results), results)
+    excused = [finding for finding in results.findings if finding.is_excused]
+    return Summary(
+        sentence=_sentence(results),
+        headlines=(*fold(shown, results, brief=True), *fold(excused, results, brief=True)),
+        more=len(measured) - len(shown),
+        not_assessed=tuple(_not_assessed(results)),
+    )
+
+
+def _for_page_one(folds: Sequence[Sequence[Finding]], results: Results) -> list[Finding]:
+    """Fill page 1 so that many findings of one kind do not crowd out the only one of another."""
+    seen: dict[object, int] = defaultdict(int)
+    turns = []
+    for index, (worst, *_) in enumerate(folds):
+        turn = seen[worst.check, worst.status] + {"fail": -1, "inconclusive": 2}.get(worst.status, 0)
+        turn += results.is_intersection(worst)
+        turns.append((-2 if worst.metric == _LOOSENED else turn, index))
+        seen[worst.check, worst.status] += 1
+    return [finding for _, index in sorted(turns)[:_ON_PAGE_ONE] for finding in folds[index]]
+
+
+def _sentence(results: Results) -> str:
+    open_findings = counting(results.findings)
+
+    def clause(status: Status, one: str, many: str) -> list[str]:
+        number = sum(finding.status == status for finding in open_findings)
+        return [count(number, one, many)] if number else []
+
+    unsettled = [
+        *clause("concern", "concern needs a decision", "concerns need a decision"),
+        *clause("inconclusive", "result is too uncertain to call", "results are too uncertain to call"),
+        *clause(
+            "not_assessed", "required item is missing or not assessed", "required items are missing or not assessed"
+        ),
+    ]
+    judged = [finding for finding in results.findings if finding.has_limit]
+    if results.verdict == "fail":
+        broken = sum(finding.status == "fail" for finding in open_findings)
+        rest = f" Also, {series(unsettled)}." if unsettled else ""
+        return f"This release breaks its limits on {broken:,} of the {count(len(judged), 'figure')} judged.{rest}"
+    if results.verdict == "review":
+        return f"This release needs review: {series(unsettled)}."
+    met = sum(finding.status == "pass" for finding in judged)
+    listed = sum(finding.status != "pass" and not finding.is_excused for finding in judged)
+    accepted = sum(finding.is_excused for finding in results.findings)
+    clauses = [f"it meets its limits on {count(met, 'figure')}" if judged else "no limit was judged"]
+    clauses += [f"the checklist for the {results.stage} stage is complete"] if not accepted else []
+    text = f"Nothing holds this release: {series(clauses)}."
+    text += f" {capital(count(accepted, 'finding is', 'findings are'))} accepted as risk." if accepted else ""
+    return text + (
+        f" {count(listed, 'figure')} on small groups or intersections could not be settled." if listed else ""
+    )
+
+
+def _not_assessed(results: Results) -> Iterator[str]:
+    gaps = [f for f in results.findings if f.status == "not_assessed" and not f.is_excused]
+    idle = {check.name for check in results.checks if check.state in _NOT_RUN}
+    own_line = [f for f in gaps if f.check != "checklist" and not (f.metric == "run" and f.check in idle)]
+    lines = fold((f for f in own_line if f.holds_release or f.group is None), results, brief=True)
+    yield from (line.text for line in lines[:_NOT_ASSESSED_LINES])
+    if rest := len(lines[_NOT_ASSESSED_LINES:]):
+        yield f"{capital(count(rest, 'further item is', 'further items are'))} listed in the annex."
+    if missing := [finding for finding in gaps if finding.check == "checklist"]:
+        yield (
+            f"The checklist lacks {count(len(missing), 'required item')}: "
+            f"{'; '.join(f.brief for f in missing[:5])}{'; and others' * (len(missing) > 5)}."
+        )
+    for state, heading in _NOT_RUN.items():
+        if titles := [in_sentence(check.title) for check in results.checks if check.state == state]:
+            yield f"{heading}: {'; '.join(titles)}."
+
+
+def not_assessed(key: Key, message: str, *, holds_release: bool = True) -> Finding:
+    return Finding(
+        **key.key_fields(),
+        id=key.spelling(),
+        status="not_assessed",
+        message=message,
+        brief=message,
+        holds_release=holds_release,
+    )
+
+
+def accept(finding: Finding, risk: AcceptedRisk, value: float | None, metric: Metric | None, today: date) -> Finding:
+    """`value` is the finding's own, even where the pack withholds it."""
+    if finding.status == "pass" or finding.check == "pack":
+        return finding
+    lapsed = None
+    if today > risk.until:
+        lapsed = "its date has run out"
+    elif value is None or metric is None:
+        lapsed = None if risk.worst is None else "the figure can no longer be measured"
+    elif risk.worst is None:
+        lapsed = "it does not give the `worst` value accepted"
+    elif _is_worse(value, risk.worst, finding, metric):
+        lapsed = f"the figure is worse than the {figure(risk.worst, metric.unit)} accepted"
+    acceptance = Acceptance(worst=risk.worst, by=risk.by, why=risk.why, until=risk.until.isoformat(), lapsed=lapsed)
+    return replace(finding, accepted=acceptance)
+
+
+def _is_worse(value: float, worst: float, finding: Finding, metric: Metric) -> bool:
+    low, high = finding.min, finding.max
+    if low is not None and high is not None:
+        return max(low - value, value - high) > max(low - worst, worst - high)
+    if low is None and high is None and metric.unit == "ratio":
+        # A concern about a ratio may be on either side of parity.
+        return not min(worst, 1) <= value <= max(worst, 1)
+    if low is not None or (high is None and metric.worse == "lower"):
+        return value < worst
+    return abs(value) > abs(worst) if high is None and metric.worse == "size" else value > worst
+
+
+def figures_behind(results: Results) -> dict[str, float | None]:
+    """The figure behind each finding. A withheld one is known only to be no worse than an acceptance that held."""
+    values: dict[str, float | None] = {}
+    for finding in results.findings:
+        measure = results.measure_by_id.get(finding.id)
+        if measure is None or finding.status == "not_assessed":
+            values[finding.id] = None
+        elif not measure.withheld:
+            values[finding.id] = measure.value
+        elif finding.accepted and finding.is_excused:
+            values[finding.id] = finding.accepted.worst
+    return values
+
+
+def kept_risks(results: Results) -> dict[str, AcceptedRisk]:
+    known = figures_behind(results)
+    return {
+        finding.id: AcceptedRisk(
+            id=finding.id, worst=was.worst, by=was.by, why=was.why, until=date.fromisoformat(was.until)
+        )
+        for finding in results.findings
+        if (was := finding.accepted) and finding.id in known
+    }

@@ -1,1 +1,0 @@
-"""Help with writing a spec: a first draft, a dry run, and the schema and reference."""
