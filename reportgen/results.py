@@ -1,6 +1,6 @@
 """What a build produces: frozen data that holds everything the documents show."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import combinations
@@ -49,9 +49,9 @@ def joined(parts: Iterable[str]) -> str:
     return " & ".join(parts)
 
 
-def intersections(attributes: Iterable[str]) -> dict[str, tuple[str, str]]:
-    """Each pair of attributes, by its name."""
-    return {joined(pair): pair for pair in combinations(attributes, 2)}
+def intersections(attributes: Collection[str]) -> dict[str, tuple[str, str]]:
+    """Each pair of attributes, by its name. A protected column that has a pair's name stands for that pair."""
+    return {name: pair for pair in combinations(attributes, 2) if (name := joined(pair)) not in attributes}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -362,7 +362,7 @@ class Subject:
 
     @cached_property
     def intersections(self) -> dict[str, tuple[str, str]]:
-        return {name: pair for name, pair in intersections(self.protected).items() if name not in self.protected}
+        return intersections(self.protected)
 
 
 @dataclass(frozen=True, kw_only=True)

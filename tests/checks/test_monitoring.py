@@ -181,6 +181,13 @@ def test_a_gap_known_at_release_is_raised_only_once_it_is_worse(live):
     assert when == "April 2026"
 
 
+def test_a_ceiling_on_the_impact_ratio_leaves_its_floor(live):
+    live.loc[in_month(live, 4) & (live["sex"] == "F"), "score"] *= 0.67
+    pack = watch(live, checks={"fairness": {"limits": {"impact_ratio": {"max": 1.25}}}})
+    assert value(pack, "impact_ratio", group="F", period="2026-04") == pytest.approx(0.5, abs=0.1)
+    assert ("impact_ratio", "2026-04", "F") in alerts(pack)
+
+
 def test_the_releases_definition_and_limits_are_watched(live):
     live.loc[in_month(live, 3) & (live["sex"] == "F"), "y"] = np.resize([0.0, 1.0], 8000)[
         in_month(live, 3) & (live["sex"] == "F")

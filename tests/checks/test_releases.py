@@ -69,6 +69,24 @@ def test_a_tighter_limit_is_no_concern(previous):
     assert not [each for each in pack.findings if each.check == "changes"]
 
 
+def test_a_column_named_like_a_pair_is_compared_as_any_other(tmp_path):
+    def changes(name):
+        old, new = (table.rename(columns={"sex": name}) for table in (scored(8000, 1), worse()))
+        before = release(old, protected=[name], out=tmp_path / name, release="1.0").folder
+        pack = release(new, protected=[name], previous=str(before))
+        assert value(pack, "fairness.impact_ratio", group="F") < -0.3
+        (section,) = (each for each in pack.sections if each.id == "changes")
+        return [each.text.replace(name, "") for each in section.answer]
+
+    assert changes("Race & ethnicity") == changes("Race, ethnicity")
+
+
+def test_a_protected_column_may_have_the_name_of_a_pair():
+    table = scored(8000, 1)
+    pack = release(table.assign(**{"sex & race": table.sex + table.race}), protected=["sex", "race", "sex & race"])
+    assert set(pack.groups["sex & race"]) == set(table.sex + table.race)
+
+
 def test_a_fall_is_a_concern_and_can_take_a_limit(previous):
     pack = release(worse(), previous=previous)
     fall = roc_auc_score(worse().y, worse().score) - roc_auc_score(scored(8000, 1).y, scored(8000, 1).score)

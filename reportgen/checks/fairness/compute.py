@@ -11,6 +11,7 @@ from reportgen.core.fairness import DEFAULT_LIMITS, Definition, chosen_definitio
 from reportgen.core.result import MINOR_SHARE, CheckResult, Measurement
 from reportgen.data.inputs import Inputs
 from reportgen.errors import NotAssessed
+from reportgen.results import intersections
 from reportgen.text.words import in_sentence
 
 MOST_INTERSECTIONS = 300
@@ -47,7 +48,8 @@ def run(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
 
 
 def _compare(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> Iterator[Comparison]:
-    comparer, pairs = GroupComparer(result, inputs), combinations(inputs.attributes, 2) if options.intersections else ()
+    comparer, named = GroupComparer(result, inputs), {attribute.name: attribute for attribute in inputs.attributes}
+    pairs = [(named[a], named[b]) for a, b in intersections(named).values() if options.intersections]
     for attributes in [*combinations(inputs.attributes, 1), *pairs]:
         split = comparer.everyone.split(*attributes)
         name, large = split[0][0].attribute, sum(g.is_named and g.rows >= inputs.min_people for g, _ in split)

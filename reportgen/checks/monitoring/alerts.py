@@ -47,8 +47,7 @@ class Standards:
         if measurement.group and is_defined:
             default = Bound(measurement, *DEFAULT_LIMITS[key.metric])
         limits = (self.by_group if measurement.group else self.overall).get(key.metric, ())
-        own = [limit for limit in limits if picks(limit, key)]
-        bound = resolve(Bound(measurement) if own else default, own)
+        bound = resolve(default, [limit for limit in limits if picks(limit, key)])
         return None if (bound.min, bound.max) == (None, None) else bound
 
 
