@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.binning import band_of, quantile_edges
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.text.values import as_text
 
@@ -111,10 +112,9 @@ class Feature:
             codes = pd.factorize(both, use_na_sentinel=False)[0][len(self._firsts) :]
             return np.where(codes < len(self._firsts), codes, -1)
         numbers = self.numbers if values is None else values.to_numpy(float, na_value=np.nan)
-        edges = np.unique(self._known)
-        if len(edges) > 4:
-            edges = np.unique(np.quantile(self._known, [0.25, 0.5, 0.75]))
-        return np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers))
+        distinct = np.unique(self._known)
+        edges = quantile_edges(self.numbers, self.weights, 4) if len(distinct) > 4 else distinct
+        return band_of(numbers, edges[(distinct[0] < edges) & (edges <= distinct[-1])])
 
 
 def with_values(pool: pd.DataFrame, new: Mapping[str, Sequence[Any]]) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reportgen.data.binning import band_of
 from reportgen.data.coding import encode, in_order, spellings, usual
 from reportgen.data.dataset import GLIMPSE, Dataset, N
 from reportgen.data.sums import band_key
@@ -115,7 +116,7 @@ def _numbers(values: pd.Series) -> pd.Series:
 def _bands(values: pd.Series, edges: Sequence[float]) -> Ints:
     numbers = _numbers(values).to_numpy(float, na_value=np.nan)
     edges = [min(edge, in_single_precision(edge)) for edge in edges] if values.dtype == np.float32 else edges
-    return np.where(np.isnan(numbers), len(edges) + 1, np.searchsorted(edges, numbers, side="right"))
+    return band_of(numbers, edges)
 
 
 def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str, Counter[str]]:

@@ -1,15 +1,16 @@
 """Divide a table into periods, and say which of its outcomes are final and typical."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.data.dataset import Dataset
+from reportgen.data.binning import banded
+from reportgen.data.dataset import DECISION, SCORE, Dataset
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.errors import InputError, Problem
@@ -42,12 +43,6 @@ class Timeline:
         if period is None:
             return f"in the {self.dataset.name} data"
         return f"{'on' if self.unit == 'day' and period != UNDATED else 'in'} {spoken(period)}"
-
-
-def bands(number: nw.Expr, edges: Iterable[float]) -> nw.Expr:
-    """How many of the edges a number has reached. Each band includes its lower edge."""
-    steps = [(number >= float(edge)).cast(nw.Int16) for edge in edges]
-    return sum(steps[1:], steps[0]) if steps else number.is_null().cast(nw.Int16) * 0
 
 
 def _with(dataset: Dataset, **columns: nw.Expr) -> Dataset:
@@ -124,7 +119,8 @@ def _by_calendar(dataset: Dataset, dates: pd.DatetimeIndex, unit: Calendar, *, h
     periods = dates.to_period(_FREQUENCIES[unit])
     _check_count(periods.nunique())
     firsts, day = dates[~periods.duplicated()], nw.col(_DAY)
-    code = bands(day, firsts[1:].strftime("%Y%m%d").astype(int)) + (day == 0).cast(nw.Int16) * len(firsts)
+    # An undated row has day 0, and the last code.
+    code = banded(day, list(firsts.strftime("%Y%m%d").astype(int)), [len(firsts), *range(len(firsts))])
     names = [first.strftime(PERIOD_SPELLINGS[unit]).format(quarter=first.quarter) for first in firsts]
     times = tuple(period.ordinal for period in periods.unique())
     return Timeline(_with(dataset, **{PERIOD: code}), (*names, *[UNDATED] * has_undated), times, unit)
@@ -147,19 +143,10 @@ def _by_rows(dataset: Dataset, time: str | None, size: int) -> Timeline:
 
 def _decided(inputs: Inputs, dataset: Dataset) -> Dataset:
     """With the decision that each score gives, so that the score itself need not be summed over."""
-    from reportgen.data.dataset import DECISION, SCORE
-
     rule = inputs.task.rule
-    if inputs.task.kind != "binary" or rule is None or not dataset.has(SCORE):
+    if inputs.task.kind != "binary" or rule is None or not dataset.has(SCORE) or dataset.has(DECISION):
         return dataset
-    score, decision = nw.col(SCORE).cast(nw.Float64), nw.lit(rule.decisions[0], nw.Int16)
-    for edge, (below, above) in zip(rule.edges, pairwise(rule.decisions), strict=True):
-        decision += (score >= edge if rule.ties == "up" else score > edge).cast(nw.Int16) * (above - below)
-    return (
-        dataset
-        if dataset.has(DECISION)
-        else replace(dataset, frame=dataset.frame.with_columns(decision.alias(DECISION)))
-    )
+    return _with(dataset, **{DECISION: banded(nw.col(SCORE).cast(nw.Float64), rule.starts, rule.decisions)})
 
 
 def mature(inputs: Inputs, dataset: Dataset, by: Mapping[str, nw.Expr], *, scores: bool) -> Cells:

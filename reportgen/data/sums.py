@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.data.binning import Bins, choose
+from reportgen.data.binning import Bins, banded
 from reportgen.data.dataset import DECISION, GLIMPSE, SCORE, W2, Dataset, N, W
 from reportgen.data.task import Task
 from reportgen.io.engines import OWN
@@ -28,9 +28,7 @@ def band_key(dataset: Dataset, name: str, edges: Sequence[float] | None) -> nw.E
         return nw.col(name)
     floors = [float(np.nextafter(edges[0], -np.inf)) - 1, *edges]
     stored = list(map(in_single_precision, edges)) if dataset.schema[name] == nw.Float32 else edges
-    return nw.when(~nw.col(name).is_null()).then(
-        choose(nw.col(name), stored, lambda band: nw.lit(floors[band], nw.Float64))
-    )
+    return banded(nw.col(name), stored, floors, nw.Float64)
 
 
 def has_many_values(dataset: Dataset, *columns: str) -> bool:
@@ -95,7 +93,7 @@ class Reducer:
 
     def _score_bins(self, knots: int, parts: int) -> Bins:
         rule = self.task.rule
-        edges = [] if rule is None else list(rule.edges if rule.ties == "up" else np.nextafter(rule.edges, np.inf))
+        edges = [] if rule is None else rule.starts
         edges += [] if self.task.median is None else [np.nextafter(self.task.median, np.inf)]
         return Bins.fit(self._glimpse[SCORE].to_numpy(), edges, knots, parts)
 

@@ -46,6 +46,11 @@ class Rule:
         bands = np.searchsorted(self.edges, scores, side="right" if self.ties == "up" else "left")
         return np.array(self.decisions, np.int64)[bands]
 
+    @property
+    def starts(self) -> list[float]:
+        """The lowest score of each band after the first."""
+        return list(self.edges if self.ties == "up" else np.nextafter(self.edges, np.inf))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Task:

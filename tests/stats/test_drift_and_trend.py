@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi, psi_by_chance, widening
-from reportgen.data.binning import bin_edges
+from reportgen.data.binning import quantile_edges
 from reportgen.stats.estimates import Weights, z_for
 
 
@@ -55,8 +55,8 @@ def test_the_chance_level_is_the_chi_square_quantile():
 
 def test_a_common_value_has_a_bin_of_its_own():
     values = np.r_[np.zeros(960), np.arange(1, 41)]
-    assert list(bin_edges(values, np.ones(1000))) == [-0.5, 0.5]
-    assert list(bin_edges(np.full(5, 20.0), np.ones(5))) == [19, 21]
+    assert list(quantile_edges(values, np.ones(1000))) == [-0.5, 0.5]
+    assert list(quantile_edges(np.full(5, 20.0), np.ones(5))) == [19, 21]
     assert lean(np.array([0.0, 1]), np.array([1.0, 0])) == 1
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.analysis.groups import range_across
 from reportgen.analysis.outcomes import outcome_figures
 from reportgen.checks.data import report
-from reportgen.checks.data.leakage import SUSPICIOUS, levels_of, predictive_power
+from reportgen.checks.data.leakage import SUSPICIOUS, predictive_power
 from reportgen.checks.data.options import DataCheckOptions
 from reportgen.core.limits import clear
 from reportgen.core.result import CheckResult, Measurement
@@ -82,8 +82,8 @@ def _leakage(result: CheckResult, inputs: Inputs, rows: int) -> int:
     people = inputs.sample(inputs.test, rows).labelled
     if people.label is None or len(people) < LEAST_ROWS:
         return 0
-    for column, values in people.frame[list(inputs.features)].items():
-        power = predictive_power(levels_of(values), people.label, people.weights, inputs.task)
+    for column, coded in inputs.coded(people.frame, inputs.features).items():
+        power = predictive_power(coded, people.label, people.weights, inputs.task)
         if power.value is not None:
             found = result.add(
                 "predictive_power", power, feature=column, says=report.POWER.format(inputs.called(column))

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from reportgen.data.features import Coded
 from reportgen.data.task import Task
 from reportgen.stats import ranking
 from reportgen.stats.errors import average, r2
@@ -14,16 +14,6 @@ SUSPICIOUS = 0.85
 LEAKAGE_FOLDS = 5
 LEAKAGE_BINS = 32
 _RARE = 5
-
-
-def levels_of(values: pd.Series) -> Ints:
-    """Blanks are one level and rare values another, since merely having a value can be the leak."""
-    codes, distinct = pd.factorize(values, sort=pd.api.types.is_numeric_dtype(values) or values.dtype.kind == "M")
-    if values.dtype.kind in "iufM" and len(distinct) > LEAKAGE_BINS:
-        edges = np.unique(np.quantile(codes[codes >= 0], np.linspace(0, 1, LEAKAGE_BINS, endpoint=False)))
-        return np.asarray(np.searchsorted(edges, codes, side="right"))
-    levels = codes + 2
-    return np.where((np.bincount(levels)[levels] < _RARE) & (codes >= 0), 0, levels)
 
 
 def _out_of_fold(levels: Ints, target: Floats, weights: Weights) -> Floats:
@@ -39,7 +29,9 @@ def _out_of_fold(levels: Ints, target: Floats, weights: Weights) -> Floats:
     return np.asarray(guess[folds, levels])
 
 
-def predictive_power(levels: Ints, actual: Floats, weights: Weights, task: Task) -> Estimate:
+def predictive_power(column: Coded, actual: Floats, weights: Weights, task: Task) -> Estimate:
+    """Blanks count as a value, since merely having one can be the leak."""
+    levels = column.levels(LEAKAGE_BINS, _RARE, len(actual))
     if task.kind == "regression":
         return r2(actual, _out_of_fold(levels, actual, weights), weights)
     classes = [actual == code for _, code in task.each_class]

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.coding import combine
+from reportgen.data.features import code, pooled
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.data.task import Task
@@ -44,7 +46,7 @@ _PRIOR_ROWS = 20
 LEAST_EXCESS = 0.02
 _SHIFT_ALLOWANCE = 0.25
 _FIT_CELLS = 100_000
-_STAND_IN_BANDS, _CATEGORIES = 200, 30
+_CATEGORIES = 30
 
 
 def order_of(signal: Floats, is_member: Bools) -> Ranking:
@@ -127,10 +129,6 @@ def fit_of(outputs: Floats, label: Floats) -> Floats:
     return np.asarray(outputs[np.arange(len(label)), label.astype(int)].round(_DIGITS))
 
 
-def _bands(values: Floats, most: int) -> Ints:
-    return np.searchsorted(np.unique(np.quantile(values, np.arange(1, most) / most)), values)
-
-
 @dataclass(frozen=True, eq=False)
 class Attacks:
     """The rows are in random order. Even ones tune an attack, and odd ones score it."""
@@ -157,8 +155,8 @@ class Attacks:
     def _learned(self, usual: Floats) -> Floats:
         """It finds patterns that no one threshold does, such as a leak in one class alone."""
         kinds = self.outputs.argmax(axis=1) if self.label is None else self.label
-        kinds = kinds.astype(np.int64) if self.outputs.ndim == 2 else _bands(kinds.astype(float), _OUTCOME_BANDS)
-        bands, quarter = _bands(usual, _BANDS), np.arange(len(usual)) % 4
+        kinds = kinds.astype(np.int64) if self.outputs.ndim == 2 else levels(kinds.astype(float), _OUTCOME_BANDS)
+        bands, quarter = levels(usual, _BANDS), np.arange(len(usual)) % 4
         odds = learnt_odds(bands, kinds, self.is_member, self.tunes)
         # Each tuning row is scored from the other half of them, so that choosing an attack is not flattered either.
         for own, other in ((0, 2), (2, 0)):
@@ -191,15 +189,9 @@ def outputs_of(score: Floats | None, decision: Ints | None, task: Task) -> Float
     return score if task.kind == "regression" and score is not None else class_scores(score, decision, task)
 
 
-def levels(cells: pd.Series, most: int) -> Ints:
-    """At most `most` codes: bands of a number, or the commonest values and then all the rest."""
-    is_ordered = cells.dtype.kind in "iufM"
-    codes = pd.factorize(cells, sort=is_ordered, use_na_sentinel=False)[0]
-    if is_ordered and codes.max() >= most:
-        codes = np.searchsorted(np.quantile(codes, np.arange(1, most) / most), codes)
-    else:
-        codes = np.minimum(np.argsort(np.argsort(-np.bincount(codes), kind="stable")), most - 1)[codes]
-    return np.asarray(np.unique(codes, return_inverse=True)[1], np.int64)
+def levels(cells: pd.Series | Floats, most: int) -> Ints:
+    """At most `most` codes, all in use: bands of a number, or the commonest values and then all the rest."""
+    return combine([code(pd.Series(cells)).levels(most - 1, 1, most - 1)])
 
 
 def _joined(first: Any, second: Any) -> Any:
@@ -247,9 +239,11 @@ class Excess:
         return not self.is_leak and self.estimate.interval()[1] < self.allowance + LEAST_EXCESS
 
 
-def _banded(frame: pd.DataFrame) -> Floats:
+def _ranked(frame: pd.DataFrame) -> Floats:
+    """Blanks come first, and categories are numbered."""
+    coded = (code(cells) for _, cells in frame.items())
     columns = [
-        levels(cells, _STAND_IN_BANDS if cells.dtype.kind in "iufM" else _CATEGORIES) for _, cells in frame.items()
+        pooled(each.codes, 1, _CATEGORIES) if each.ranks is None else np.nan_to_num(each.ranks) for each in coded
     ]
     return np.column_stack(columns).astype(float)
 
@@ -295,11 +289,11 @@ class StandIn:
             max_leaf_nodes=12,
             l2_regularization=5.0,
             early_stopping=False,
-            categorical_features=[dtype.kind not in "iufM" for dtype in frame.dtypes],
+            categorical_features=[dtype.kind not in "iufmM" for dtype in frame.dtypes],
             random_state=0,
         )
         line = Ridge() if is_regression else LogisticRegression(max_iter=50)
-        candidates = self._cross_fitted(trees, _banded(frame)), self._cross_fitted(line, _linear(frame))
+        candidates = self._cross_fitted(trees, _ranked(frame)), self._cross_fitted(line, _linear(frame))
         return max(candidates, key=lambda attacks: attacks.auc(self.audited.strongest).value or 0)
 
     def _cross_fitted(self, model: Any, design: Floats) -> Attacks:

@@ -73,7 +73,7 @@ def infer(result: CheckResult, inputs: Inputs, rows: Samples, names: Sequence[st
     pool = pd.concat([side.frame[list(inputs.features)] for side in (members, others)], ignore_index=True)
     probe, targets = Probe(inputs.predictor, pool), len(members)
     clues = {name: levels(pool[name], _LEVELS) for name in inputs.features}
-    outcome = levels(pd.Series(np.r_[members.label, others.label]), _LEVELS)
+    outcome = levels(np.r_[members.label, others.label], _LEVELS)
     tunes = np.arange(targets) % 3 == 0
     for name in names:
         secret = levels(pool[name], _CANDIDATES)

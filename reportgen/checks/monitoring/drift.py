@@ -14,12 +14,12 @@ from reportgen.checks.monitoring.plan import drift_alert
 from reportgen.checks.monitoring.report import EDGE_ROWS
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi
 from reportgen.core.result import CheckResult
-from reportgen.data.binning import bin_edges
+from reportgen.data.binning import band_of, banded, quantile_edges
 from reportgen.data.coding import encode, spellings
 from reportgen.data.dataset import SCORE, Dataset
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
-from reportgen.data.periods import PERIOD, Timeline, bands, undivided
+from reportgen.data.periods import PERIOD, Timeline, undivided
 from reportgen.stats.estimates import Floats, Ints, Weights, rate
 
 MORE_UNKNOWNS = 0.05
@@ -73,13 +73,12 @@ class _Counter:
         """Each cell's period, band and people. Blanks have the last band."""
         blank = len(edges) + 1
         if self.dataset.is_lazy:
-            number = nw.col(name).cast(nw.Float64)
-            band = bands(number, edges).fill_null(0) + number.is_null().cast(nw.Int16) * blank
+            band = banded(nw.col(name).cast(nw.Float64), list(edges)).fill_null(blank)
             sums = self.dataset.sums({PERIOD: nw.col(PERIOD), "bin": band})
             return sums[PERIOD].to_numpy(int), sums["bin"].to_numpy(int), _weights(sums)
         # In memory, building that expression for each of hundreds of inputs takes far longer than the counting.
         values, (periods, w) = self._numbers(name), self._rows
-        cells = periods * (blank + 1) + sum((values >= edge for edge in edges), np.isnan(values) * np.int8(blank))
+        cells = periods * (blank + 1) + band_of(values, edges)
         n = np.bincount(cells).astype(float)
         weights = Weights(n, n, n) if w is None else Weights.of_rows(w).by(cells, len(n))
         periods, bins = np.divmod(np.flatnonzero(n), blank + 1)
@@ -115,7 +114,7 @@ class Drift:
         return _Counter(self.timeline.dataset)
 
     def _number(self, name: str, sample: pd.Series, weights: Weights, before: _Counter) -> Binned:
-        edges = bin_edges(sample.to_numpy(float, na_value=np.nan), weights.w)
+        edges = quantile_edges(sample.to_numpy(float, na_value=np.nan), weights.w)
         _, bins, earlier = before.count(name, edges)
         return Binned(earlier.by(bins, len(edges) + 2), *self._now.count(name, edges), len(edges) + 1)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reportgen.analysis.generalisation import OTHER
 from reportgen.commands.anonymise.release import Anonymised, cells_of
+from reportgen.data.binning import band_of
 from reportgen.data.coding import encode
 from reportgen.data.dataset import Dataset
 from reportgen.data.groups import band_names
@@ -29,7 +30,7 @@ def _codes(cells: pd.Series, categories: Categories) -> Ints:
         codes = {match_key(value): code for code, value in enumerate(categories.values)}
         return encode(cells, codes, blank=other, other=other)
     numbers = pd.to_numeric(cells.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
-    return np.where(np.isnan(numbers), other, np.searchsorted(categories.bins or [], numbers, side="right"))
+    return band_of(numbers, categories.bins or [])
 
 
 def true_counts(dataset: Dataset, options: AnonymiseOptions, id_column: str | None) -> Ints:
