@@ -1,52 +1,113 @@
-"""How good a model's predictions are, by whichever measure suits the task."""
+"""How good a model's output is, by whichever measure suits the task, and how much worse another output is."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.analysis.background import Background
+from reportgen.data.groups import Cells
 from reportgen.data.predictor import Prediction
-from reportgen.stats.estimates import Floats, Ints
-from reportgen.stats.paired import Influence, of_auc, of_mean, of_ratio
+from reportgen.data.task import Task
+from reportgen.stats.errors import average, r2
+from reportgen.stats.estimates import Estimate, Floats, Weights, moments, normal, rate
+from reportgen.stats.paired import Influence, auc_difference, of_auc, of_mean, of_ratio, rate_difference, standard_error
+from reportgen.stats.ranking import Ranking, roc_auc
 
 
-@dataclass(frozen=True)
-class Scorer:
+@dataclass(frozen=True, eq=False)
+class Scorer(ABC):
     name: str
-    read: Callable[[Prediction], Floats]
-    """The part of a prediction that is judged."""
-    judge: Callable[[Floats], Influence]
-    fewest: int | None = None
+    actual: Floats
+    weights: Weights
 
-
-def scorer_for(background: Background, rows: Ints) -> Scorer | None:
-    """None where the outcomes of these people cannot tell a good model from a bad one."""
-    task, people = background.predictor.task, background.people[rows]
-    actual, weights = people.label, people.weights.w
-    if actual is None or len(np.unique(actual)) < 2:
+    @property
+    def fewest(self) -> int | None:
         return None
-    if task.kind == "regression":
-        variation = (actual - np.average(actual, weights=weights)) ** 2
-        return Scorer("R²", _scores, lambda s: of_ratio(-((actual - s) ** 2), variation, weights))
-    classes, sizes = np.unique(actual.astype(np.int64), return_counts=True)
-    if background.probe.before.score is None:
-        return Scorer("accuracy", _classes, lambda given: of_mean(1.0 * (given == actual), weights))
-    if task.kind == "binary":
-        return Scorer("ROC AUC", _scores, lambda s: of_auc(s, actual == 1, weights), int(sizes.min()))
-    # A class of a handful of people would swamp the average with noise.
-    classes = classes[sizes >= min(background.least, sizes.max())]
 
-    def mean_auc(scores: Floats) -> Influence:
-        values, terms = zip(*(of_auc(scores[:, c], actual == c, weights) for c in classes), strict=True)
+    def read(self, prediction: Prediction) -> Floats:
+        """The output that is judged."""
+        return np.asarray(prediction.score)
+
+    @abstractmethod
+    def estimate(self, output: Floats) -> Estimate: ...
+
+    @abstractmethod
+    def influence(self, output: Floats) -> Influence: ...
+
+    def fall(self, before: Floats, after: Floats) -> Estimate:
+        (was, old), (now, new), people = self.influence(before), self.influence(after), self.weights.people
+        return replace(normal(was - now, standard_error(old - new), people, people - 1), fewest=self.fewest)
+
+
+class RSquared(Scorer):
+    def estimate(self, output: Floats) -> Estimate:
+        return r2(self.actual, output, self.weights)
+
+    def influence(self, output: Floats) -> Influence:
+        variation = (self.actual - moments(self.actual, self.weights)[0]) ** 2
+        return of_ratio(-((self.actual - output) ** 2), variation + (not variation.any()), self.weights.w)
+
+
+@dataclass(frozen=True, eq=False)
+class Accuracy(Scorer):
+    task: Task
+
+    def read(self, prediction: Prediction) -> Floats:
+        return np.asarray(self.task.predicted(prediction.decided), float)
+
+    def estimate(self, output: Floats) -> Estimate:
+        return rate(output == self.actual, self.weights)
+
+    def influence(self, output: Floats) -> Influence:
+        return of_mean(1.0 * (output == self.actual), self.weights.w)
+
+    def fall(self, before: Floats, after: Floats) -> Estimate:
+        return rate_difference(before == self.actual, after == self.actual, self.weights)
+
+
+class RocAuc(Scorer):
+    @property
+    def fewest(self) -> int:
+        return int(min((self.actual == code).sum() for code in (0, 1)))
+
+    def estimate(self, output: Floats) -> Estimate:
+        return roc_auc(Ranking.of(output, self.actual == 1, self.weights))
+
+    def influence(self, output: Floats) -> Influence:
+        return of_auc(output, self.actual == 1, self.weights.w)
+
+    def fall(self, before: Floats, after: Floats) -> Estimate:
+        return auc_difference(before, after, self.actual == 1, self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class MeanRocAuc(Scorer):
+    against_rest: dict[int, RocAuc]
+
+    @property
+    def fewest(self) -> int:
+        return len(self.actual) - int(np.bincount(self.actual.astype(int)).max())
+
+    def estimate(self, output: Floats) -> Estimate:
+        aucs = [each.estimate(output[:, code]) for code, each in self.against_rest.items()]
+        return replace(average(aucs, self.weights.people, are_separate=False), fewest=self.fewest)
+
+    def influence(self, output: Floats) -> Influence:
+        values, terms = zip(*(each.influence(output[:, code]) for code, each in self.against_rest.items()), strict=True)
         return float(np.mean(values)), np.mean(terms, axis=0)
 
-    return Scorer("mean ROC AUC", _scores, mean_auc, int(sizes.sum() - sizes.max()))
 
-
-def _scores(prediction: Prediction) -> Floats:
-    return np.asarray(prediction.score)
-
-
-def _classes(prediction: Prediction) -> Floats:
-    return np.asarray(prediction.decision, float)
+def scorer_for(task: Task, people: Cells, *, by_score: bool, least: int = 1) -> Scorer:
+    """For people whose outcomes are known. A class of fewer than `least` would swamp an average with noise."""
+    actual, weights = np.asarray(people.label), people.weights
+    if task.kind == "regression":
+        return RSquared("R²", actual, weights)
+    if not by_score:
+        return Accuracy("accuracy", actual, weights, task)
+    if task.kind == "binary":
+        return RocAuc("ROC AUC", actual, weights)
+    sizes = np.bincount(actual.astype(int))
+    classes = np.flatnonzero(sizes >= min(least, sizes.max())).tolist()
+    return MeanRocAuc(
+        "mean ROC AUC", actual, weights, {c: RocAuc("ROC AUC", 1.0 * (actual == c), weights) for c in classes}
+    )

@@ -104,6 +104,15 @@ class Prediction:
     def __getitem__(self, rows: Any) -> "Prediction":
         return Prediction(*(None if part is None else part[rows] for part in (self.score, self.decision)))
 
+    @property
+    def decided(self) -> Ints:
+        """The decisions or, where a model gives only its classes' scores, the likeliest class."""
+        return np.asarray(self.score).argmax(axis=1) if self.decision is None else self.decision
+
+    @property
+    def has_one_score(self) -> bool:
+        return self.score is not None and self.score.ndim == 1
+
 
 @dataclass(frozen=True)
 class Predictor:

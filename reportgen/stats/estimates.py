@@ -186,8 +186,8 @@ def normal(value: float, error: float, n: int, freedom: float = math.inf) -> Est
 
 
 def moments(values: Floats, weights: Weights) -> tuple[float, float]:
-    """The weighted mean and variance."""
-    centre = float(np.average(values, weights=weights.w))
+    """The weighted mean and variance. Equal values have a variance of exactly 0, whatever the rounding."""
+    centre = float(np.clip(np.average(values, weights=weights.w), values.min(), values.max()))
     return centre, float(np.average((values - centre) ** 2, weights=weights.w))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.stats.estimates import NOBODY, Bools, Estimate, Floats, Weights, mean, moments, normal, undefined
-from reportgen.stats.ranking import ONE_CLASS, Ranking, placements
+from reportgen.stats.ranking import ONE_CLASS, placements
 
 Influence = tuple[float, Floats]
 """A value, and terms that sum to zero and whose squares sum to its variance."""
@@ -22,25 +22,14 @@ def rate_difference(new: Bools, old: Bools, weights: Weights) -> Estimate:
     return normal(gained - lost, math.sqrt((up + down - (up - down) ** 2) / (size + 2)), weights.people)
 
 
-def _placements(scores: Floats, actual: Bools, weights: Weights) -> Floats:
-    """For each person, the share of the other class that the score puts on the right side of them."""
-    order = Ranking.of(scores, actual, weights)
-    p, q = order.positives.w / order.positives.weight, order.negatives.w / order.negatives.weight
-    at = np.searchsorted(order.scores, scores)
-    beats, beaten = placements(p, q)
-    return np.where(actual, beats[at], beaten[at])
-
-
 def auc_difference(new: Floats, old: Floats, actual: Bools, weights: Weights) -> Estimate:
     """DeLong's paired test."""
-    sides = [actual, ~actual]
-    fewest = min(weights[side].people for side in sides)
+    fewest = min(weights[side].people for side in (actual, ~actual))
     if fewest < 2:
         return undefined(ONE_CLASS, weights.people)
-    shift = _placements(new, actual, weights) - _placements(old, actual, weights)
-    variance = sum(moments(shift[side], weights[side])[1] / max(weights[side].effective - 1, 1) for side in sides)
-    difference = moments(shift[actual], weights[actual])[0]
-    return replace(normal(difference, math.sqrt(variance), weights.people, fewest - 1), fewest=fewest)
+    (now, new_terms), (was, old_terms) = (of_auc(scores, actual, weights.w) for scores in (new, old))
+    error = math.hypot(*(standard_error((new_terms - old_terms)[side]) for side in (actual, ~actual)))
+    return replace(normal(now - was, error, weights.people, fewest - 1), fewest=fewest)
 
 
 def rmse_difference(new: Floats, old: Floats, actual: Floats, weights: Weights) -> Estimate:

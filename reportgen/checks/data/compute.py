@@ -83,7 +83,7 @@ def _leakage(result: CheckResult, inputs: Inputs, rows: int) -> int:
     if people.label is None or len(people) < LEAST_ROWS:
         return 0
     for column, coded in inputs.coded(people.frame, inputs.features).items():
-        power = predictive_power(coded, people.label, people.weights, inputs.task)
+        power = predictive_power(coded, people, inputs.task)
         if power.value is not None:
             found = result.add(
                 "predictive_power", power, feature=column, says=report.POWER.format(inputs.called(column))

@@ -84,18 +84,20 @@ def _permutation(result: CheckResult, found: Importance, options: ImportanceOpti
         most = min(most, max(MOST_CELLS // (repeats * len(background.features) ** 2), 200))
     labels, probe, random = background.people.label, background.probe, found.inputs.random("permutation")
     rows = np.arange(0) if labels is None else np.flatnonzero(~np.isnan(labels))[:most]
-    if (scorer := scorer_for(background, rows)) is None:
+    if labels is None or len(np.unique(labels[rows])) < 2:
         result.cannot_assess("permutation", report.NO_OUTCOMES, holds_release=False, dataset="test")
         return
+    by_score = probe.before.score is not None
+    scorer = scorer_for(background.predictor.task, background.people[rows], by_score=by_score, least=background.least)
     found.scored_by, people = scorer.name, len(rows)
     evenly = background.at_shares((np.arange(people) + 0.5) / people, rows)
     donors = np.stack([random.permutation(evenly) for _ in range(repeats)])
-    before, terms_before = scorer.judge(scorer.read(probe.before[rows]))
+    before, terms_before = scorer.influence(scorer.read(probe.before[rows]))
     changes = (Change(np.tile(rows, repeats), {column: donors.ravel()}) for column in range(len(probe.features)))
     for name, shuffles in zip(probe.features, probe.after(changes, decide=False), strict=True):
         loss, terms = 0.0, np.zeros(people)
         for repeat, givers in enumerate(np.searchsorted(rows, donors)):
-            after, terms_after = scorer.judge(scorer.read(shuffles[repeat * people : (repeat + 1) * people]))
+            after, terms_after = scorer.influence(scorer.read(shuffles[repeat * people : (repeat + 1) * people]))
             loss, change = loss + (before - after), terms_before - terms_after
             # Each person counts twice in the error: for the value that they get, and for the one that they give.
             terms += change + np.bincount(givers, change, people)

@@ -18,6 +18,7 @@ from reportgen.data.features import code, pooled
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.data.task import Task
+from reportgen.stats.crossfit import level_means, out_of_fold
 from reportgen.stats.estimates import (
     Bools,
     Bounds,
@@ -98,13 +99,9 @@ def tpr_at(order: Ranking, fpr: float) -> Estimate:
 
 def learnt_odds(bands: Ints, kinds: Ints, is_member: Bools, learn_on: Bools) -> Floats:
     """Each row's odds of membership, from the `learn_on` rows of its band and kind, shrunk towards its band's."""
-
-    def share(codes: Ints, prior: Floats | float) -> Floats:
-        hits, rows = (np.bincount(codes, among, codes.max() + 1)[codes] for among in (is_member & learn_on, learn_on))
-        return np.asarray((hits + _PRIOR_ROWS * prior) / (rows + _PRIOR_ROWS))
-
     overall = (float(is_member[learn_on].sum()) + 1) / (float(learn_on.sum()) + 2)
-    chance = share(bands * (kinds.max() + 1) + kinds, share(bands, overall))
+    by_band = level_means(bands, is_member, learn_on, overall, _PRIOR_ROWS)
+    chance = level_means(combine([bands, kinds]), is_member, learn_on, by_band, _PRIOR_ROWS)
     return np.asarray(chance / (1 - chance) * (1 - overall) / overall)
 
 
@@ -156,12 +153,10 @@ class Attacks:
         """It finds patterns that no one threshold does, such as a leak in one class alone."""
         kinds = self.outputs.argmax(axis=1) if self.label is None else self.label
         kinds = kinds.astype(np.int64) if self.outputs.ndim == 2 else levels(kinds.astype(float), _OUTCOME_BANDS)
-        bands, quarter = levels(usual, _BANDS), np.arange(len(usual)) % 4
-        odds = learnt_odds(bands, kinds, self.is_member, self.tunes)
+        bands, tunes = levels(usual, _BANDS), self.tunes
         # Each tuning row is scored from the other half of them, so that choosing an attack is not flattered either.
-        for own, other in ((0, 2), (2, 0)):
-            odds[quarter == own] = learnt_odds(bands, kinds, self.is_member, quarter == other)[quarter == own]
-        return odds
+        folds = np.where(tunes, np.arange(len(usual)) % 4, 1)
+        return out_of_fold(folds, lambda fit, held: learnt_odds(bands, kinds, self.is_member, fit & tunes)[held])
 
     @cached_property
     def strongest(self) -> str:
@@ -300,20 +295,23 @@ class StandIn:
         from sklearn.exceptions import ConvergenceWarning
         from threadpoolctl import threadpool_limits
 
-        outputs, label = np.zeros(self.audited.outputs.shape), np.asarray(self.audited.label)
-        fold = self.inputs.random("membership folds").permutation(len(label)) % 2 == 0
+        label = np.asarray(self.audited.label)
+
+        def predict(fit: Bools, held: Bools) -> Floats:
+            outputs = np.zeros(self.audited.outputs[held].shape)
+            learn = np.flatnonzero(self.audited.is_member & fit)[: max(_FIT_CELLS // len(self.features), 1_000)]
+            if len(np.unique(label[learn])) < 2:
+                return outputs
+            model.fit(design[learn], label[learn])
+            if outputs.ndim == 1:
+                return np.asarray(model.predict(design[held]))
+            outputs[:, model.classes_.astype(int)] = model.predict_proba(design[held])
+            return outputs
+
+        folds = self.inputs.random("membership folds").permutation(len(label)) % 2
         # On so few rows, threads spend longer waiting for each other than working.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            for scored in (fold, ~fold):
-                learn = np.flatnonzero(self.audited.is_member & ~scored)[: max(_FIT_CELLS // len(self.features), 1_000)]
-                if len(np.unique(label[learn])) < 2:
-                    continue
-                model.fit(design[learn], label[learn])
-                if outputs.ndim == 1:
-                    outputs[scored] = model.predict(design[scored])
-                else:
-                    outputs[np.ix_(scored, model.classes_.astype(int))] = model.predict_proba(design[scored])
-        return self.rows.attacks(outputs)
+            return self.rows.attacks(out_of_fold(folds, predict))
 
     def _signals(self, among: Bools | None) -> tuple[Floats, Floats, Bools]:
         name = self.audited.strongest

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analysis.refitting import CannotRefit, Refitter
+from reportgen.analysis.scoring import scorer_for
 from reportgen.checks.membership import report
 from reportgen.checks.membership.attacks import (
     LEAST_EXCESS,
@@ -31,10 +32,9 @@ from reportgen.data.inputs import Inputs
 from reportgen.errors import InputError, NotAssessed, Problem, listing, suggest
 from reportgen.io.engines import together
 from reportgen.results import Row, row
-from reportgen.stats import ranking
-from reportgen.stats.errors import r2
-from reportgen.stats.estimates import Bools, Estimate, Weights, mean, rate
+from reportgen.stats.estimates import Bools, Estimate, Weights, mean
 from reportgen.stats.ranking import CHANCE
+from reportgen.text.words import capital
 
 FEWEST = 20
 
@@ -170,16 +170,6 @@ def _trials(own: Settings, asked: Sequence[Mapping[str, float]] | bool) -> Itera
         yield {name: int(value) if value.is_integer() else value for name, value in settings.items()}
 
 
-def _quality(attacks: Attacks, weights: Weights) -> tuple[str, Estimate]:
-    assert attacks.label is not None
-    outputs, label = attacks.outputs[~attacks.is_member], attacks.label[~attacks.is_member]
-    if outputs.ndim == 1:
-        return "R²", r2(label, outputs, weights)
-    if outputs.shape[1] == 2:
-        return "ROC AUC", ranking.roc_auc(ranking.Ranking.of(outputs[:, 1], np.asarray(label == 1), weights))
-    return "Accuracy", rate(outputs.argmax(axis=1) == label, weights)
-
-
 def _regularised(
     result: CheckResult, inputs: Inputs, rows: Samples, asked: Sequence[Mapping[str, float]] | bool
 ) -> tuple[list[Row], str]:
@@ -197,7 +187,8 @@ def _regularised(
         for name, settings in {"unchanged": {}, **named}.items():
             found = refitter.fit(rows.members.frame, label, weights=weights, parameters=settings).predict(everyone)
             attacks = rows.attacks(outputs_of(found.score, found.decision, inputs.task))
-            title, quality = _quality(attacks, rows.others.weights)
+            scorer = scorer_for(inputs.task, rows.others, by_score=found.has_one_score)
+            title, quality = capital(scorer.name), scorer.estimate(scorer.read(found[len(rows.members) :]))
             figures = {"attack_auc": attacks.auc(attacks.strongest), "refit_quality": quality}
             cells = [result.add(m, e, variant=f"refit {name}", aside=True).cell for m, e in figures.items()]
             lines.append(row(name, *cells))

@@ -14,12 +14,12 @@ import numpy as np
 
 from reportgen.analysis.perturbation import Change, Probe
 from reportgen.analysis.refitting import Refitter, blinded
+from reportgen.analysis.scoring import Accuracy, RSquared, scorer_for
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.data.predictor import Prediction, Predictor
 from reportgen.data.task import Task
-from reportgen.stats.estimates import Estimate, Ints, mean, moments, normal, rate, weighted_sum, z_for
-from reportgen.stats.paired import auc_difference, rate_difference
+from reportgen.stats.estimates import Estimate, normal, rate, weighted_sum, z_for
 
 FEWEST = 100
 _ORDERING_CALLS = 28_000
@@ -46,29 +46,16 @@ def _allowing_for_one(cost: Estimate) -> Estimate:
     return replace(weighted_sum([(1, cost), (1, unseen)], cost.n), fewest=cost.fewest)
 
 
-def _decided(found: Prediction) -> Ints | None:
-    if found.decision is None and found.score is not None and found.score.ndim == 2:
-        return np.asarray(found.score.argmax(axis=1))
-    return found.decision
-
-
 def _cost(people: Cells, before: Prediction, after: Prediction, task: Task) -> tuple[str, Estimate]:
     """Where there are no outcomes, the model's own answers take their place."""
-    label, weights, was, now = people.label, people.weights, _decided(before), _decided(after)
-    if before.score is not None and after.score is not None:
-        if task.kind == "binary" and label is not None:
-            return "ROC AUC", _allowing_for_one(
-                auc_difference(before.score, after.score, np.asarray(label == 1), weights)
-            )
-        if task.kind == "regression" or was is None:
-            truth, scale = (before.score, "R² against its present scores") if label is None else (label, "R²")
-            worse = (after.score - truth) ** 2 - (before.score - truth) ** 2
-            return scale, _allowing_for_one(mean(worse / (moments(truth, weights)[1] or 1), weights))
-    assert was is not None and now is not None
-    if label is None:
-        return "agreement with its present decisions", rate(was != now, weights)
-    was_right, is_right = (task.predicted(d) == label for d in (was, now))
-    return "accuracy", rate_difference(was_right, is_right, weights)
+    if people.label is not None:
+        scorer = scorer_for(task, people, by_score=before.has_one_score)
+    elif before.has_one_score and (task.kind == "regression" or before.decision is None):
+        scorer = RSquared("R² against its present scores", np.asarray(before.score), people.weights)
+    else:
+        return "agreement with its present decisions", rate(before.decided != after.decided, people.weights)
+    cost = scorer.fall(scorer.read(before), scorer.read(after))
+    return scorer.name, cost if isinstance(scorer, Accuracy) else _allowing_for_one(cost)
 
 
 def by_shuffling(predictor: Predictor, pool: Cells) -> Without:

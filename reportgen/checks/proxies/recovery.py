@@ -5,10 +5,12 @@ that clearly explain what is left add their cells. It is close to boosted trees 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from reportgen.data.features import Coded
+from reportgen.stats.crossfit import level_means, out_of_fold
 from reportgen.stats.estimates import Bools, Floats, Ints
 
 FOLDS = 3
@@ -33,25 +35,24 @@ class Recovery:
 
     def guesses(self, is_member: Bools) -> tuple[Floats, Floats]:
         """Each row's score from all the columns together, and from each column alone."""
-        together, alone = np.empty(len(is_member)), np.empty(self._cells.shape)
         # Folds take turns within the members and within the rest, so that all have the same rate.
         folds = np.where(is_member, np.cumsum(is_member), np.cumsum(~is_member)) % FOLDS
-        for fold in range(FOLDS):
-            fit, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-            weights = self.weights[fit]
-            target = is_member[fit] - np.average(is_member[fit], weights=weights)
-            known, alone[held] = self._rates(fit, held, target)
-            scaled = known * np.sqrt(weights)[:, None]
-            penalty = _RIDGE * float(weights @ target**2) * np.eye(known.shape[1])
-            links = (weights * target) @ known
-            slopes = np.linalg.solve(scaled.T @ scaled + penalty, links)
-            paired = np.argsort(-links, kind="stable")[:_MOST_PAIRED]
-            left = target - known @ slopes
-            together[held] = alone[held] @ slopes + self._from_pairs(self._coarse[:, paired], fit, held, left)
         # Rounded, so that the last bits of a sum cannot break a tie.
-        return together.round(9), alone.round(9)
+        found = out_of_fold(folds, partial(self._guess, is_member)).round(9)
+        return found[:, 0], found[:, 1:]
 
-    def _rates(self, fit: Ints, held: Ints, target: Floats) -> tuple[Floats, Floats]:
+    def _guess(self, is_member: Bools, fit: Bools, held: Bools) -> Floats:
+        weights = self.weights[fit]
+        target = is_member[fit] - np.average(is_member[fit], weights=weights)
+        known, alone = self._rates(fit, held, target)
+        scaled = known * np.sqrt(weights)[:, None]
+        penalty = _RIDGE * float(weights @ target**2) * np.eye(known.shape[1])
+        links = (weights * target) @ known
+        slopes = np.linalg.solve(scaled.T @ scaled + penalty, links)
+        paired = self._coarse[:, np.argsort(-links, kind="stable")[:_MOST_PAIRED]]
+        return np.column_stack([alone @ slopes + self._from_pairs(paired, fit, target - known @ slopes)[held], alone])
+
+    def _rates(self, fit: Bools, held: Bools, target: Floats) -> tuple[Floats, Floats]:
         """A fitted row's rates leave that row out, or a column of identifiers would look perfect."""
         cells, weights = self._cells[fit], self.weights[fit]
         own = weights * target
@@ -59,18 +60,17 @@ class Recovery:
         padded = sizes + _PRIOR_ROWS
         return (sums[cells] - own[:, None]) / (padded[cells] - weights[:, None]), (sums / padded)[self._cells[held]]
 
-    def _from_pairs(self, coarse: Ints, fit: Ints, held: Ints, left: Floats) -> Floats:
+    def _from_pairs(self, coarse: Ints, fit: Bools, left: Floats) -> Floats:
         weights, width = self.weights[fit], coarse.shape[1]
-        flags = np.eye(_COARSE)[coarse[fit]].reshape(len(fit), -1)
+        flags = np.eye(_COARSE)[coarse[fit]].reshape(len(left), -1)
         sums, noise = ((flags.T * v) @ flags for v in (weights * left, (weights * left) ** 2))
         evidence = sums**2 / (noise + np.mean(left**2) + 1e-12)
         strength = np.triu(evidence.reshape(width, _COARSE, width, _COARSE).sum(axis=(1, 3)), 1).round(6)
-        added = np.zeros(len(held))
+        target, added = np.zeros(len(fit)), np.zeros(len(fit))
+        target[fit] = left
         for place in np.argsort(-strength, axis=None, kind="stable")[:_PAIRS]:
             first, second = divmod(int(place), width)
             if strength[first, second] > _CLEAR_PAIR:
                 cells = coarse[:, first] * _COARSE + coarse[:, second]
-                totals, sizes = (np.bincount(cells[fit], v, _COARSE**2) for v in (weights * left, weights))
-                means = totals / (sizes + _PRIOR_ROWS)
-                left, added = left - means[cells[fit]], added + means[cells[held]]
+                added += level_means(cells, target - added, self.weights * fit, 0, _PRIOR_ROWS)
         return added
