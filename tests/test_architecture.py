@@ -83,6 +83,14 @@ def test_a_checks_sentences_are_in_its_report(name):
     assert [(module[2], text) for module in computing for text in prose(TREES[module])] == []
 
 
+def test_only_the_public_interface_of_the_pdf_engine_is_used():
+    assert {name for _, name in imports() if name[0] in ("weasyprint", "pydyf")} == {("weasyprint",)}
+    source = ast.unparse(TREES["render", "pdf"])
+    documented = {"HTML", "CSS", "Attachment", "urls.URLFetcher", "text.fonts.FontConfiguration"}
+    assert set(re.findall(r"\b(?:engine|weasyprint)\.([\w.]+)", source)) == documented
+    assert not re.findall(r"\._[a-z]\w*", source)
+
+
 def test_a_class_name_means_one_thing():
     names = Counter(node.name for tree in TREES.values() for node in tree.body if isinstance(node, ast.ClassDef))
     assert [name for name, times in names.items() if times > 1] == []

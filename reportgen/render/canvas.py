@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+from unicodedata import bidirectional, category
 
 from reportgen.render.text import printable
 from reportgen.render.theme import INK, SIZE
@@ -17,6 +18,11 @@ class Label(NamedTuple):
     align: Any
     colour: str
     weight: int
+
+    @property
+    def needs_shaping(self) -> bool:
+        """Whether it would read wrongly if set letter by letter from the left, as Arabic, Hebrew and Hindi would."""
+        return any(bidirectional(c) in ("R", "AL", "AN", "NSM", "BN") or category(c) == "Mc" for c in self.text)
 
 
 class Strokes(NamedTuple):
@@ -70,14 +76,3 @@ class Canvas:
 
     def box(self, x: float, y: float, width: float, height: float, colour: str) -> None:
         self.marks.append(Box(x, y, width, height, colour))
-
-    def svg(self, salt: str) -> str:
-        # The PDF needs neither picture, so its process is spared matplotlib's figures.
-        from reportgen.render import pictures
-
-        return pictures.svg(self, salt)
-
-    def png(self) -> bytes:
-        from reportgen.render import pictures
-
-        return pictures.png(self)

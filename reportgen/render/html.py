@@ -21,9 +21,10 @@ from reportgen.render.charts import draw
 from reportgen.render.exports import inputs_json
 from reportgen.render.outline import Outline
 from reportgen.render.pdf import Attachment, Press
+from reportgen.render.svg import svg
 from reportgen.render.text import from_markdown, printable, shortened, with_keys
 from reportgen.render.theme import Look, advances
-from reportgen.results import Chart, Results
+from reportgen.results import Results
 from reportgen.text.words import long_date
 
 Medium = Literal["screen", "print"]
@@ -142,6 +143,13 @@ def warm_up() -> str:
     return f'<html lang="en" style="font-family:{theme.FONT}"><title>a</title>a <b>b</b> <i>c</i>'
 
 
+def _picture(canvas: Canvas, medium: Medium) -> str:
+    """WeasyPrint sets an SVG's text letter by letter, so for print the template sets the labels that need shaping."""
+    if medium == "screen":
+        return Markup(svg(canvas, canvas.labels))
+    return data_url("image/svg+xml", svg(canvas, (each for each in canvas.labels if not each.needs_shaping)).encode())
+
+
 class Pages:
     """One pack's documents. Its charts are drawn once, whichever documents are asked for."""
 
@@ -150,41 +158,10 @@ class Pages:
             check_folder(templates)
         self.results, self.templates, self.look = results, templates, Look.of(results)
         self.outline = cache(partial(Outline, results))
-        self._canvases: dict[str, Canvas] = {}
-        self._addresses: dict[Chart, list[str]] = {}
-        self._svgs: dict[str, Markup] = {}
-
-    def _parts(self, chart: Chart) -> list[str]:
-        """An address for each picture of a chart, by which the PDF finds its canvas."""
-        if chart not in self._addresses:
-            drawn = {f"chart:{len(self._addresses)}-{n}": each for n, each in enumerate(draw(chart, self.results))}
-            self._canvases |= drawn
-            self._addresses[chart] = list(drawn)
-        return self._addresses[chart]
-
-    def canvases(self, chart: Chart) -> list[Canvas]:
-        return [self._canvases[address] for address in self._parts(chart)]
-
-    def _svg(self, address: str) -> Markup:
-        if address not in self._svgs:
-            self._svgs[address] = Markup(self._canvases[address].svg(address))
-        return self._svgs[address]
+        self.canvases = cache(lambda chart: list(draw(chart, results)))
 
     def html(self, medium: Medium, template: str = "pack.html") -> str:
         """For print the fonts are left out, since the PDF engine takes them more quickly on their own."""
-        return self._filled(medium, template, lambda address: data_url("image/svg+xml", self._svg(address).encode()))
-
-    def pdf(self, press: Press, document: str, results_json: bytes) -> bytes:
-        """Only the pack has attachments: a document that is sent alone should not carry everything else with it."""
-        created = datetime.fromisoformat(self.results.created)
-        attachments = [
-            Attachment("results.json", "Every measure, finding and declaration", results_json, created),
-            Attachment("inputs.json", "The manifest of inputs", inputs_json(self.results).encode(), created),
-        ]
-        html = self._filled("print", f"{document}.html", str)
-        return press.pdf(html, self._canvases, attachments if document == "pack" else ())
-
-    def _filled(self, medium: Medium, template: str, source: Callable[[str], str]) -> str:
         results, name = self.results, template.removesuffix(".html")
         context = {
             "results": results,
@@ -198,8 +175,18 @@ class Pages:
             "second_page": lambda: front.second_page(results, self.look),
             "cell": lambda content: cells.cell(content, results),
             "table_note": lambda table: cells.table_note(table, results),
-            "pictures": lambda chart: [(source if medium == "print" else self._svg)(a) for a in self._parts(chart)],
+            "canvases": self.canvases,
+            "pictures": lambda chart: [_picture(canvas, medium) for canvas in self.canvases(chart)],
             "fonts": Markup(font_faces() if medium == "screen" else ""),
         }
         with blaming(self.templates):
             return _environment(self.templates).get_template(template).render(context)
+
+    def pdf(self, press: Press, document: str, results_json: bytes) -> bytes:
+        """Only the pack has attachments: a document that is sent alone should not carry everything else with it."""
+        created = datetime.fromisoformat(self.results.created)
+        attachments = [
+            Attachment("results.json", "Every measure, finding and declaration", results_json, created),
+            Attachment("inputs.json", "The manifest of inputs", inputs_json(self.results).encode(), created),
+        ]
+        return press.pdf(self.html("print", f"{document}.html"), attachments if document == "pack" else ())

@@ -7,12 +7,11 @@ import logging
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from reportgen.render import theme
-from reportgen.render.canvas import Canvas
 
 log = logging.getLogger("reportgen")
 
@@ -87,10 +86,7 @@ class Press:
         fetcher = engine.urls.URLFetcher(allowed_protocols={"file"})
         self.faces = engine.CSS(string=faces, font_config=self.fonts, url_fetcher=fetcher)
 
-    def pdf(self, html: str, charts: Mapping[str, "Canvas"] = {}, attachments: Sequence[Attachment] = ()) -> bytes:
-        """`charts` are the pictures that the HTML names, by address."""
-        from reportgen.render.painting import PaintedChart
-        from reportgen.render.shortcuts import Page
+    def pdf(self, html: str, attachments: Sequence[Attachment] = ()) -> bytes:
 
         files = [
             self.engine.Attachment(
@@ -103,30 +99,30 @@ class Press:
             )
             for each in sorted(attachments)
         ]
-        with self._complaints_logged(), _no_collection():
-            page = Page(
+        with _complaints_logged(), _no_collection():
+            page = self.engine.HTML(
                 string=_LAST_SPACE.sub("<span> </span>", html),
                 url_fetcher=self.engine.urls.URLFetcher(allowed_protocols={"data"}),
             )
             pdf: bytes = page.write_pdf(
                 font_config=self.fonts,
                 stylesheets=[self.faces],
-                cache={address: PaintedChart(canvas) for address, canvas in charts.items()},
                 pdf_variant="pdf/a-3a",
                 attachments=files,
                 finisher=_finish,
             )
         return pdf
 
-    @contextlib.contextmanager
-    def _complaints_logged(self) -> Iterator[None]:
-        self.engine.LOGGER.addFilter(complaints := _Complaints())
-        try:
-            yield
-        finally:
-            self.engine.LOGGER.removeFilter(complaints)
-        for message in complaints.messages:
-            log.warning("PDF: %s", message)
+
+@contextlib.contextmanager
+def _complaints_logged() -> Iterator[None]:
+    (logger := logging.getLogger("weasyprint")).addFilter(complaints := _Complaints())
+    try:
+        yield
+    finally:
+        logger.removeFilter(complaints)
+    for message in complaints.messages:
+        log.warning("PDF: %s", message)
 
 
 @contextlib.contextmanager
@@ -142,7 +138,6 @@ def _no_collection() -> Iterator[None]:
 
 
 def _finish(document: Any, pdf: Any) -> None:
-    from reportgen.render.shortcuts import write_once
 
     # WeasyPrint lists each attachment twice.
     if "AF" in pdf.catalog:
@@ -150,7 +145,6 @@ def _finish(document: Any, pdf: Any) -> None:
     # PDF/A forbids asking the viewer to smooth a picture.
     for each in pdf.objects:
         getattr(each, "extra", {}).pop("Interpolate", None)
-    write_once(pdf)
 
 
 def to_pdf(html: str) -> bytes:

@@ -105,9 +105,7 @@ def _typeset() -> dict[str, bytes]:
 
     # The press comes first, because it is what reports a missing Pango.
     press = Press()
-    from reportgen.render.shortcuts import patch_libraries
 
-    patch_libraries()
     press.pdf(warm_up())
     results, templates, documents, results_json = pickle.load(sys.stdin.buffer)
     # Where fontTools cuts the fonts down, it dates them by this, or else by the clock.

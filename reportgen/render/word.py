@@ -16,6 +16,7 @@ from docx.shared import Pt, RGBColor
 from reportgen.render import cells, front
 from reportgen.render.html import Pages
 from reportgen.render.outline import CAVEAT, LEGEND, masthead
+from reportgen.render.png import png
 from reportgen.render.text import Paragraph, paragraphs, printable, shortened, with_keys
 from reportgen.render.theme import BOTTOM, INK, MARKS, MUTED, PAPERS, RULE, SIDE, TOP, Look
 from reportgen.results import Block, Chart, Heading, Section, Sentence, Statements, Table
@@ -179,7 +180,7 @@ class _WordWriter:
             case Chart():
                 for index, canvas in enumerate(self.pages.canvases(block)):
                     title = block.title + " (continued)" * (index > 0)
-                    self.picture(canvas.png(), cells.alt_text(block), title, width=Pt(self.width))
+                    self.picture(png(canvas), cells.alt_text(block), title, width=Pt(self.width))
                 self.note(block.caption)
 
     def note(self, text: str) -> None:

@@ -12,6 +12,8 @@ from reportgen.render.canvas import Box, Markers, Strokes
 from reportgen.render.cells import alt_text
 from reportgen.render.charts import draw
 from reportgen.render.html import Pages
+from reportgen.render.png import png
+from reportgen.render.svg import svg
 from reportgen.render.theme import RED, text_width
 from reportgen.results import Chart, Guide, Panel, Point, Section, Series
 
@@ -98,8 +100,8 @@ def test_every_style_reaches_svg_png_and_pdf(make_results, press, page_texts, ca
     pages = Pages(make_results(sections=(Section(id="a", chapter="card", title="All", blocks=charts),)))
     assert " ".join(page_texts(pages.pdf(press, "card", b""))).count("Series 1") == len(STYLES)
     for (canvas,) in map(pages.canvases, charts):
-        assert "Series 1" in "".join(ElementTree.fromstring(canvas.svg("salt")).itertext())
-        assert Image.open(io.BytesIO(canvas.png())).convert("L").getextrema()[0] < 100
+        assert "Series 1" in "".join(ElementTree.fromstring(svg(canvas, canvas.labels)).itertext())
+        assert Image.open(io.BytesIO(png(canvas))).convert("L").getextrema()[0] < 100
     assert not caplog.records
 
 
@@ -136,8 +138,8 @@ def test_a_withheld_row_says_so(make_results):
 
 def test_a_notebooks_matplotlib_settings_change_nothing(make_results):
     (canvas,) = draw(Chart("Lines", "", tuple(edges("lines")["both signs"])), make_results())
-    plain = canvas.svg("salt"), canvas.png()
+    plain = svg(canvas, canvas.labels), png(canvas)
     with matplotlib.rc_context(
         {"text.usetex": True, "savefig.bbox": "tight", "lines.marker": "x", "font.style": "italic"}
     ):
-        assert (canvas.svg("salt"), canvas.png()) == plain
+        assert (svg(canvas, canvas.labels), png(canvas)) == plain

@@ -116,20 +116,6 @@ def test_verapdf_accepts_every_pdf(files, tmp_path):
     assert subprocess.run(command, capture_output=True, text=True).stdout.count("PASS") == 4
 
 
-def test_the_shortcuts_move_nothing_on_the_page(results, press, monkeypatch):
-    from reportgen.render import shortcuts
-
-    def positions():
-        found = []
-        for page in pypdf.PdfReader(io.BytesIO(Pages(results).pdf(press, "pack", b"{}"))).pages:
-            page.extract_text(visitor_text=lambda text, cm, tm, *font: found.append((text, cm, tm)))
-        return found
-
-    quick = positions()
-    monkeypatch.setattr(shortcuts, "Page", press.engine.HTML)
-    assert quick == positions()
-
-
 def test_print_html_stands_alone(results, page_texts, caplog):
     assert "Rates by group" in " ".join(page_texts(to_pdf(Pages(results).html("print"))))
     assert not caplog.records

@@ -17,6 +17,7 @@ from PIL import Image
 
 from reportgen.render.charts import draw
 from reportgen.render.html import Pages
+from reportgen.render.png import png
 from reportgen.results import Section, Statement, Statements
 
 AWKWARD = ("<b>x</b>", "=1+1", "{{ 7*7 }}", "$5-$10", "*a* | [b](c)", "</style>")
@@ -64,6 +65,28 @@ def test_sixty_long_names_are_all_shown_under_repeated_heads(make_results, press
     assert not caplog.records
 
 
+def letters(pdf):
+    """Each letter that is drawn, with its place, as a reader sees them from left to right."""
+    for page in pypdf.PdfReader(io.BytesIO(pdf)).pages:
+        found = []
+        page.extract_text(
+            visitor_text=lambda text, cm, tm, *font, found=found: found.append((text.strip(), cm[0] * tm[4] + cm[4]))
+        )
+        yield from found
+
+
+def test_a_name_written_from_right_to_left_is_set_whole_in_a_chart(make_results, press):
+    pieces = [text for text, _ in letters(Pages(make_results(("נשים", "Men"))).pdf(press, "pack", b"{}"))]
+    assert not [text for text in pieces if text in set("נשים")]
+    # The finding, the card, the chart and two tables.
+    assert sum("נשים" in text for text in pieces) >= 5
+
+
+def test_a_paragraph_marked_right_to_left_starts_at_the_right(press):
+    pdf = press.pdf('<html lang="en"><title>a</title><p dir="rtl">start</p>')
+    assert [x > 450 for text, x in letters(pdf) if text] == [True]
+
+
 def has_chinese_font():
     return shutil.which("fc-list") and subprocess.run(["fc-list", ":lang=zh"], capture_output=True).stdout
 
@@ -75,7 +98,7 @@ def test_chinese_names_are_legible(make_results, press, page_texts, caplog):
     assert text.count("性别") == text.count("年龄") == 2 and not caplog.records
     # Boxes for missing glyphs would look the same whichever way round the names were.
     first, second = (
-        next(draw(each.sections[1].blocks[0], each)).png() for each in (results, make_results(("年龄", "性别")))
+        png(next(draw(each.sections[1].blocks[0], each))) for each in (results, make_results(("年龄", "性别")))
     )
     assert first != second
 

@@ -1,16 +1,13 @@
-"""A chart as SVG or PNG, drawn by matplotlib without axes, whose ticks would take most of its time."""
+"""A chart as PNG, for Word. Matplotlib draws it without axes, whose ticks would take most of its time."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager, get_font
 from matplotlib.lines import Line2D
@@ -25,36 +22,20 @@ from reportgen.render.theme import FONT, SIZE, advances, font_file
 _GAP = (float("nan"), float("nan"))
 
 
-def svg(canvas: Canvas, salt: str) -> str:
-    """`salt` keeps the ids of markers apart when several charts share a page."""
-    out = io.StringIO()
-    # The text stays text, so it is the viewer's fonts that supply any glyph that ours lacks.
-    with _figure(canvas, [FONT], {"svg.fonttype": "none", "svg.hashsalt": salt}) as figure:
-        FigureCanvasSVG(figure).print_svg(out, metadata={"Date": None})  # type: ignore[no-untyped-call]
-    svg = out.getvalue()
-    svg = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    return re.sub(r">\s+<", "><", re.sub(r'<g id="\w+">', "<g>", svg)).replace(f"'{FONT}'", f"'{FONT}', sans-serif")
-
-
 def png(canvas: Canvas) -> bytes:
-    out, foreign = io.BytesIO(), {c for label in canvas.labels for c in label.text} - advances().keys()
-    with _figure(canvas, [FONT, *_fallbacks(foreign)], {}) as figure:
-        FigureCanvasAgg(figure).print_figure(out, dpi=220, facecolor="white", metadata={"Software": None})
-    return out.getvalue()
-
-
-@contextmanager
-def _figure(canvas: Canvas, families: list[str], settings: dict[Any, Any]) -> Iterator[Figure]:
     """Under matplotlib's default settings, whatever a notebook or a matplotlibrc has chosen."""
     _register_fonts()
-    with matplotlib.rc_context(_defaults() | settings), warnings.catch_warnings():
+    out, foreign = io.BytesIO(), {c for label in canvas.labels for c in label.text} - advances().keys()
+    families = [FONT, *_fallbacks(foreign)]
+    with matplotlib.rc_context(_defaults()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure = Figure((canvas.width / 72, canvas.height / 72), dpi=72)
         from_top = Affine2D().scale(1 / 72, -1 / 72).translate(0, canvas.height / 72) + figure.dpi_scale_trans
         for artist in (*map(_artist, canvas.marks), *(_text(label, families) for label in canvas.labels)):
             artist.set(transform=from_top, zorder=0)
             figure.add_artist(artist)
-        yield figure
+        FigureCanvasAgg(figure).print_figure(out, dpi=220, facecolor="white", metadata={"Software": None})
+    return out.getvalue()
 
 
 def _artist(mark: Box | Strokes | Markers) -> PathPatch | Line2D:
@@ -80,7 +61,7 @@ def _text(label: Label, families: list[str]) -> Text:
 
 @cache
 def _defaults() -> dict[Any, Any]:
-    drawing = ("figure.", "font.", "lines.", "patch.", "path.", "savefig.", "svg.", "text.")
+    drawing = ("figure.", "font.", "lines.", "patch.", "path.", "savefig.", "text.")
     return {name: value for name, value in matplotlib.rcParamsDefault.items() if name.startswith(drawing)}
 
 
