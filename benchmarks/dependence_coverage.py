@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import norm
 
 import reportgen
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 from reportgen.results import Results
 
 CHECKS = ("dependence", "proxies")

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.stats import binomtest, poisson
 
 import reportgen
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 
 PERIODS = 24
 TARGET = 0.05

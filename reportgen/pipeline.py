@@ -5,14 +5,16 @@ The stages are imported when they run, so that a mistake in a spec is reported w
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from reportgen.core.check import Check
 from reportgen.core.options import opened
+from reportgen.core.plugins import Plugin
 from reportgen.core.registry import Registry
 from reportgen.errors import InputError, Problem, choices
 from reportgen.judge.policy import Rules, check_accepted, read_policy, tighten
@@ -45,7 +47,8 @@ class Job:
 
     document: Document
     spec: Spec
-    checks: Registry
+    checks: Sequence[Check]
+    plugins: Mapping[str, Plugin]
     overridden: Collection[str]
     only: Collection[str] | None
     rules: Rules | None
@@ -67,17 +70,27 @@ def prepared(
 ) -> Iterator[Job]:
     """Any problem raised inside the block gets the file and line of its key in the spec."""
     rules, created, checks = None if policy is None else read_policy(Path(policy)), created or now(), Registry()
-    with opened(spec, overrides) as (document, given):
-        parsed, only = (
-            with_declarations(given, document.folder),
-            None if only is None else choices(only, checks, "check"),
-        )
+    with opened(spec, overrides, checks, trust=trust) as (document, given):
+        parsed = with_declarations(given, document.folder)
+        only = None if only is None else choices(only, checks, "check")
         if rules:
             parsed = tighten(parsed, rules, only)
-            check_accepted(parsed.accepted, rules.terms, created.date())
+            check_accepted(parsed.accepted, rules.terms, created.date(), checks.plugins)
         templates, has_file = parsed.report.templates_in(document.folder), bool(given.governance.file)
         parsed.report.check_logo(document.folder)
-        yield Job(document, parsed, checks, overrides, only, rules, created, trust, templates, has_file)
+        yield Job(
+            document,
+            parsed,
+            list(checks.values()),
+            checks.plugins,
+            overrides,
+            only,
+            rules,
+            created,
+            trust,
+            templates,
+            has_file,
+        )
 
 
 def analyse(job: Job, progress: Progress, ledger: Ledger | None = None) -> tuple[Inputs, Results, Entry | None]:
@@ -101,7 +114,7 @@ def analyse(job: Job, progress: Progress, ledger: Ledger | None = None) -> tuple
     values: dict[str, float | None] = {}
     # The checks that read the data, and then the one that reads their results.
     for is_first in (True, False):
-        checks = [check for check in job.checks.values() if (check.compares is None) == is_first]
+        checks = [check for check in job.checks if (check.compares is None) == is_first]
         runs = list(run_checks(checks, inputs if is_first else replace(inputs, so_far=results), job.only, progress))
         progress("Judging the results" if is_first else "Drawing the conclusions")
         if job.rules:
@@ -133,6 +146,7 @@ def _ties(job: Job, entry: Entry | None) -> dict[str, Any]:
         "libraries": library_versions(),
         "previous": link_to(document.folder / job.spec.previous) if job.spec.previous else None,
         "ledger": entry and entry.digest,
+        "plugins": {name: {"source": each.source, "sha256": each.sha256} for name, each in job.plugins.items()},
         "policy": job.rules and job.rules.terms.model_dump(mode="json"),
     }
 

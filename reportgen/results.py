@@ -407,6 +407,11 @@ class Results:
     def metric_of(self, key: Key) -> Metric | None:
         return self.metrics.get(f"{key.check}/{key.metric}")
 
+    @property
+    def plugins(self) -> dict[str, dict[str, str]]:
+        """The source and hash of each check that is not built in."""
+        return dict(self.provenance.get("plugins", {}))
+
     def is_intersection(self, key: Key) -> bool:
         return key.attribute in self.subject.intersections
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import reportgen
+from reportgen.core.check import NAMES
 from reportgen.core.options import opened
-from reportgen.core.registry import NAMES
 from reportgen.io.tables.base import Limits
 from reportgen.pipeline import load
 from reportgen.record.provenance import now

@@ -11,7 +11,7 @@ import pytest
 
 import reportgen
 from reportgen.cli import app
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 
 PACKAGE = Path(reportgen.__file__).parent
 TREES = {

@@ -15,7 +15,7 @@ from support import DECLARED, scored, selections
 
 import reportgen
 from reportgen import cli, pipeline
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 
 ROOT = Path(__file__).parent.parent
 

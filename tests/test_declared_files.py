@@ -3,7 +3,7 @@
 from support import DECLARED, run, selections
 
 import reportgen
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 
 
 def test_answers_written_for_the_questions_reach_the_pack(tmp_path):

@@ -19,7 +19,8 @@ from sklearn.svm import LinearSVC, LinearSVR
 
 import reportgen
 from reportgen import InputError
-from reportgen.core.registry import NAMES, Registry
+from reportgen.core.check import NAMES
+from reportgen.core.registry import Registry
 from reportgen.render.formats import FORMATS
 from reportgen.results import Chart, Figure, Table
 

@@ -98,7 +98,7 @@ def _new_risks(
         if problems := list(_unacceptable(block.accepted, results)):
             raise InputError(*problems)
         if terms := terms_of(results):
-            check_accepted(block.accepted, terms, today)
+            check_accepted(block.accepted, terms, today, results.plugins)
     return block.accepted
 
 

@@ -27,7 +27,8 @@ def check(spec: Location, *, trust: bool, policy: Location | None, progress: Pro
             pages = Pages(results, job.templates)
             for medium in ("screen", "print"):
                 pages.html(medium)
-    return list(_understanding(inputs, results.subject))
+    plugins = [("Plugin", f"{name}, from {each.source}") for name, each in job.plugins.items()]
+    return [*_understanding(inputs, results.subject), *plugins]
 
 
 def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]]:

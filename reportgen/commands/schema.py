@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from reportgen.core.registry import NAMES, Registry
+from reportgen.core.check import NAMES
+from reportgen.core.registry import Registry
 from reportgen.spec.base import Options, as_list
 from reportgen.spec.root import Spec
 
@@ -52,6 +53,12 @@ def json_schema() -> dict[str, Any]:
         ]
         names = options["properties"]["limits"].setdefault("propertyNames", {}).setdefault("enum", [])
         names += [name for name in check.metrics if name not in names]
+    # A plugin's checks cannot be known here, so a spec that has any may name others.
+    del schema["$defs"]["Checks"]["additionalProperties"]
+    schema |= {
+        "if": {"required": ["plugins"]},
+        "else": {"properties": {"checks": {"propertyNames": {"enum": list(Registry())}}}},
+    }
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema}
 
 

@@ -139,7 +139,11 @@ def recompute(
     created = datetime.fromisoformat(stored.provenance.get("revises", {}).get("measured", stored.created))
     only = [check.name for check in stored.checks if check.state != "left_out"]
     with prepared(spec, overrides, policy=policy, trust=trust, created=created) as job:
-        _, fresh, _ = analyse(replace(job, only=only), progress)
+        # A package that is installed here, and that neither the pack nor its spec names, is no part of the release.
+        named = {*stored.plugins, *job.spec.checks}
+        plugins = {name: each for name, each in job.plugins.items() if name in named or not each.is_installed}
+        checks = [check for check in job.checks if check.name in plugins or check.name not in job.plugins]
+        _, fresh, _ = analyse(replace(job, checks=checks, plugins=plugins, only=only), progress)
     figures = list(_figures(stored, fresh))
     if rest := len(figures[_MOST_LISTED:]):
         figures[_MOST_LISTED:] = [f"{count(rest, 'further difference')} not listed"]
@@ -177,6 +181,10 @@ def _inputs(stored: Results, fresh: Results) -> Iterator[str]:
         yield "The spec is not the one that built the pack"
     if stored.provenance["previous"] != fresh.provenance["previous"]:
         yield "The previous pack is not the one that this pack names"
+    for name in (
+        name for name in stored.plugins | fresh.plugins if stored.plugins.get(name) != fresh.plugins.get(name)
+    ):
+        yield f"The plugin with the {name} check is not the one that built the pack"
     then, now = ({(table.role, table.sha256) for table in each.subject.tables} for each in (stored, fresh))
     yield from (f"The {role} table is not the one in the pack" for role in sorted({role for role, _ in then ^ now}))
     old, new = stored.subject.model, fresh.subject.model
@@ -225,7 +233,8 @@ def _concluded(stored: Results, fresh: Results) -> Results:
 def _verdict(stored: Results, expected: Results) -> Iterator[str]:
     if terms := terms_of(expected):
         try:
-            check_accepted(list(kept_risks(expected).values()), terms, datetime.fromisoformat(stored.created).date())
+            day = datetime.fromisoformat(stored.created).date()
+            check_accepted(list(kept_risks(expected).values()), terms, day, expected.plugins)
         except InputError:
             yield "The pack accepts a risk that its policy does not allow"
     if stored.verdict != expected.verdict:

@@ -8,10 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from reportgen.core.registry import Check, Registry
+from reportgen.core.check import NAMES, Check
+from reportgen.core.registry import Registry
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.results import intersections
-from reportgen.spec.base import validate
+from reportgen.spec.base import as_list, validate
 from reportgen.spec.document import Document, Location, read_document
 from reportgen.spec.limits import CheckOptions
 from reportgen.spec.root import Spec
@@ -25,9 +26,16 @@ _SWITCHES = {"0": False, "no": False, "off": False, "1": True, "yes": True, "on"
 
 @contextmanager
 def opened(
-    spec: Location | Mapping[str, Any] | None, overrides: Mapping[str, Any] = {}
+    spec: Location | Mapping[str, Any] | None,
+    overrides: Mapping[str, Any] = {},
+    registry: Registry | None = None,
+    *,
+    trust: bool = False,
 ) -> Iterator[tuple[Document, Spec]]:
-    """A validated spec. Any problem raised inside the block gets the file and line of its key."""
+    """A validated spec. Any problem raised inside the block gets the file and line of its key.
+
+    A command that runs checks gives a registry, to which the spec's plugins are added. For the others none is imported.
+    """
     if isinstance(spec, str | PathLike):
         document = read_document(Path(spec))
     elif isinstance(spec, Mapping | None):
@@ -35,7 +43,13 @@ def opened(
     else:
         raise InputError(f"A spec is a path or a mapping, not a {type(spec).__name__}. Pass a table as `test=`.")
     with document.locating():
-        yield document, parse_spec(_overridden(document.data, overrides), Registry())
+        data = _overridden(document.data, overrides)
+        modules = as_list(data.get("plugins") or []) if isinstance(data, Mapping) else []
+        if registry is not None:
+            registry.add_modules([str(each) for each in modules], document.folder, trust=trust)
+        elif modules and isinstance(checks := data.get("checks"), Mapping):
+            data = {**data, "checks": {name: block for name, block in checks.items() if name in NAMES}}
+        yield document, parse_spec(data, Registry() if registry is None else registry)
 
 
 def _overridden(data: Any, overrides: Mapping[str, Any]) -> Any:

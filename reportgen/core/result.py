@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.core.registry import Check
+from reportgen.core.check import Check
 from reportgen.data.groups import Cells, Group
 from reportgen.data.task import Cut, Task
 from reportgen.results import Block, Figure, Key, Metric, Point, Section, Sentence

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
 
-from reportgen.core.registry import Check
+from reportgen.core.check import Check
 from reportgen.core.result import CheckResult
 from reportgen.data.inputs import Inputs
 from reportgen.errors import InputError, NotAssessed
@@ -56,6 +56,8 @@ def run_check(check: Check, inputs: Inputs, options: CheckOptions) -> CheckResul
     run(result := CheckResult(check), inputs, options)
     if repeated := [name for name, times in Counter(each.id for each in result.measurements).items() if times > 1]:
         raise ValueError(f"two measurements share the key {repeated[0]}")
+    if check.run and not any(section.id == check.name for section in result.sections):
+        raise ValueError("it must call `result.section`, which is where its findings are shown")
     return result
 
 

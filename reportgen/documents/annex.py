@@ -161,6 +161,7 @@ def _record(results: Results) -> tuple[Block, ...]:
     }
     if policy := ties.get("policy"):
         rows[f"Policy: {policy['name']}"] = policy["sha256"]
+    rows |= {f"Plugin: {each['source']}": each["sha256"] for each in results.plugins.values()}
     for name, label in (("previous", "Previous pack"), ("revises", "Amended pack")):
         if link := ties.get(name):
             rows[f"{label}: {link['id']}"] = link["digest"]

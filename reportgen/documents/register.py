@@ -67,10 +67,10 @@ def measured_risks(results: Results) -> dict[str, list[Finding]]:
 def entries(case: Case) -> list[RegisterEntry]:
     measured = measured_risks(case.results)
     declared = {name: risk for name, risk in case.governance.dpia.risks.items() if risk != Risk()}
-    found = []
+    found, titles = [], {check.name: check.title for check in case.results.checks} | _TITLES
     for number, key in enumerate(dict.fromkeys((*measured, *declared)), 1):
         risk = declared.get(key, Risk())
-        title = risk.title or _TITLES.get(key) or capital(key.replace("_", " "))
+        title = risk.title or titles.get(key) or capital(key.replace("_", " "))
         found.append(RegisterEntry(f"R{number}", key, " ".join(title.split()), risk, tuple(measured.get(key, ()))))
     return found
 

@@ -11,8 +11,9 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field
 
+from reportgen.core.check import NAMES
 from reportgen.core.options import parse_checks
-from reportgen.core.registry import NAMES, Registry
+from reportgen.core.registry import Registry
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.results import Results
 from reportgen.spec.answers import questions_of
@@ -149,7 +150,7 @@ def _unknown_names(policy: Policy, checks: Mapping[str, CheckOptions]) -> Iterat
         (("spec_may_set",), policy.spec_may_set, settings),
         (("declarations",), policy.declarations, list(questions_of(Governance))),
         (("frameworks",), policy.frameworks, built_in_names()),
-        (("accepted", "never"), policy.accepted.never if policy.accepted else [], [*NAMES, "checklist"]),
+        (("accepted", "never"), policy.accepted.never if policy.accepted else [], [*Registry(), "checklist"]),
     )
     for key, names, known in lists:
         yield from (
@@ -283,20 +284,20 @@ def _shown(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def check_accepted(risks: Sequence[AcceptedRisk], terms: Terms, today: date) -> None:
+def check_accepted(risks: Sequence[AcceptedRisk], terms: Terms, today: date, plugins: Collection[str]) -> None:
     problems = [
         Problem(f"The policy {quoted(terms.name)} {refusal}", ("accepted", index))
         for index, risk in enumerate(risks)
-        if (refusal := _why_not(risk, terms, today))
+        if (refusal := _why_not(risk, terms, today, (*NAMES, *plugins)))
     ]
     if problems:
         raise InputError(*problems)
 
 
-def _why_not(risk: AcceptedRisk, terms: Terms, today: date) -> str | None:
+def _why_not(risk: AcceptedRisk, terms: Terms, today: date, checks: Collection[str]) -> str | None:
     check, allowed = risk.id.split("/")[0], terms.accepted
     is_barred = allowed is not None and check in allowed.never
-    if check in NAMES and check not in terms.checks and not is_barred:
+    if check in checks and check not in terms.checks and not is_barred:
         return None
     if allowed is None or is_barred:
         return f"lets nobody accept a {check} finding. Remove this, and settle the finding."

@@ -4,7 +4,7 @@ A spec's scalars arrive as the text that was typed, and each field's type decide
 `1.10` in a `Text` field and is a number in a `float` one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Number
@@ -62,7 +62,7 @@ def _scalar_as_text(value: object) -> object:
     return value if value is None or isinstance(value, str | list | tuple | dict) else as_text(value)
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else [value]
 
 

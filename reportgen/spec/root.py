@@ -170,6 +170,8 @@ class Spec(Options):
     """What is known about particular columns."""
     checks: dict[Text, Any] = Field(default_factory=dict)
     """Options for each check. Every check whose inputs exist runs; `false` skips one, and the pack says so."""
+    plugins: OneOrMore[Text] = Field(default_factory=list)
+    """Modules beside the spec that hold checks of your own. Needs `--trust`. Installed packages need no entry."""
     accepted: list[AcceptedRisk] = Field(default_factory=list)
     """Findings accepted as risks."""
     previous: Text | None = None

@@ -6,8 +6,9 @@ from legal_support import DEMO, concluded, evidence, statements
 from support import DECLARED
 
 from reportgen import InputError
+from reportgen.core.check import NAMES
 from reportgen.core.options import parse_spec
-from reportgen.core.registry import NAMES, Registry
+from reportgen.core.registry import Registry
 from reportgen.documents.conclusion import conclude
 from reportgen.render.html import Pages
 from reportgen.spec.answers import questions_of

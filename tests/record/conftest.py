@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 import reportgen
 from reportgen import cli
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 
 
 class Job:

@@ -4,8 +4,8 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import DECISION_METRICS, ERRORS, derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.base import Column, OneOrMore, Text
 from reportgen.spec.limits import CheckOptions

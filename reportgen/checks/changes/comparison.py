@@ -7,7 +7,7 @@ from math import inf
 from statistics import NormalDist
 from typing import Any, Literal, NamedTuple
 
-from reportgen.core.registry import COMPARISONS
+from reportgen.core.check import COMPARISONS
 from reportgen.results import CheckRecord, Finding, Measure, Results
 from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import Bounds, Estimate, clearances, gap
@@ -128,9 +128,11 @@ def _settings(old: Results, new: Results) -> Iterator[Loosening]:
 
 def _checks(old: Results, new: Results) -> Iterator[Loosening]:
     records = {check.name: check for check in new.checks}
-    for before in (check for check in old.checks if check.name in records):
-        now = records[before.name]
-        if before.state == "ran" and now.state in ("switched_off", "no_inputs"):
+    for before in old.checks:
+        if (now := records.get(before.name)) is None:
+            if before.state == "ran" and before.name in old.plugins:
+                yield Loosening(before.name, "check", before.name, before.title, now="gone")
+        elif before.state == "ran" and now.state in ("switched_off", "no_inputs"):
             yield Loosening(before.name, "check", before.name, before.title, now=now.state)
         elif now.state == "ran":
             yield from _options(before, now)

@@ -1,7 +1,7 @@
 """The changes check's options and metrics."""
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.limits import CheckOptions
 from reportgen.text.words import in_sentence

@@ -46,8 +46,8 @@ def loosened(each: Loosening, old: Results) -> str:
         case "min_people":
             return f"Groups under {each.now} people now go unjudged, up from {each.was}"
         case "check":
-            how = {"switched_off": "was switched off", "no_inputs": "no longer has its inputs"}[each.now]
-            return f"The check {quoted(each.subject)} ran last time and {how}"
+            fates = {"switched_off": "was switched off", "no_inputs": "no longer has its inputs", "gone": "is gone"}
+            return f"The check {quoted(each.subject)} ran last time and {fates[each.now]}"
         case "option":
             was, now = ("its default" if value is None else quoted(str(value)) for value in (each.was, each.now))
             return f"The setting `checks.{each.name}` changed from {was} to {now}"

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import derived_metric
-from reportgen.core.registry import Check
 from reportgen.spec.limits import LEAST_ROWS, CheckOptions
 
 

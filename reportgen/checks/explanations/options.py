@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.limits import CheckOptions
 

@@ -1,7 +1,7 @@
 """The fairness check's options. Its metrics are in `core.metrics`, since other checks report them too."""
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import GROUP_METRICS
-from reportgen.core.registry import Check
 from reportgen.spec.answers import Answer
 from reportgen.spec.limits import FairnessStandard
 

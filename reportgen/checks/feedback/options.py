@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import LABELS, derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.answers import Answer, Answers
 from reportgen.spec.base import Text

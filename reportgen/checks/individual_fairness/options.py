@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from reportgen.core.registry import Check
+from reportgen.core.check import Check
 from reportgen.results import Metric
 from reportgen.spec.base import Column
 from reportgen.spec.limits import LEAST_ROWS, CheckOptions

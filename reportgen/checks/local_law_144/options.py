@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import GROUP_METRICS, SCORING, derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.answers import Answer
 from reportgen.spec.base import OneOrMore, Text

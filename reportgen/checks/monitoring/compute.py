@@ -10,8 +10,8 @@ from reportgen.checks.monitoring.drift import Drift
 from reportgen.checks.monitoring.figures import PeriodFigures, measure_widening
 from reportgen.checks.monitoring.options import COMPARES, MonitoringOptions
 from reportgen.checks.monitoring.plan import SERIOUS, USUAL_PERIOD_ROWS, judge_plan, propose
+from reportgen.core.check import Check
 from reportgen.core.metrics import RATE_METRICS
-from reportgen.core.registry import Check
 from reportgen.core.result import CheckResult
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import (

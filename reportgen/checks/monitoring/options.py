@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import (
     BLANK_SHARE,
     BY_GROUP,
@@ -15,7 +16,6 @@ from reportgen.core.metrics import (
     WITH_RATIO,
     derived_metric,
 )
-from reportgen.core.registry import Check
 from reportgen.errors import suggest
 from reportgen.results import Metric
 from reportgen.spec.answers import is_blank

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import model_validator
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import GROUP_METRICS, derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.base import Column
 from reportgen.spec.limits import CheckOptions

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import (
     DECISION_METRICS,
     ERRORS,
@@ -11,7 +12,6 @@ from reportgen.core.metrics import (
     REGRESSION_METRICS,
     SCORE_METRICS,
 )
-from reportgen.core.registry import Check
 from reportgen.results import Metric
 from reportgen.spec.limits import CheckOptions
 

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from reportgen.core.check import Check
 from reportgen.core.metrics import derived_metric
-from reportgen.core.registry import Check
 from reportgen.results import Metric, Unit, Worse
 from reportgen.spec.anonymise import MOST_QUASI_IDENTIFIERS, Coarsening
 from reportgen.spec.base import Column, OneOrMore

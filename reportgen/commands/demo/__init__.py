@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from reportgen.commands.build import build
 from reportgen.commands.demo.people import FEATURES, applicants, with_reviews
-from reportgen.core.registry import NAMES
+from reportgen.core.check import NAMES
 from reportgen.errors import InputError
 from reportgen.pipeline import Progress
 from reportgen.record.pack import Pack

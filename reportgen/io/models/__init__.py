@@ -19,7 +19,7 @@ from reportgen.io.models.from_mlflow import URI_SCHEMES, open_folder, open_uri
 from reportgen.io.models.objects import adapt
 from reportgen.io.models.quiet import switch_off_telemetry
 from reportgen.io.models.reading import WrittenRows
-from reportgen.io.user_code import has_imported_from, importing_from
+from reportgen.io.user_code import imported_from, importing_from
 from reportgen.spec.model import ModelOptions
 
 __all__ = ["Model", "ModelFacts", "load_model"]
@@ -47,7 +47,7 @@ def load_model(
             adapter = _from_call(options.call, folder, trust)
         else:
             adapter = _from_path(str(options.path), folder, trust)
-            adapter = replace(adapter, runs_own_code=trust and has_imported_from(folder))
+            adapter = replace(adapter, runs_own_code=trust and bool(imported_from(folder)))
         return matched(adapter, options, table, not_inputs, written)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.io.hashing import listing_hash
+from reportgen.io.hashing import folder_hash
 from reportgen.io.models.base import library_of
 
 # MLflow's registry adds the last to each download, with the name and version asked for.
@@ -20,9 +20,7 @@ _BOOSTERS = {"xgboost", "lightgbm", "catboost"}
 
 
 def of_folder(folder: Path) -> str:
-    files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-    names = sorted(path.as_posix() for path in files if _NOT_THE_MODEL.isdisjoint(path.parts))
-    return listing_hash(folder, names)
+    return folder_hash(folder, _NOT_THE_MODEL)
 
 
 def of_object(model: object) -> str | None:
