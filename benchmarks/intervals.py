@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from reportgen.analysis.groups import Benchmarking, impact_ratios
-from reportgen.checks.fairness.options import CHECK, FairnessOptions
+from reportgen.checks.fairness import CHECK, FairnessOptions
 from reportgen.core.result import CheckResult
 from reportgen.core.runner import CheckRun
 from reportgen.data.groups import Group

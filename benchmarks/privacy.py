@@ -15,7 +15,7 @@ from reportgen.core.options import opened
 from reportgen.core.registry import Registry
 from reportgen.core.runner import run_check
 from reportgen.pipeline import load
-from reportgen.record.provenance import now
+from reportgen.record.manifest import now
 
 INPUTS = list("abc")
 

@@ -1,8 +1,7 @@
 """Bad input, which stops a build, and missing input, which stops one check. With help in wording them."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -19,8 +18,8 @@ class Problem(NamedTuple):
 class InputError(Exception):
     """Bad input: a spec, table, model or folder that the user can put right."""
 
-    def __init__(self, *problems: str | Problem) -> None:
-        self.problems = tuple(Problem(p) if isinstance(p, str) else p for p in problems)
+    def __init__(self, *problems: str | Problem, key: SpecKey = ()) -> None:
+        self.problems = tuple(Problem(p, key) if isinstance(p, str) else p for p in problems)
         super().__init__(*self.problems)
 
     def __str__(self) -> str:
@@ -29,6 +28,14 @@ class InputError(Exception):
 
 class NotAssessed(Exception):
     """Raised by a check that lacks its inputs, with a sentence that says what to add."""
+
+
+@contextmanager
+def refusing_os_errors(failure: str, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{failure}: {error.strerror}. {fix}") from None
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:

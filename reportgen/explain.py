@@ -1,6 +1,5 @@
 """Explaining one decision from Python."""
 
-from reportgen.commands.explain import explain
-from reportgen.commands.explain.page import Explanation
+from reportgen.commands.explain import Explanation, explain
 
 __all__ = ["Explanation", "explain"]

@@ -14,25 +14,29 @@ from typing import TYPE_CHECKING, Any
 
 from reportgen.core.check import Check
 from reportgen.core.options import opened
-from reportgen.core.plugins import Plugin
-from reportgen.core.registry import Registry
-from reportgen.errors import InputError, Problem, choices
+from reportgen.core.registry import Plugin, Registry
+from reportgen.errors import InputError, choices
 from reportgen.judge.policy import Rules, check_accepted, read_policy, tighten
 from reportgen.record.ledger import Entry, Ledger
-from reportgen.record.manifest import link_to, parse_results, read_results
-from reportgen.record.provenance import git_commit, inputs_of, library_versions, now, pack_id
+from reportgen.record.manifest import (
+    git_commit,
+    inputs_of,
+    library_versions,
+    link_to,
+    now,
+    pack_id,
+    parse_results,
+    read_results,
+)
 from reportgen.render.exports import results_json
 from reportgen.results import Results
+from reportgen.spec import AcceptedRisk, Document, Governance, Location, Spec
 from reportgen.spec.declarations import with_declarations
-from reportgen.spec.document import Document, Location
-from reportgen.spec.governance import Governance
-from reportgen.spec.limits import AcceptedRisk
 from reportgen.spec.reach import check_reach
-from reportgen.spec.root import Spec
 from reportgen.text.values import without_direction_marks
 
 if TYPE_CHECKING:
-    from reportgen.data.inputs import Inputs
+    from reportgen.data import Inputs
 
 Progress = Callable[[str], None]
 
@@ -78,25 +82,14 @@ def prepared(
             check_accepted(parsed.accepted, rules.terms, created.date(), checks.plugins)
         templates, has_file = parsed.report.templates_in(document.folder), bool(given.governance.file)
         parsed.report.check_logo(document.folder)
-        yield Job(
-            document,
-            parsed,
-            list(checks.values()),
-            checks.plugins,
-            overrides,
-            only,
-            rules,
-            created,
-            trust,
-            templates,
-            has_file,
-        )
+        named, plugins = list(checks.values()), checks.plugins
+        yield Job(document, parsed, named, plugins, overrides, only, rules, created, trust, templates, has_file)
 
 
 def analyse(job: Job, progress: Progress, ledger: Ledger | None = None) -> tuple[Inputs, Results, Entry | None]:
     """Everything that `build`, `check` and `verify` work out. Nothing is written, not even the ledger's entry."""
     from reportgen.core.runner import run_checks
-    from reportgen.data.subject import describe
+    from reportgen.data.loading import describe
     from reportgen.judge.publishing import check_own_limits, publish
     from reportgen.record.trainees import ledger_entry
 
@@ -132,7 +125,7 @@ def load(document: Document, spec: Spec, created: datetime, *, trust: bool, prog
     try:
         previous = read_results(document.folder / spec.previous) if spec.previous else None
     except InputError as error:
-        raise InputError(Problem(str(error), ("previous",))) from None
+        raise InputError(str(error), key=("previous",)) from None
     return replace(load_inputs(spec, document.folder, created, trust=trust, progress=progress), previous=previous)
 
 

@@ -2,28 +2,11 @@
 
 from reportgen.core.check import Check
 from reportgen.core.result import VALUE, CheckResult
-from reportgen.data.inputs import Inputs
-from reportgen.errors import NotAssessed
+from reportgen.data import Inputs
+from reportgen.errors import InputError, NotAssessed
 from reportgen.results import Chart, Metric, Panel, Series, Table
-from reportgen.spec.base import Column
-from reportgen.spec.limits import CheckOptions
+from reportgen.spec import CheckOptions, Column
 from reportgen.stats.estimates import gap, mean, rate, ratio
 
-__all__ = [
-    "VALUE",
-    "Chart",
-    "Check",
-    "CheckOptions",
-    "CheckResult",
-    "Column",
-    "Inputs",
-    "Metric",
-    "NotAssessed",
-    "Panel",
-    "Series",
-    "Table",
-    "gap",
-    "mean",
-    "rate",
-    "ratio",
-]
+__all__ = ["VALUE", "Chart", "Check", "CheckOptions", "CheckResult", "Column", "InputError", "Inputs", "Metric"]
+__all__ += ["NotAssessed", "Panel", "Series", "Table", "gap", "mean", "rate", "ratio"]

@@ -13,6 +13,7 @@ Status = Literal["pass", "fail", "inconclusive", "concern", "not_assessed"]
 Basis = Literal["measured", "declared", "missing"]
 InputsBasis = Literal["measured", "declared", "assumed"]
 Unit = Literal["share", "points", "ratio", "number", "amount", "count", "p"]
+Style = Literal["dots", "bars", "stacked", "lines", "heatmap"]
 Worse = Literal["higher", "lower", "size"]
 Chapter = Literal[
     "changes",
@@ -226,7 +227,7 @@ class Guide:
 class Panel:
     """`dots` and `bars` have a row per `x`; `stacked` bars add their series; a `heatmap` has a row per series."""
 
-    style: Literal["dots", "bars", "stacked", "lines", "heatmap"]
+    style: Style
     series: tuple[Series, ...]
     title: str = ""
     unit: Unit = "number"

@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.core.options import opened
 from reportgen.pipeline import load
-from reportgen.record.provenance import now
+from reportgen.record.manifest import now
 
 FEATURES = ["income", "debts", "job", "noise"]
 

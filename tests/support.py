@@ -8,7 +8,7 @@ from reportgen.core.check import NAMES
 from reportgen.core.options import opened
 from reportgen.io.tables.base import Limits
 from reportgen.pipeline import load
-from reportgen.record.provenance import now
+from reportgen.record.manifest import now
 
 DECLARED = dict.fromkeys(
     [

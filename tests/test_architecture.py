@@ -59,7 +59,7 @@ def test_each_command_is_under_its_name():
 
 def test_every_check_has_the_same_shape():
     files = {name: {module[2] for module in TREES if module[:2] == ("checks", name)} for name in NAMES}
-    assert [name for name in NAMES if not files[name] >= {"options", "compute", "report"}] == []
+    assert [name for name in NAMES if not files[name] >= {"__init__", "compute", "report"}] == []
     assert {module[1] for module in TREES if module[0] == "checks"} == {"__init__", *NAMES}
 
 
@@ -69,7 +69,7 @@ def prose(node):
     last = node.body[-1] if isinstance(node, ast.If | ast.For) else node
     if is_docstring or (isinstance(last, ast.Raise) and re.match(r"raise (InputError|_refuse)", ast.unparse(last))):
         return
-    if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "undefined":
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("undefined"):
         return
     if isinstance(node, ast.Constant) and re.search(r"(\w+,? ){6}\w| \w+\.$", str(node.value)):
         yield node.value
@@ -79,7 +79,7 @@ def prose(node):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_checks_sentences_are_in_its_report(name):
-    computing = (m for m in TREES if m[:2] == ("checks", name) and m[2] not in ("options", "report"))
+    computing = (m for m in TREES if m[:2] == ("checks", name) and m[2] not in ("__init__", "report"))
     assert [(module[2], text) for module in computing for text in prose(TREES[module])] == []
 
 

@@ -14,8 +14,10 @@ import pytest
 import yaml
 from statsmodels.stats.proportion import proportion_confint
 from support import scored
+from typer.testing import CliRunner
 
 import reportgen
+from reportgen.cli import app
 from reportgen.commands.schema import json_schema
 from reportgen.core.check import NAMES
 from reportgen.errors import InputError
@@ -98,6 +100,20 @@ def test_a_small_group_is_withheld_with_one_that_would_give_it_back(spec, has_to
     assert "Rare" not in pack._repr_html_()
 
 
+@pytest.mark.parametrize("others", [{}, {"fairness": {}, "data": {}}])
+def test_the_n_of_a_figure_on_the_approved_does_not_tell_that_a_small_group_was_refused(spec, table, tmp_path, others):
+    table.loc[table.race == "Rare", "score"] = 0.0
+    table.to_csv(tmp_path / "test.csv", index=False)
+    approved = "    people = people[inputs.task.cut.is_favourable(people.decision)]\n    has_blank ="
+    pack = reportgen.build(spec(CODE.replace("    has_blank =", approved), others), trust=True)
+    hidden = {
+        metric: {m.group for m in pack.measures if (m.metric, m.attribute) == (metric, "race") and m.n is None}
+        for metric in ("incomplete", "selection_rate")
+    }
+    assert len(hidden["incomplete"]) >= 2 and "(small groups)" in hidden["incomplete"]
+    assert hidden["selection_rate"] <= hidden["incomplete"]
+
+
 def test_its_finding_can_be_accepted_later_without_its_code(spec, tmp_path):
     pack = reportgen.build(spec(), trust=True, out=tmp_path / "pack", formats="html")
     (tmp_path / "house_rules.py").unlink()
@@ -136,11 +152,25 @@ def test_dropping_a_plugin_is_a_loosening(spec, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "edit", [("people, rows =", "people, rows = 1 / 0,"), ("    result.section(", "    dict and (lambda *a, **k: 0)(")]
+    ("old", "new", "logged"),
+    [
+        ("people, rows =", "people, rows = 1 / 0,", "at line 12 of house_rules.py: ZeroDivisionError"),
+        ("    result.section(", "    (lambda *given, **named: 0)(", "Call `result.section`"),
+        ('says=f"{VALUE} of people', 'says="{VALUE} of people', "f-string"),
+        ("share, group=", "share.value, group=", "an estimate"),
+        ("found.cell", "found", "`cell`"),
+        ("group.attribute, group.name", "group.name", "one cell for each column"),
+        ("[Table(", '[Chart("", "", Panel("dots", ())), Table(', "a tuple of panels"),
+        ("[Table(", '[Chart("", "", (Panel("bar", ()),)), Table(', "'bars'"),
+    ],
+    ids=range(8),
 )
-def test_a_plugin_that_crashes_or_shows_nothing_holds_the_release(spec, edit):
-    pack = reportgen.build(spec(CODE.replace(*edit)), trust=True)
+def test_a_plugin_that_crashes_or_cannot_be_drawn_holds_the_release(spec, caplog, old, new, logged):
+    path = spec(CODE.replace("Check, ", "Chart, Panel, Check, ", 1).replace(old, new))
+    pack = reportgen.build(path, trust=True)
     assert pack.finding_by_id["blanks/run"].holds_release and not pack.measures
+    assert logged in caplog.text
+    assert "CRASHED" in CliRunner().invoke(app, ["check", str(path), "--trust"]).output
 
 
 @pytest.mark.parametrize(
@@ -161,7 +191,7 @@ def test_a_plugin_that_crashes_or_shows_nothing_holds_the_release(spec, edit):
         (CODE.replace('"share",', '"percent",'), {}, "units"),
         (CODE.replace("BlanksOptions, run)", "BlanksOptions)"), {}, "needs `run`"),
         (CODE.replace("int = 50_000", "int"), {}, "a default"),
-        (CODE + 'TWIN = Check("blanks", "Twin", "data", METRICS, run=run)', {}, "Rename one"),
+        (CODE + 'TWIN = Check("blanks", "Twin", "data", METRICS, run=run)', {}, "Keep one"),
     ],
     ids=range(16),
 )

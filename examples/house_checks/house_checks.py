@@ -34,7 +34,7 @@ def run(result: CheckResult, inputs: Inputs, options: CloseCallOptions) -> None:
     everyone = result.add("close_share", rate(is_close, people.weights), says=f"{VALUE} of decisions were close calls")
     result.limit(everyone, max=0.2)
     points = []
-    for group, inside in inputs.groups_in(people):
+    for group, inside in inputs.every_group(inputs.test, people):
         share = rate(is_close[inside], people.weights[inside])
         found = result.add("close_share", share, group=group, says=f"{VALUE} of {group.who} were close calls")
         points.append(found.point(group.who))
@@ -42,7 +42,7 @@ def run(result: CheckResult, inputs: Inputs, options: CloseCallOptions) -> None:
     result.section(
         "How many decisions would a small change in the score reverse?",
         [everyone.sentence()],
-        [Chart("Close calls by group", "Bars are 95% intervals.", (panel,))],
+        [Chart("Close calls by group", "Bars are intervals.", (panel,))],
         cannot_show="Whether those decisions were right.",
         next_step="Have a person review the close calls.",
     )

@@ -13,21 +13,10 @@ import scipy
 from reportgen.core.fairness import standard_of
 from reportgen.core.metrics import STANDARDISED, WITH_RATIO
 from reportgen.core.result import Measurement
-from reportgen.data.groups import Attribute, Cells, Group
-from reportgen.data.task import Task
-from reportgen.spec.root import Spec
-from reportgen.stats.estimates import (
-    Bounds,
-    Estimate,
-    exact,
-    gap,
-    moments,
-    ratio,
-    undefined,
-    weighted_sum,
-    widened_z,
-    z_for,
-)
+from reportgen.data import Attribute, Cells, Group, Task
+from reportgen.spec import Spec
+from reportgen.stats import estimates
+from reportgen.stats.estimates import Bounds, Estimate
 from reportgen.text.words import count
 
 TOO_FEW = "fewer than two groups have this rate"
@@ -73,22 +62,22 @@ def variances_of(people: Cells, task: Task) -> dict[str, float]:
     """For regression, the variance by which each standardised gap is scaled."""
     known, found = people.labelled, {}
     if task.kind == "regression" and people.score is not None:
-        found["standardised_mean_difference"] = moments(people.score, people.weights)[1]
+        found["standardised_mean_difference"] = estimates.moments(people.score, people.weights)[1]
         if known.label is not None and len(known):
-            found["standardised_bias_gap"] = moments(known.label, known.weights)[1]
+            found["standardised_bias_gap"] = estimates.moments(known.label, known.weights)[1]
     return found
 
 
 def against_reference(own: Measurement, other: Measurement, variances: Mapping[str, float] = {}) -> Iterator[Contrast]:
     """The gap, and where the metric has them, the ratio and the standardised gap."""
     name = own.key.metric
-    difference = _itself(own, 0.0) if own is other else gap(own.estimate, other.estimate)
+    difference = _itself(own, 0.0) if own is other else estimates.gap(own.estimate, other.estimate)
     yield Contrast(f"{name}_gap", difference, own, other)
     if name in WITH_RATIO:
         yield Contrast(f"{name}_ratio", _ratio(own, other), own, other)
     for metric, variance in variances.items():
         if STANDARDISED[metric] == name:
-            scaled = difference.scaled(1 / math.sqrt(variance)) if variance else undefined("nothing varies")
+            scaled = difference.scaled(1 / math.sqrt(variance)) if variance else estimates.undefined("nothing varies")
             yield Contrast(metric, scaled, own, other)
 
 
@@ -98,19 +87,19 @@ def impact_ratios(rates: Sequence[Measurement], rule: Benchmarking) -> tuple[Mea
     best = max(eligible, key=lambda each: (each.value, each.estimate.n), default=None)
     why = f"no named group has {count(rule.people)} and {rule.share:.0%} of the data, to be compared with"
     why = "nobody in the groups large enough to compare with was selected" if best else why
-    ratios = [_ratio(own, best) if best and best.value else undefined(why, own.estimate.n) for own in rates]
+    ratios = [_ratio(own, best) if best and best.value else estimates.undefined(why, own.estimate.n) for own in rates]
     return best, [Contrast("impact_ratio", each, own, best or own) for own, each in zip(rates, ratios, strict=True)]
 
 
 def _ratio(own: Measurement, other: Measurement) -> Estimate:
-    return _itself(own, 1.0) if own is other else ratio(own.estimate, other.estimate)
+    return _itself(own, 1.0) if own is other else estimates.ratio(own.estimate, other.estimate)
 
 
 def _itself(measurement: Measurement, value: float) -> Estimate:
     """A group compared with itself."""
     if measurement.value is None or (value and not measurement.value):
-        return undefined(measurement.estimate.why or "its own rate is zero", measurement.estimate.n)
-    return exact(value, measurement.estimate.n)
+        return estimates.undefined(measurement.estimate.why or "its own rate is zero", measurement.estimate.n)
+    return estimates.exact(value, measurement.estimate.n)
 
 
 def chance_of_gap(rate: float, size: float, other_rate: float, other_size: float) -> float:
@@ -127,7 +116,7 @@ def widest_gap(gaps: Sequence[Estimate], n: int) -> Estimate:
     """The largest in size. The interval holds for all of them at once, since the data chose it."""
 
     def bounds(z: float) -> Bounds:
-        ends = [each.interval(widened_z(z, len(gaps))) for each in gaps]
+        ends = [each.interval(estimates.widened_z(z, len(gaps))) for each in gaps]
         return max(max(low, -high, 0) for low, high in ends), min(max(max(high, -low) for low, high in ends), 1)
 
     return Estimate(max(abs(each.value or 0.0) for each in gaps), n, bounds)
@@ -135,12 +124,14 @@ def widest_gap(gaps: Sequence[Estimate], n: int) -> Estimate:
 
 def lowest_ratio(rates: Sequence[Estimate]) -> Estimate:
     """The lowest rate over the highest. The interval holds for every pair at once, since the data chose the pair."""
-    ratios = [ratio(a, b) for a, b in permutations(rates, 2) if b.value]
+    ratios = [estimates.ratio(a, b) for a, b in permutations(rates, 2) if b.value]
     if not ratios:
-        return undefined("nobody in these groups was selected")
+        return estimates.undefined("nobody in these groups was selected")
 
     def bounds(z: float) -> Bounds:
-        low, high = np.min([each.interval(widened_z(z, len(rates) * (len(rates) - 1) // 2)) for each in ratios], axis=0)
+        low, high = np.min(
+            [each.interval(estimates.widened_z(z, len(rates) * (len(rates) - 1) // 2)) for each in ratios], axis=0
+        )
         return float(low), min(float(high), 1.0)
 
     sizes = [each.n for each in rates]
@@ -149,15 +140,15 @@ def lowest_ratio(rates: Sequence[Estimate]) -> Estimate:
 
 def mean_across(rates: Sequence[Estimate]) -> Estimate:
     if len(rates) < 2:
-        return undefined(TOO_FEW)
-    return weighted_sum([(1 / len(rates), rate) for rate in rates], sum(rate.n for rate in rates))
+        return estimates.undefined(TOO_FEW)
+    return estimates.weighted_sum([(1 / len(rates), rate) for rate in rates], sum(rate.n for rate in rates))
 
 
 def range_across(rates: Sequence[Estimate]) -> Estimate:
     """Highest minus lowest."""
     if len(rates) < 2:
-        return undefined(TOO_FEW)
-    return widest_gap([gap(a, b) for a, b in combinations(rates, 2)], sum(rate.n for rate in rates))
+        return estimates.undefined(TOO_FEW)
+    return widest_gap([estimates.gap(a, b) for a, b in combinations(rates, 2)], sum(rate.n for rate in rates))
 
 
 def variance_across(rates: Sequence[Estimate]) -> Estimate:
@@ -167,9 +158,9 @@ def variance_across(rates: Sequence[Estimate]) -> Estimate:
     stays valid when the true variance is zero.
     """
     if len(rates) < 2:
-        return undefined(TOO_FEW)
+        return estimates.undefined(TOO_FEW)
     deviation = float(np.std([rate.value or 0.0 for rate in rates]))
-    errors = np.array([np.ptp(rate.interval()) / (2 * z_for()) for rate in rates])
+    errors = np.array([np.ptp(rate.interval()) / (2 * estimates.z_for()) for rate in rates])
     noise = (np.random.default_rng(0).standard_normal((2000, len(rates))) * errors).std(axis=1)
 
     def bounds(z: float) -> Bounds:

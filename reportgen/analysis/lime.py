@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.analysis.background import Background
+from reportgen.analysis.perturbation import Background
 from reportgen.stats.estimates import Floats
 
 _KERNEL_WIDTH, _RIDGE = 0.75, 1.0

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Cut, Task
+from reportgen.data import Cells, Cut, Inputs, Task
 from reportgen.stats import ranking
 from reportgen.stats.errors import RATES, confusion, confusion_rate, errors
 from reportgen.stats.estimates import Estimate, Ints, mean, rate, undefined

@@ -10,9 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.predictor import Predictor
+from reportgen.data import Cells, Inputs, Predictor
 from reportgen.errors import NotAssessed
 from reportgen.io.models.base import library_of
 from reportgen.io.models.objects import adapt

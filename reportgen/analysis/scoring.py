@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.data.groups import Cells
-from reportgen.data.predictor import Prediction
-from reportgen.data.task import Task
+from reportgen.data import Cells, Prediction, Task
 from reportgen.stats.errors import average, r2
 from reportgen.stats.estimates import Estimate, Floats, Weights, moments, normal, rate
 from reportgen.stats.paired import Influence, auc_difference, of_auc, of_mean, of_ratio, rate_difference, standard_error

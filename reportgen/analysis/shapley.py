@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit
 
-from reportgen.analysis.background import MOST_CELLS, Background
-from reportgen.analysis.perturbation import Probe
+from reportgen.analysis.perturbation import MOST_CELLS, Background, Probe
 from reportgen.io.models.base import Model, library_of, require
 from reportgen.io.models.pipelines import is_a, split
 from reportgen.io.models.quiet import quiet

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reportgen.cli import terminal
-from reportgen.cli.specs import FAIL, Formats, Gate, GateOption, Trust, exit_code
+from reportgen.cli.specs import FAIL, Formats, Gate, GateOption, Trust, exit_code, file_option, folder_option
 from reportgen.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 PASSPHRASE_VARIABLE = "REPORTGEN_KEY_PASSPHRASE"
 
 PackFolder = Annotated[Path, typer.Argument(metavar="PACK", help="The pack's folder.", show_default=False)]
-NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder. [default: packs/RELEASE/TIME]")]
-Templates = Annotated[Path | None, typer.Option(metavar="DIR", help="Your own templates, which a pack does not keep.")]
+NewFolder = Annotated[Path | None, folder_option("A new folder. [default: packs/RELEASE/TIME]")]
+Templates = Annotated[Path | None, folder_option("Your own templates, which a pack does not keep.")]
 
 
 def diff(
@@ -60,12 +60,8 @@ def verify(
     allow_conditional: Annotated[
         bool, typer.Option("--allow-conditional", help="Count an approval with conditions as an approval.")
     ] = False,
-    policy: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The policy that the pack must have been built under.")
-    ] = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model file, which must be the one that the pack is about.")
-    ] = None,
+    policy: Annotated[Path | None, file_option("The policy that the pack must have been built under.")] = None,
+    model: Annotated[Path | None, file_option("A model file, which must be the one that the pack is about.")] = None,
     spec: Annotated[
         Path | None, typer.Option("--spec", metavar="SPEC", help="Make the pack again, and compare.")
     ] = None,
@@ -115,7 +111,7 @@ def keygen(
     passphrase: Annotated[bool, typer.Option("--passphrase", help="Ask for a passphrase to lock it with.")] = False,
 ) -> None:
     """Make a key for signing packs, and its public half for those who verify them."""
-    from reportgen.record.keys import fingerprint, make_key, read_public_key
+    from reportgen.record.signatures import fingerprint, make_key, read_public_key
 
     public = make_key(path, _passphrase(confirm=True) if passphrase else None)
     _say([f"Keep {path} secret. Give {public} to whoever verifies packs."])
@@ -130,7 +126,7 @@ def _passphrase(*, confirm: bool) -> str:
 
 def sign(
     folder: PackFolder,
-    key: Annotated[Path, typer.Option(metavar="FILE", help="Your private key, from `reportgen keygen`.")],
+    key: Annotated[Path, file_option("Your private key, from `reportgen keygen`.")],
     name: Annotated[str, typer.Option(help="Your name.")],
     role: Annotated[str, typer.Option(help="The role in which you sign.")],
     decision: Annotated[Decision, typer.Option(help="Your decision on the release.")],
@@ -138,8 +134,7 @@ def sign(
 ) -> None:
     """Add your decision and signature to a pack. Nothing that is already in it changes."""
     from reportgen.commands.sign import sign
-    from reportgen.record.keys import is_locked
-    from reportgen.record.signatures import decided
+    from reportgen.record.signatures import decided, is_locked
 
     passphrase = _passphrase(confirm=False) if is_locked(key) else None
     signature = sign(folder, key=key, name=name, role=role, decision=decision.value, note=note, passphrase=passphrase)
@@ -159,12 +154,8 @@ def render(
 
 def amend(
     folder: PackFolder,
-    declarations: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="New answers, as `reportgen questions` lays them out.")
-    ] = None,
-    accept: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A YAML file with an `accepted:` list, as in a spec.")
-    ] = None,
+    declarations: Annotated[Path | None, file_option("New answers, as `reportgen questions` lays them out.")] = None,
+    accept: Annotated[Path | None, file_option("A YAML file with an `accepted:` list, as in a spec.")] = None,
     out: NewFolder = None,
     formats: Formats = "html,pdf",
     templates: Templates = None,
@@ -193,10 +184,8 @@ def amend(
 def erasure(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The people's ids.", show_default=False)],
     spec: Annotated[Path | None, typer.Option("--spec", metavar="SPEC", help="A spec that names the ledger.")] = None,
-    ledger: Annotated[Path | None, typer.Option(metavar="FILE", help="The ledger, in place of --spec.")] = None,
-    key_file: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The ledger's key. [default: REPORTGEN_LEDGER_KEY]")
-    ] = None,
+    ledger: Annotated[Path | None, file_option("The ledger, in place of --spec.")] = None,
+    key_file: Annotated[Path | None, file_option("The ledger's key. [default: REPORTGEN_LEDGER_KEY]")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Answer in JSON.")] = False,
 ) -> None:
     """List the releases that were trained on these people, with each one's retraining policy."""
@@ -233,7 +222,7 @@ def _answer(found: Erasure) -> Iterator[str]:
 
 
 def mlflow(
-    pack: Annotated[Path, typer.Argument(metavar="PACK", help="The pack's folder.", show_default=False)],
+    pack: PackFolder,
     run_id: Annotated[
         str | None,
         typer.Option(metavar="ID", envvar="MLFLOW_RUN_ID", help="The run to add it to. [default: a new run]"),

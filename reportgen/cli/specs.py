@@ -4,7 +4,7 @@ import json
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,13 +12,20 @@ from reportgen.cli import terminal
 
 FAIL, REVIEW = 1, 3
 
+
+def file_option(help: str) -> Any:
+    return typer.Option(metavar="FILE", help=help)
+
+
+def folder_option(help: str) -> Any:
+    return typer.Option(metavar="DIR", help=help)
+
+
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The spec, a YAML file.", show_default=False)]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Let the spec run code (pickle, joblib, `call:`) and read any file.")
 ]
-PolicyFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Required checks and limits, which the spec can only tighten.")
-]
+PolicyFile = Annotated[Path | None, file_option("Required checks and limits, which the spec can only tighten.")]
 Formats = Annotated[str, typer.Option("--format", metavar="FORMAT,...", help="The documents to write.")]
 
 
@@ -39,9 +46,7 @@ def exit_code(verdict: str, gate: Gate) -> int:
 
 def build(
     spec: SpecFile,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The pack's folder. [default: packs/RELEASE/TIME]")
-    ] = None,
+    out: Annotated[Path | None, folder_option("The pack's folder. [default: packs/RELEASE/TIME]")] = None,
     formats: Formats = "html,pdf",
     only: Annotated[
         str | None, typer.Option(metavar="CHECK,...", help="Run only these checks; the pack is partial.")
@@ -73,9 +78,7 @@ def build(
 
 
 def demo(
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new or empty folder. [default: reportgen-demo]")
-    ] = None,
+    out: Annotated[Path | None, folder_option("A new or empty folder. [default: reportgen-demo]")] = None,
 ) -> None:
     """Make sample data, a model and a spec, and build their pack."""
     from reportgen.commands.demo import make_demo
@@ -88,8 +91,8 @@ def demo(
 
 def init(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="A table of held-out rows.", show_default=False)],
-    model: Annotated[Path | None, typer.Option(metavar="FILE", help="The model. It is named, not opened.")] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The spec to write.")] = Path("spec.yaml"),
+    model: Annotated[Path | None, file_option("The model. It is named, not opened.")] = None,
+    out: Annotated[Path, file_option("The spec to write.")] = Path("spec.yaml"),
     read: Annotated[
         list[str] | None,
         typer.Option(metavar="'KEY: VALUE'", help="A read option, such as 'sheet: Loans'. Repeatable."),
@@ -131,7 +134,7 @@ def explain(
     ] = None,
     row: Annotated[int | None, typer.Option(metavar="N", help="The person's row, counted from 1.")] = None,
     table: Annotated[str | None, typer.Option(metavar="ROLE", help="Look only in test, train or production.")] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the page.")] = Path("explanations"),
+    out: Annotated[Path, folder_option("The folder for the page.")] = Path("explanations"),
     formats: Formats = "html,pdf",
     trust: Trust = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a different page about the person.")] = False,
@@ -147,9 +150,7 @@ def explain(
 
 def anonymise(
     spec: SpecFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet file to write.")] = Path(
-        "anonymised.csv"
-    ),
+    out: Annotated[Path, file_option("The .csv or .parquet file to write.")] = Path("anonymised.csv"),
     k: Annotated[int | None, typer.Option("--k", help="The fewest look-alikes, in place of the spec's.")] = None,
     diversity: Annotated[
         int | None, typer.Option("--l", help="The fewest sensitive values among look-alikes, in place of the spec's.")
@@ -169,11 +170,9 @@ def questions(
     spec: SpecFile,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The file. [default: the spec's governance.file, or declarations.yaml]"),
+        file_option("The file. [default: the spec's governance.file, or declarations.yaml]"),
     ] = None,
-    pack: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A pack whose findings are added as risks to rate.")
-    ] = None,
+    pack: Annotated[Path | None, folder_option("A pack whose findings are added as risks to rate.")] = None,
 ) -> None:
     """Write the open questions to a file that a lawyer can fill in. Answers already there are kept."""
     from reportgen.commands.questions import questions as write_questions

@@ -10,16 +10,12 @@ from reportgen.errors import InputError, Problem, suggest
 from reportgen.judge.policy import check_accepted, terms_of
 from reportgen.judge.verdict import figures_behind, kept_risks
 from reportgen.pipeline import Progress, finish, quietly
-from reportgen.record.manifest import link_to, read_results
+from reportgen.record.manifest import link_to, now, read_results
 from reportgen.record.pack import Pack, write_anew
-from reportgen.record.provenance import now
 from reportgen.render.formats import DEFAULT_FORMATS
 from reportgen.results import Results
-from reportgen.spec.base import OneOrMore, Options, validate
+from reportgen.spec import AcceptedRisk, Document, Governance, Location, OneOrMore, Options, read_document, validated
 from reportgen.spec.declarations import overlay, read_declarations
-from reportgen.spec.document import Document, Location, read_document
-from reportgen.spec.governance import Governance
-from reportgen.spec.limits import AcceptedRisk
 
 
 class _Acceptances(Options):
@@ -65,11 +61,10 @@ def amend(
 
 def _declarations(given: Location | Mapping[str, Any] | None) -> Governance:
     if given is None or isinstance(given, Mapping):
-        governance, problems = validate(Governance, dict(given or {}))
-        if governance and governance.model_fields_set & {"file", "frameworks", "own_frameworks"}:
+        with Document(given).locating():
+            governance = validated(Governance, dict(given or {}))
+        if governance.model_fields_set & {"file", "frameworks", "own_frameworks"}:
             raise InputError("Frameworks and files can be named only in a declarations file. Give its path.")
-        if governance is None:
-            raise Document(given).locate(problems)
         return governance
     return read_declarations(Path(given))
 
@@ -92,9 +87,7 @@ def _new_risks(
     with document.locating():
         if not isinstance(document.data, dict):
             raise InputError(f"{document.name} should hold an `accepted:` list, as a spec does.")
-        block, problems = validate(_Acceptances, document.data)
-        if block is None:
-            raise InputError(*problems)
+        block = validated(_Acceptances, document.data)
         if problems := list(_unacceptable(block.accepted, results)):
             raise InputError(*problems)
         if terms := terms_of(results):

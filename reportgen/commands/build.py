@@ -1,19 +1,17 @@
 """Build a pack."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from reportgen.errors import InputError, Problem, choices
+from reportgen.errors import InputError, choices
 from reportgen.pipeline import Progress, analyse, prepared, quietly
 from reportgen.record.ledger import ledger_of
 from reportgen.record.pack import Pack, pack_files
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.formats import DEFAULT_FORMATS, FORMATS
 from reportgen.render.typesetter import typesetter_for
-from reportgen.spec.document import Location
+from reportgen.spec import Location
 
 
 def build(
@@ -41,7 +39,7 @@ def build(
         ledger, previous = ledger_of(job.spec, job.document.folder), job.spec.previous
         if folder and previous and (job.document.folder / previous).resolve() == folder.resolve():
             message = f"{folder} is the last release's pack, which the new one refers to. Choose another folder."
-            raise InputError(Problem(message, ("previous",)))
+            raise InputError(message, key=("previous",))
         if ledger:
             ledger.check(folder)
         if folder:

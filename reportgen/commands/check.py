@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from reportgen.pipeline import Progress, analyse, prepared
 from reportgen.record.ledger import ledger_of
 from reportgen.results import Subject
-from reportgen.spec.document import Location
+from reportgen.spec import Location
 from reportgen.text.words import capital, count, series
 
 if TYPE_CHECKING:
-    from reportgen.data.inputs import Inputs
+    from reportgen.data import Inputs
 
 
 def check(spec: Location, *, trust: bool, policy: Location | None, progress: Progress) -> list[tuple[str, str]]:
@@ -28,7 +28,8 @@ def check(spec: Location, *, trust: bool, policy: Location | None, progress: Pro
             for medium in ("screen", "print"):
                 pages.html(medium)
     plugins = [("Plugin", f"{name}, from {each.source}") for name, each in job.plugins.items()]
-    return [*_understanding(inputs, results.subject), *plugins]
+    crashes = [("CRASHED", f"{c.title}, so a build would be held") for c in results.checks if c.state == "crashed"]
+    return [*_understanding(inputs, results.subject), *plugins, *crashes]
 
 
 def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]]:
@@ -36,10 +37,8 @@ def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]
 
     definition = chosen_definition(inputs.task, inputs.spec)
     for table in subject.tables:
-        yield (
-            f"{capital(table.role)} table",
-            f"{table.name}: {count(table.rows, 'row')}, {count(table.columns, 'column')}",
-        )
+        size = f"{count(table.rows, 'row')}, {count(table.columns, 'column')}"
+        yield f"{capital(table.role)} table", f"{table.name}: {size}"
         yield from (
             ("", action + (f" ({count(removed, 'row')} removed)" if removed else "")) for action, removed in table.steps
         )
@@ -47,10 +46,8 @@ def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]
     yield "Model", subject.model.kind if subject.model else "None"
     yield from (("", note) for note in (subject.model.notes if subject.model else ()))
     yield "Decisions", subject.rule
-    yield (
-        "Favourable",
-        subject.favourable or "Not stated, so selection rates cannot be compared. Set `data.favourable`.",
-    )
+    unstated = "Not stated, so selection rates cannot be compared. Set `data.favourable`."
+    yield "Favourable", subject.favourable or unstated
     for attribute in inputs.attributes:
         groups = [
             f"{group.name} ({group.rows:,})" for group, _ in inputs.cells(inputs.test, scores=False).split(attribute)

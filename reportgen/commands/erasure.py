@@ -1,7 +1,5 @@
 """Find the releases that a person's data trained."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +7,8 @@ from pathlib import Path
 from reportgen.core.options import opened
 from reportgen.errors import InputError
 from reportgen.record.ledger import Erasure, Ledger, ledger_of, spelling
+from reportgen.spec import Location
 from reportgen.spec.declarations import with_declarations
-from reportgen.spec.document import Location
 
 
 def erasure(

@@ -12,13 +12,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError, Problem, refusing_os_errors
 from reportgen.io.tables import read_table
 from reportgen.record.writing import check_outside_packs, write_new
-from reportgen.spec.base import validate
+from reportgen.spec import Governance, TableOptions, validated
 from reportgen.spec.document import parse_document
-from reportgen.spec.governance import Governance
-from reportgen.spec.tables import TableOptions
 from reportgen.text.values import as_text, match_key
 
 _FIRST_ANSWERS = (
@@ -66,20 +64,17 @@ def write_draft(data: Path, model: Path | None, out: Path, read: Sequence[str] =
 
     title, table = data.name.split(".")[0], _table(from_spec(data), read)
     lines = _lines(frame, guess(frame), title, table, from_spec(model) if model else None)
-    try:
+    with refusing_os_errors(f"Cannot write {out}", "Choose another place with --out."):
         out.parent.mkdir(parents=True, exist_ok=True)
         write_new(out, ("\n".join(lines) + "\n").encode(errors="surrogateescape"))
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another place with --out.") from None
 
 
 def _read(data: Path, read: Sequence[str]) -> pd.DataFrame:
     document = parse_document("\n".join(read).encode(errors="surrogateescape"), Path("--read"))
     if not isinstance(document.data, dict | None):
         raise InputError("--read takes a key, a colon, a space and a value, as in --read 'sheet: Loans'.")
-    options, problems = validate(TableOptions, {**(document.data or {}), "path": str(data)})
-    if options is None:
-        raise document.locate(problems)
+    with document.locating():
+        options = validated(TableOptions, {**(document.data or {}), "path": str(data)})
     try:
         return read_table(options, Path(), ()).frame
     except InputError as error:
@@ -143,10 +138,8 @@ def _lines(frame: pd.DataFrame, found: Guesses, title: str, table: list[str], mo
     yield _line("    definition:", f"STATE THIS: demographic_parity, {rivals} or another")
     if found.quasi_identifiers:
         yield "  reidentification:"
-        yield _line(
-            f"    quasi_identifiers: {_list(found.quasi_identifiers)}",
-            "GUESS: what an outsider could know about a person",
-        )
+        setting = f"    quasi_identifiers: {_list(found.quasi_identifiers)}"
+        yield _line(setting, "GUESS: what an outsider could know about a person")
     yield from ("", "governance:")
     yield from (_line(f"  {key}:", Governance.model_fields[key].description or "") for key in _FIRST_ANSWERS)
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from reportgen.record.keys import make_key
-from reportgen.spec.document import Location
+from reportgen.record.signatures import make_key
+from reportgen.spec import Location
 
 
 def keygen(path: Location, *, passphrase: str | None = None) -> Path:

@@ -16,14 +16,14 @@ from reportgen.documents.clauses import DERIVATIONS, own_question
 from reportgen.documents.evidence import Case, answer_to, applying, facts_of
 from reportgen.documents.model_card import CARD_KEYS
 from reportgen.documents.register import measured_risks
-from reportgen.errors import InputError
+from reportgen.errors import InputError, refusing_os_errors
 from reportgen.io.scratch import working_folder
 from reportgen.record.manifest import read_results
 from reportgen.record.writing import check_outside_packs
 from reportgen.results import Results
+from reportgen.spec import Document, read_document
 from reportgen.spec.answers import Question, pruned, questions_of
 from reportgen.spec.declarations import overlay, read_declarations, with_declarations
-from reportgen.spec.document import Document, read_document
 from reportgen.spec.dpia import Risk
 from reportgen.spec.frameworks import CHECKLIST, built_in
 from reportgen.spec.governance import YAML_SUFFIXES, Governance
@@ -219,7 +219,7 @@ def _answers(data: Any) -> Any:
 def _replace(path: Path, text: str, before: Document) -> None:
     """The file changes in one step, and only once the new text is known to hold the same answers."""
     check_outside_packs(target := path.resolve())
-    try:
+    with refusing_os_errors(f"Cannot write {path}", "Choose another file with --out."):
         target.parent.mkdir(parents=True, exist_ok=True)
         with working_folder(target.parent) as folder:
             draft = folder / target.name
@@ -232,8 +232,6 @@ def _replace(path: Path, text: str, before: Document) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another file with --out.") from None
 
 
 def _holds(draft: Path, before: Document) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 
 from reportgen.pipeline import Progress, quietly
-from reportgen.record.manifest import link_to, read_results
+from reportgen.record.manifest import library_versions, link_to, read_results
 from reportgen.record.pack import Pack, write_anew
-from reportgen.record.provenance import library_versions
 from reportgen.render.formats import DEFAULT_FORMATS
-from reportgen.spec.document import Location
+from reportgen.spec import Location
 
 
 def redraw(

@@ -9,8 +9,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from reportgen.core.check import NAMES
 from reportgen.core.registry import Registry
+from reportgen.spec import Spec
 from reportgen.spec.base import Options, as_list
-from reportgen.spec.root import Spec
 
 _INTRODUCTION = """# Spec reference
 

@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.record.keys import read_private_key
-from reportgen.record.provenance import now
-from reportgen.record.signatures import Decision, Signature, add_signature, read_signed
-from reportgen.spec.base import validate
-from reportgen.spec.document import Location
+from reportgen.record.manifest import now
+from reportgen.record.signatures import Decision, Signature, add_signature, read_private_key, read_signed
+from reportgen.spec import Location, validate
 
 
 def sign(

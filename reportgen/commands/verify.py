@@ -9,19 +9,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, refusing_os_errors
 from reportgen.judge.policy import check_accepted, read_policy, terms_of
 from reportgen.judge.verdict import figures_behind, kept_risks
 from reportgen.pipeline import Progress, analyse, finish, prepared, quietly
-from reportgen.record.manifest import intact_manifest, read_results, sha256
-from reportgen.record.provenance import library_versions
+from reportgen.record.manifest import intact_manifest, library_versions, read_results, sha256
 from reportgen.record.signatures import Keyring, Signature, describe, objections, read_signed, unsigned
 from reportgen.render.exports import results_json
 from reportgen.render.files import render_files
 from reportgen.render.formats import FILE_NAMES
 from reportgen.results import Measure, ModelRecord, Results
-from reportgen.spec.document import Location
-from reportgen.spec.governance import Governance
+from reportgen.spec import Governance, Location
 from reportgen.text.words import count, quoted, series
 
 # Another processor adds up in another order, which moves the last digits.
@@ -115,10 +113,8 @@ def _hash_of(path: Path) -> str:
     from reportgen.io.hashing import file_hash
     from reportgen.io.models import fingerprint
 
-    try:
+    with refusing_os_errors(f"Cannot read {path}", "Give the model's file or MLflow folder."):
         return fingerprint.of_folder(path) if path.is_dir() else file_hash(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give the model's file or MLflow folder.") from None
 
 
 def verify(folder: Location, **options: Any) -> list[str]:
@@ -155,11 +151,8 @@ def recompute(
         problems.append("The declarations are not those of the spec")
     version = stored.provenance["libraries"].get("reportgen")
     is_ours = version == library_versions()["reportgen"]
-    problems = (
-        problems
-        or list(_wording(stored, expected, is_ours))
-        or list(_documents(folder, stored, job.templates, progress))
-    )
+    problems = problems or list(_wording(stored, expected, is_ours))
+    problems = problems or list(_documents(folder, stored, job.templates, progress))
     if not problems:
         return [], [
             f"Made again from the same inputs, all {len(stored.measures):,} measures, their judgements and the summary "

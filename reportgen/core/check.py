@@ -1,13 +1,11 @@
 """What a check is, and which are built in."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from reportgen.results import Chapter, Metric
-from reportgen.spec.limits import CheckOptions
+from reportgen.spec import CheckOptions
 
 # The built-in checks, in the pack's order. Each is a package in `reportgen.checks`.
 NAMES = (

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from reportgen.data.task import Task
-from reportgen.errors import InputError, Problem, listing
+from reportgen.data import Task
+from reportgen.errors import InputError, listing
+from reportgen.spec import Spec
 from reportgen.spec.limits import FairnessStandard
-from reportgen.spec.root import Spec
 
 FOUR_FIFTHS = 0.8
 GAP = 0.1
@@ -81,5 +81,5 @@ def chosen_definition(task: Task, spec: Spec) -> Definition | None:
     definitions, name = definitions_for(task), standard_of(spec).definition
     if name and name not in definitions:
         message = f"This does not apply to a {task.kind} task. Choose from {listing(definitions)}."
-        raise InputError(Problem(message, ("checks", "fairness", "definition")))
+        raise InputError(message, key=("checks", "fairness", "definition"))
     return definitions.get(name or "")

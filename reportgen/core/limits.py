@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from reportgen.core.result import Bound, Measurement
 from reportgen.results import Key
-from reportgen.spec.limits import Limit
+from reportgen.spec import Limit
 from reportgen.stats.estimates import clearances, z_for
 from reportgen.text.values import match_key
 

@@ -1,7 +1,5 @@
 """The metrics that several checks report. They keep one name and one meaning throughout a pack."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from reportgen.results import Metric, Unit, Worse

@@ -1,7 +1,5 @@
 """From what a caller gives to a validated spec, each check's options included."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
@@ -12,15 +10,12 @@ from reportgen.core.check import NAMES, Check
 from reportgen.core.registry import Registry
 from reportgen.errors import InputError, Problem, suggest
 from reportgen.results import intersections
+from reportgen.spec import CheckOptions, Document, Location, Spec, read_document
 from reportgen.spec.base import as_list, validate
-from reportgen.spec.document import Document, Location, read_document
-from reportgen.spec.limits import CheckOptions
-from reportgen.spec.root import Spec
 from reportgen.text.values import match_key
 
 _TABLES = ("test", "train", "production", "shared")
 _MODEL_SOURCES = ("path", "call", "score", "scores")
-
 _SWITCHES = {"0": False, "no": False, "off": False, "1": True, "yes": True, "on": True}
 
 
@@ -89,7 +84,7 @@ def parse_checks(given: object, registry: Registry) -> tuple[dict[str, CheckOpti
         key = ("checks", str(name))
         switch = True if block is None else None if isinstance(block, Mapping) else _SWITCHES.get(match_key(block))
         if name not in registry:
-            problems.append(Problem(f"Unknown check. {suggest(str(name), registry)}", key))
+            problems.append(Problem(f"Unknown check, or its plugin is missing. {suggest(str(name), registry)}", key))
         elif switch is False:
             checks[name] = None
         else:

@@ -2,11 +2,9 @@
 
 from reportgen.core.metrics import GROUP_METRICS, STANDARDISED
 from reportgen.core.result import VALUE, Measurement
-from reportgen.data.predictor import Predictor
-from reportgen.data.task import Cut, Task
+from reportgen.data import Cut, Predictor, Task
 from reportgen.results import Statement
-from reportgen.text.periods import spoken
-from reportgen.text.words import capital, in_sentence, quoted, series
+from reportgen.text.words import capital, in_sentence, quoted, series, spoken
 
 # Whom each rate is taken over, on which side, and whether it counts the model being right or wrong.
 _RATES = {

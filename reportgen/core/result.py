@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.core.check import Check
-from reportgen.data.groups import Cells, Group
-from reportgen.data.task import Cut, Task
+from reportgen.data import Cells, Cut, Group, Task
 from reportgen.results import Block, Figure, Key, Metric, Point, Section, Sentence
 from reportgen.stats.estimates import Bools, Estimate, Ints
 from reportgen.text.words import capital, figure

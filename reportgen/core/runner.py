@@ -1,17 +1,21 @@
 """Run the checks that a spec asks for. One that crashes does not lose the rest."""
 
 import logging
+import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
+from typing import get_args
 
 from reportgen.core.check import Check
-from reportgen.core.result import CheckResult
-from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, NotAssessed
-from reportgen.results import CheckRecord
-from reportgen.spec.limits import CheckOptions
+from reportgen.core.result import VALUE, CheckResult
+from reportgen.data import Inputs
+from reportgen.errors import InputError, NotAssessed, listing
+from reportgen.results import Chart, CheckRecord, Figure, Panel, Point, Style, Table
+from reportgen.spec import CheckOptions
+from reportgen.stats.estimates import Estimate
 
 log = logging.getLogger("reportgen")
 
@@ -56,9 +60,27 @@ def run_check(check: Check, inputs: Inputs, options: CheckOptions) -> CheckResul
     run(result := CheckResult(check), inputs, options)
     if repeated := [name for name, times in Counter(each.id for each in result.measurements).items() if times > 1]:
         raise ValueError(f"two measurements share the key {repeated[0]}")
-    if check.run and not any(section.id == check.name for section in result.sections):
-        raise ValueError("it must call `result.section`, which is where its findings are shown")
+    if check.run and (fault := next(_faults(result), None)):
+        raise ValueError(fault)
     return result
+
+
+def _faults(result: CheckResult) -> Iterator[str]:
+    """A plugin's mistakes that would otherwise surface only when the pack is drawn."""
+    if not any(section.id == result.check.name for section in result.sections):
+        yield "Call `result.section`, which is where the findings are shown."
+    if not all(isinstance(m.estimate, Estimate) and (VALUE in m.says or not m.says) for m in result.measurements):
+        yield "Give `result.add` an estimate, such as `rate` makes, and put VALUE in `says` with an f-string."
+    for block in (block for section in result.sections for block in section.blocks):
+        if isinstance(block, Table):
+            fits = [len(row) == len(block.columns) for row in block.rows]
+            if not all(fits) or not all(isinstance(cell, str | Figure) for row in block.rows for cell in row):
+                yield "Give each row of a table one cell for each column: text, or a measurement's `cell`."
+        elif isinstance(block, Chart):
+            panels = block.panels if isinstance(block.panels, tuple | list) else [None]
+            is_sound = all(isinstance(panel, Panel) and panel.style in get_args(Style) for panel in panels)
+            if not (is_sound and all(isinstance(p, Point) for a in block.panels for b in a.series for p in b.points)):
+                yield f"Give a chart a tuple of panels of `point`s, in the styles {listing(get_args(Style))}."
 
 
 def _attempt(
@@ -73,7 +95,9 @@ def _attempt(
         raise
     except Exception as error:
         # The error's own text may quote data or paths, so only its type reaches the pack.
-        log.error("The %s check crashed: %r", check.name, error, exc_info=log.isEnabledFor(logging.DEBUG))
+        own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
+        where = f" at line {own[0].lineno} of {Path(own[0].filename).name}" if own else ""
+        log.error("The %s check crashed%s: %r", check.name, where, error, exc_info=log.isEnabledFor(logging.DEBUG))
         reason = f"It stopped with an error ({type(error).__name__}); the build's log has the details."
         record = replace(record, state="crashed", reason=reason)
     return record, CheckResult(check)

@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.errors import InputError, Problem, SpecKey, listing
+from reportgen.errors import InputError, SpecKey, listing
 from reportgen.io.engines import OWN, ROW, Frame, count_rows, fingerprints, together, with_nan_for_none
 from reportgen.io.written import WrittenAs, tidied
 from reportgen.results import TableRecord
@@ -186,7 +186,7 @@ def refuse_blanks(dataset: Dataset, column: str, blanks: int, key: SpecKey) -> N
             f"{column!r} is blank or infinite in {blanks:,} of the {dataset.name} table's {dataset.rows:,} rows. "
             "Fill them in, or leave them out with the table's row filter."
         )
-        raise InputError(Problem(message, key))
+        raise InputError(message, key=key)
 
 
 def check_numbers(dataset: Dataset, column: str, key: SpecKey, *, blanks: bool = False) -> None:
@@ -197,7 +197,7 @@ def check_numbers(dataset: Dataset, column: str, key: SpecKey, *, blanks: bool =
             f"{column!r} in the {dataset.name} table must hold numbers, but it holds text such as "
             f"{listing((words or list(values))[:3])}. Use the table's `missing` or `types` option."
         )
-        raise InputError(Problem(message, key))
+        raise InputError(message, key=key)
     number = nw.col(column).cast(nw.Float64)
     unusable = (number.abs() == float("inf")).fill_null(False) | (number.is_null() & (not blanks))
     refuse_blanks(dataset, column, int(dataset.totals(rows=unusable.cast(nw.Int64).sum())["rows"]), key)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.data.binning import band_of, quantile_edges
+from reportgen.data.coding import band_of, combine, quantile_edges
 from reportgen.stats.estimates import Bools, Floats, Ints
 from reportgen.text.values import as_text
 
@@ -208,3 +208,8 @@ def code(values: pd.Series, *, is_category: bool = False) -> Coded:
 def amounts(column: pd.Series) -> Floats | None:
     """A column's numbers, with NaN for blanks, if it holds numbers."""
     return column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "iuf" else None
+
+
+def few_levels(cells: pd.Series | Floats, most: int) -> Ints:
+    """At most `most` codes, all in use: bands of a number, or the commonest values and then all the rest."""
+    return combine([code(pd.Series(cells)).levels(most - 1, 1, most - 1)])

@@ -12,12 +12,11 @@ import pandas as pd
 from reportgen.data.coding import BLANK, encode
 from reportgen.data.dataset import DECISION, GLIMPSE, SCORE, Dataset, N, check_numbers
 from reportgen.data.predictor import Predictor
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError
 from reportgen.io.engines import OWN
 from reportgen.io.models.boosters import Booster, booster_of, tells_zero_from_absent
 from reportgen.io.models.quiet import quiet
-from reportgen.spec.model import ModelOptions
-from reportgen.spec.root import Spec
+from reportgen.spec import ModelOptions, Spec
 from reportgen.stats.estimates import Floats
 from reportgen.text.words import quoted
 
@@ -47,11 +46,11 @@ def reproduce(column: str, datasets: Sequence[Dataset], predictor: Predictor) ->
                 "that have it, so the pack would not be about the real system. Check that this is the same model and "
                 "the score of the same class, and see `features`, `reading`, `offset` and `sparse` under `model`."
             )
-            raise InputError(Problem(message, ("model", "recorded")))
+            raise InputError(message, key=("model", "recorded"))
         matched += compared
     if not matched:
         raise InputError(
-            Problem(f"{column!r} is blank in every row. Fill it in, or remove this key.", ("model", "recorded"))
+            f"{column!r} is blank in every row. Fill it in, or remove this key.", key=("model", "recorded")
         )
     what = "scores" if tables[0].has(SCORE) else "classes"
     return f"The model reproduces the {what} recorded in {quoted(column)}, in every row that has one ({matched:,})."
@@ -66,7 +65,7 @@ def _compare_scores(dataset: Dataset, column: str) -> tuple[int, int]:
     rounding = 0.5 * 10.0**-places if len(given) else 0.0
     if rounding > 0.1 * np.ptp(scores) and not np.allclose(scores, scores.round(places)):
         message = f"{column!r} is rounded too far to show that the scores are the same. Give them with more digits."
-        raise InputError(Problem(message, ("model", "recorded")))
+        raise InputError(message, key=("model", "recorded"))
     recorded = nw.col(column).cast(nw.Float64)
     # It was rounded to significant digits if its small values have more places than its large ones could.
     is_by_digits = len(given) and digits < places + math.floor(math.log10(abs(given).max() or 1)) + 1
@@ -99,7 +98,7 @@ def ask_about_booster(spec: Spec, datasets: Sequence[Dataset], predictor: Predic
             how = f"with {marker} for a blank. If so, list it under the table's `missing`"
             how = how if marker else "on a sparse matrix, in which a zero is a blank. If so, set `model.sparse: true`"
             message = f"This XGBoost model behaves as if it was trained {how}. If not, set `model.sparse: false`."
-            raise InputError(Problem(message, ("model", "sparse")))
+            raise InputError(message, key=("model", "sparse"))
     # Scores that fit the rows which the model learnt from lack nothing, however those rows were sampled.
     for train in (each.sample(_FIT_ROWS, 0) for each in datasets if each.name == "train" and each.has(SCORE)):
         if (learnt := _outcomes(train, spec, predictor)) is not None:
@@ -109,7 +108,7 @@ def ask_about_booster(spec: Spec, datasets: Sequence[Dataset], predictor: Predic
         for message in _offset_doubts(
             options, booster, rows[known].drop(columns=spec.data.target), outcomes[known], predictor
         ):
-            raise InputError(Problem(message, ("model", "offset")))
+            raise InputError(message, key=("model", "offset"))
 
 
 def _outcomes(rows: pd.DataFrame, spec: Spec, predictor: Predictor) -> Floats | None:

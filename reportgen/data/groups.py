@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.data.binning import band_of
-from reportgen.data.coding import encode, in_order, spellings, usual
+from reportgen.data.coding import band_of, encode, in_order, spellings, usual
 from reportgen.data.dataset import GLIMPSE, Dataset, N
 from reportgen.data.sums import band_key
-from reportgen.errors import InputError, Problem, listing, suggest
+from reportgen.errors import InputError, listing, suggest
 from reportgen.io.tables.numeric import USUAL_MARKERS
 from reportgen.results import joined
 from reportgen.spec.root import ProtectedOptions
@@ -127,11 +126,9 @@ def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str
     ]
     if words:
         raise InputError(
-            Problem(
-                f"`bins` needs numbers, but {name!r} in the {dataset.name} table holds {listing(words, 5)}. "
-                "Mark them with the table's `missing` option, or remove `bins`.",
-                ("protected", name, "bins"),
-            )
+            f"`bins` needs numbers, but {name!r} in the {dataset.name} table holds {listing(words, 5)}. "
+            "Mark them with the table's `missing` option, or remove `bins`.",
+            key=("protected", name, "bins"),
         )
     sizes = np.bincount(_bands(values, edges), counts[N], len(edges) + 2)
     return {match_key(band): Counter({band: int(n)}) for band, n in zip(band_names(edges), sizes, strict=False)}
@@ -142,7 +139,7 @@ def _too_many(name: str, distinct: int, dataset: Dataset) -> InputError:
     if distinct > 0.9 * (min(dataset.rows, GLIMPSE) if dataset.is_lazy else dataset.rows):
         advice = f"It looks like an identifier, which belongs in `data.id`. If it is not one: {advice.lower()}"
     message = f"{name!r} has {distinct:,} different values, and the limit is {MOST_GROUPS} groups. {advice}."
-    return InputError(Problem(message, ("protected", name)))
+    return InputError(message, key=("protected", name))
 
 
 def _refuse_stray_punctuation(name: str, spelt: Mapping[str, Counter[str]]) -> None:
@@ -153,7 +150,7 @@ def _refuse_stray_punctuation(name: str, spelt: Mapping[str, Counter[str]]) -> N
                 f"{name!r} holds both {plain!r} and {odd!r}. If they are one group, give the table "
                 f'`recode: {{{name}: {{"{odd}": "{plain}"}}}}`; if not, recode one to a clearer name.'
             )
-            raise InputError(Problem(message, ("protected", name)))
+            raise InputError(message, key=("protected", name))
 
 
 def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Dataset], min_people: int) -> Attribute:
@@ -204,7 +201,7 @@ def _check_named_groups(attribute: Attribute, named: Sequence[str], min_people: 
         )
     else:
         message = f"{options.reference!r} is not a group of {attribute.name!r}. {suggest(options.reference, named)}"
-    raise InputError(Problem(message, (*place, "reference")))
+    raise InputError(message, key=(*place, "reference"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,12 +17,11 @@ from reportgen.data.groups import Attribute, Cells, Group
 from reportgen.data.predictor import Predictor
 from reportgen.data.sums import MIDDLE, Reducer
 from reportgen.data.task import Task
-from reportgen.errors import InputError, NotAssessed, Problem, SpecKey, suggest
+from reportgen.errors import InputError, NotAssessed, SpecKey, suggest
 from reportgen.io.models.base import Model
 from reportgen.io.models.steadiness import Unsteadiness
 from reportgen.results import Results, TableRecord
-from reportgen.spec.limits import LEAST_ROWS
-from reportgen.spec.root import Spec
+from reportgen.spec import LEAST_ROWS, Spec
 from reportgen.stats.estimates import Bools, Floats, Ints, Weights
 from reportgen.text.values import match_key
 from reportgen.text.words import quoted
@@ -243,9 +242,7 @@ class Inputs:
         """All of them, or the one that the option at `key` names."""
         found = [each for each in self.attributes if typed is None or match_key(each.name) == match_key(typed)]
         if typed is not None and not found:
-            raise InputError(
-                Problem(f"{typed!r} is not a protected attribute. {suggest(typed, self.spec.protected)}", key)
-            )
+            raise InputError(f"{typed!r} is not a protected attribute. {suggest(typed, self.spec.protected)}", key=key)
         if not found:
             raise NotAssessed("No protected attribute is named. Add `protected`.")
         return found
@@ -272,3 +269,8 @@ class Inputs:
         """Numbers that the model reads as categories have no order."""
         categorical = self.predictor.model.categorical if self.predictor else ()
         return {name: code(frame[name], is_category=name in categorical) for name in names}
+
+    def every_group(self, dataset: Dataset, people: Cells) -> list[tuple[Group, Bools]]:
+        """As `groups_in`, for some of a table's people. A group with none of them stays, as its absence would tell."""
+        groups = [(a, group) for a in self.attributes_in(people) for group, _ in self.cells(dataset).split(a)]
+        return [(group, people.groups[a.name] == a.groups.index(group.name)) for a, group in groups]

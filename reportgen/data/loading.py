@@ -1,4 +1,4 @@
-"""From a spec to the inputs of the checks."""
+"""From a spec to the inputs of the checks, and the pack's description of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,13 +13,12 @@ from reportgen.data.inputs import Inputs
 from reportgen.data.predictions import apply_model
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.io.engines import OWN, Frame, Lazy, count_rows, engine_of, is_lazy, names_in, together
-from reportgen.io.tables import open_table
+from reportgen.io.tables import Uses, open_table
 from reportgen.io.tables.base import LoadedTable, name_key
 from reportgen.io.written import written
-from reportgen.results import TableRecord
-from reportgen.spec.base import named_columns
-from reportgen.spec.root import Spec
-from reportgen.spec.tables import TableOptions
+from reportgen.results import ModelRecord, Subject, TableRecord
+from reportgen.spec import Spec, TableOptions, named_columns
+from reportgen.text.words import capital, in_sentence, quoted, series
 
 ROLES = ("test", "train", "production", "shared")
 
@@ -77,10 +76,10 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
     has_model = bool(spec.model and spec.model.is_callable) or "baseline" in spec.checks
 
     def read(role: str, options: TableOptions, key: SpecKey) -> Dataset:
-        table = open_table(options, folder, key, expected=expected, dates=dates, ids=ids, has_model=has_model)
+        table = open_table(options, folder, key, Uses({*expected, *dates}, dates, ids, has_model))
         frame, record = nw.from_native(table.frame), table_record(role, options, table, spec.min_people)
         if not record.rows or not record.columns:
-            raise InputError(Problem("This table has no rows. Check the file and any row filter.", key))
+            raise InputError("This table has no rows. Check the file and any row filter.", key=key)
         spelt = {name_key(name) for name in expected}
         expected.extend(name for name in names_in(frame) if name_key(name) not in spelt)
         return Dataset(role, frame, record, written_as=table.written_as, is_text=table.is_text)
@@ -99,12 +98,12 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
 def _joined(datasets: dict[str, Dataset], extra: Dataset, on: str | None, index: int) -> dict[str, Dataset]:
     key = ("data", "join", index)
     if on is None:
-        raise InputError(Problem("A join needs a column to match on. Set `data.id`, or `on` here.", key))
+        raise InputError("A join needs a column to match on. Set `data.id`, or `on` here.", key=key)
     if not extra.has(on):
-        raise InputError(Problem(f"This table has no column {on!r} to match on. {suggest(on, extra.columns)}", key))
+        raise InputError(f"This table has no column {on!r} to match on. {suggest(on, extra.columns)}", key=key)
     holders = {role: dataset for role, dataset in datasets.items() if dataset.has(on) and role != "shared"}
     if not holders:
-        raise InputError(Problem(f"No other table has the column {on!r}. {suggest(on, datasets['test'].columns)}", key))
+        raise InputError(f"No other table has the column {on!r}. {suggest(on, datasets['test'].columns)}", key=key)
     check_keys(extra.frame, on, key)
     return {role: join(dataset, extra, str(on), index) for role, dataset in holders.items()}
 
@@ -134,7 +133,7 @@ def _check_weights(datasets: Sequence[Dataset]) -> None:
             ends = dataset.totals(low=nw.col(dataset.weight).min(), high=nw.col(dataset.weight).max())
             if ends["low"] < 0 or not 0 < ends["high"] < 1e100:
                 message = f"Weights in the {dataset.name} table must not be negative, all zero, or over 1e100."
-                raise InputError(Problem(message, ("data", "weight")))
+                raise InputError(message, key=("data", "weight"))
 
 
 def _kind(frame: Frame, column: str) -> str:
@@ -145,7 +144,7 @@ def check_keys(extra: Frame, on: str, key: SpecKey) -> None:
     ids = extra.select(on).drop_nulls()
     if repeats := count_rows(ids) - count_rows(ids.unique()):
         message = f"{on!r} repeats in {repeats:,} rows of this table, which would double people. Keep one row for each."
-        raise InputError(Problem(message, key))
+        raise InputError(message, key=key)
 
 
 def join(dataset: Dataset, other: Dataset, on: str, index: int) -> Dataset:
@@ -155,11 +154,8 @@ def join(dataset: Dataset, other: Dataset, on: str, index: int) -> Dataset:
     frame = dataset.frame.drop([written(name) for name in shared if dataset.has(written(name))])
     theirs = [*other.columns, *(written(name) for name in other.columns if not dataset.has(name))]
     extra = other.frame.select(*(name for name in theirs if other.has(name)))
-    return replace(
-        dataset,
-        frame=_left_join(frame, dataset.name, extra, on, index),
-        written_as={name: form for name, form in written_as.items() if name not in shared},
-    )
+    written_as = {name: form for name, form in written_as.items() if name not in shared}
+    return replace(dataset, frame=_left_join(frame, dataset.name, extra, on, index), written_as=written_as)
 
 
 def _with_keys_alike(frame: Frame, role: str, extra: Frame, on: str, key: SpecKey) -> tuple[Frame, Frame]:
@@ -174,7 +170,7 @@ def _with_keys_alike(frame: Frame, role: str, extra: Frame, on: str, key: SpecKe
             f"{on!r} is {_kind(frame, on)} in the {role} table but {_kind(extra, on)} in this one, so rows would not "
             "match. Write them alike, or give both tables the same type under `types`."
         )
-        raise InputError(Problem(message, key))
+        raise InputError(message, key=key)
     return (frame, extra.with_columns(as_text)) if texts is frame else (frame.with_columns(as_text), extra)
 
 
@@ -204,7 +200,54 @@ def _filled(joined: Lazy, name: str, role: str, key: SpecKey) -> Lazy:
     kind = nw.Float64 if _kind(joined, name) == _kind(joined, _THEIRS + name) == "a number" else nw.String
     if count_rows(joined.filter(~ours.is_null() & ~theirs.is_null() & (ours.cast(kind) != theirs.cast(kind)))):
         message = f"This table and the {role} table disagree on {name!r}. `rename` one of the two columns."
-        raise InputError(Problem(message, key))
+        raise InputError(message, key=key)
     if not count_rows(joined.filter(ours.is_null() & ~theirs.is_null())):
         return joined.drop(_THEIRS + name)
     return joined.with_columns(nw.coalesce(ours.cast(kind), theirs.cast(kind)).alias(name)).drop(_THEIRS + name)
+
+
+def describe(inputs: Inputs) -> Subject:
+    task, spec = inputs.task, inputs.spec
+    outcome = quoted(spec.data.target) if spec.data.target else "the outcome"
+    predicts = {
+        "binary": f"whether {outcome} is {quoted(task.classes[-1]) if task.classes else ''}",
+        "multiclass": f"{outcome}, as one of {series(map(quoted, task.classes), 'or')}",
+        "regression": f"{outcome}, as an amount",
+    }[task.kind]
+    are_classes = task.kind == "binary" and task.decisions == task.classes
+    favourable = series(
+        (quoted((task.class_words if are_classes else task.decisions)[code]) for code in task.cut.favourable or ()),
+        "or",
+    )
+    if task.kind == "regression" and spec.data.favourable:
+        favourable = f"A {spec.data.favourable[0].lower()} prediction"
+    words = spec.data.words
+    if task.kind == "binary" and words.positive:
+        predicts = f"which people {words.positive}"
+    if favourable and words.favourable:
+        favourable = f"Being {words.favourable} ({'a prediction of ' * are_classes}{in_sentence(favourable)})"
+    return Subject(
+        task=task.kind,
+        predicts=capital(predicts),
+        rule=task.rule_text,
+        favourable=favourable or None,
+        protected=tuple(map(str, spec.protected)),
+        model=_model(inputs),
+        tables=(*(dataset.record for dataset in inputs.datasets.values()), *inputs.joined),
+        seed=spec.seed,
+        min_people=spec.min_people,
+    )
+
+
+def _model(inputs: Inputs) -> ModelRecord | None:
+    options = inputs.spec.model
+    if options is None:
+        return None
+    if inputs.audited is None:
+        columns = filter(None, (options.score, *(options.scores or {}).values(), options.decision))
+        kind = f"Not supplied; its output was read from {series(map(quoted, columns))}"
+        features = tuple(options.features) if options.features else None
+        return ModelRecord(kind=kind, features=features, inputs_basis="declared" if features else None)
+    audited, facts = inputs.audited, inputs.audited.model.facts
+    notes = (*facts.notes, *([f"{audited.unsteadiness.says}."] if audited.unsteadiness else []))
+    return replace(facts, notes=notes, outputs_sha256=audited.outputs_sha256, reproduces=audited.reproduces)

@@ -9,14 +9,14 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.data.binning import banded
+from reportgen.data.coding import banded
 from reportgen.data.dataset import DECISION, SCORE, Dataset
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError
 from reportgen.spec.limits import Calendar, PeriodOptions
 from reportgen.stats.estimates import Ints
-from reportgen.text.periods import PERIOD_SPELLINGS, UNDATED, spoken
+from reportgen.text.words import PERIOD_SPELLINGS, UNDATED, spoken
 
 MOST_PERIODS = 120
 _NEEDS_DATES = "This needs the date of each production row. Name that column in `data.time`."
@@ -54,7 +54,7 @@ def undivided(dataset: Dataset) -> Timeline:
 
 
 def _refuse(message: str, option: str) -> InputError:
-    return InputError(Problem(message, ("checks", "monitoring", option)))
+    return InputError(message, key=("checks", "monitoring", option))
 
 
 def _check_count(periods: int) -> None:

@@ -16,15 +16,14 @@ from reportgen.data.inputs import AuditedModel
 from reportgen.data.predictor import Predictor, RawOutput
 from reportgen.data.task import Task
 from reportgen.data.task_inference import settle_classes, settle_kind, settle_task
-from reportgen.errors import InputError, Problem, listing
+from reportgen.errors import InputError, listing
 from reportgen.io.engines import derive, to_pandas, with_nan_for_none
 from reportgen.io.models import load_model
 from reportgen.io.models.base import Model
 from reportgen.io.models.reading import WrittenRows
 from reportgen.io.models.steadiness import TRIAL_ROWS, seeded, unsteadiness
 from reportgen.io.written import tidied, written
-from reportgen.spec.model import ModelOptions
-from reportgen.spec.root import Spec
+from reportgen.spec import ModelOptions, Spec
 from reportgen.text.values import match_key
 
 _MOST_SPELLINGS = 2_000
@@ -60,7 +59,7 @@ def _examined(spec: Spec, people: Sequence[Dataset], predictor: Predictor) -> Au
     unsteady = unsteadiness(model, test.sample(TRIAL_ROWS, 0))
     if recorded and unsteady:
         message = f"{unsteady.says}, so it cannot reproduce recorded scores. Audit those with `model.score`."
-        raise InputError(Problem(message, ("model", "recorded")))
+        raise InputError(message, key=("model", "recorded"))
     if not recorded:
         fidelity.ask_about_booster(spec, people, predictor)
     reproduces = fidelity.reproduce(recorded, people, predictor) if recorded else None
@@ -86,7 +85,7 @@ def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bo
         lacking = [name for name in model.features if not dataset.has(name)]
         if lacking and not dataset.has(options.decision):
             message = f"The model needs {listing(lacking)}, which this table lacks. Add or `rename` the columns."
-            raise InputError(Problem(message, ("data", dataset.name)))
+            raise InputError(message, key=("data", dataset.name))
     return model
 
 
@@ -121,7 +120,7 @@ def with_output(dataset: Dataset, options: ModelOptions, classes: Sequence[str],
     if options.scores:
         given = {match_key(name): column for name, column in options.scores.items()}
         if unscored := [name for name in classes if match_key(name) not in given]:
-            raise InputError(Problem(f"No score column is given for {listing(unscored)}.", ("model", "scores")))
+            raise InputError(f"No score column is given for {listing(unscored)}.", key=("model", "scores"))
         sources = {f"{SCORE}{code}": given[match_key(name)] for code, name in enumerate(classes)}
     if not sources or not dataset.has(*sources.values()):
         return dataset
@@ -134,7 +133,7 @@ def with_output(dataset: Dataset, options: ModelOptions, classes: Sequence[str],
 def _scored(dataset: Dataset, options: ModelOptions, raw: RawOutput) -> Dataset:
     has_rule = options.threshold is not None or bool(options.decisions)
     if has_rule and not raw.model.score:
-        raise InputError(Problem("This model gives labels and no score, so it cannot take a cut-off.", ("model",)))
+        raise InputError("This model gives labels and no score, so it cannot take a cut-off.", key=("model",))
     add = partial(_output_columns, raw, not has_rule and options.positive_decisions is None)
     frame = dataset.frame
     if isinstance(frame, nw.DataFrame):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.data.coding import BLANK, encode
 from reportgen.data.task import Task
-from reportgen.errors import InputError, NotAssessed, Problem, listing
+from reportgen.errors import InputError, NotAssessed, listing
 from reportgen.io.models.base import Model
 from reportgen.spec.root import TaskKind
 from reportgen.stats.estimates import Floats, Ints
@@ -30,7 +30,7 @@ def _in_batches(call: Callable[[pd.DataFrame], NDArray[Any]], frame: pd.DataFram
 
 
 def _refuse(message: str) -> InputError:
-    return InputError(Problem(message, ("model",)))
+    return InputError(message, key=("model",))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.data.binning import Bins, banded
+from reportgen.data.coding import Bins, banded
 from reportgen.data.dataset import DECISION, GLIMPSE, SCORE, W2, Dataset, N, W
 from reportgen.data.task import Task
 from reportgen.io.engines import OWN
-from reportgen.spec.root import Spec
+from reportgen.spec import Spec
 from reportgen.text.values import in_single_precision
 
 EXACT_ROWS = 1_500_000

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import narwhals as nw
 
-from reportgen.data.binning import Bins
-from reportgen.data.coding import in_order, spellings, values_of
+from reportgen.data.coding import Bins, in_order, spellings, values_of
 from reportgen.data.dataset import SCORE, Dataset, W
 from reportgen.data.sums import binned_sums, has_many_values
 from reportgen.data.task import Cut, Rule, Task
-from reportgen.errors import InputError, Problem, SpecKey, listing, suggest
+from reportgen.errors import InputError, SpecKey, listing, suggest
 from reportgen.io.models.base import Model
-from reportgen.spec.model import ModelOptions
+from reportgen.spec import ModelOptions
 from reportgen.spec.root import Spec, TaskKind
 from reportgen.stats.errors import weighted_median
 from reportgen.text.values import as_text, in_single_precision, match_key
@@ -59,7 +58,7 @@ def settle_kind(spec: Spec, datasets: Sequence[Dataset], model: Model | None) ->
                 f"{column!r} holds {len(values):,} different whole numbers, which could be classes or amounts. "
                 "Set `task: multiclass` or `task: regression`."
             )
-            raise InputError(Problem(message, ("data", "task")))
+            raise InputError(message, key=("data", "task"))
     return "binary" if len(values_of(holders[:1], column)) <= 2 else "multiclass"
 
 
@@ -74,7 +73,7 @@ def _check_tables_agree(datasets: Sequence[Dataset], column: str, kind: TaskKind
                 f"The {first} table's labels are {listing(known)}, but the {name} table's are {listing(found)}. "
                 f"If they mean the same, add this under data.{first}: `recode: {{{column}: {{{recode}}}}}`"
             )
-            raise InputError(Problem(message, ("data", "target")))
+            raise InputError(message, key=("data", "target"))
 
 
 def settle_classes(spec: Spec, datasets: Sequence[Dataset], model: Model | None, kind: TaskKind) -> list[str]:
@@ -82,7 +81,7 @@ def settle_classes(spec: Spec, datasets: Sequence[Dataset], model: Model | None,
     column, options = label_column(spec), spec.model
     if column and (distinct := max(len(d.some_values(column)) for d in datasets if d.has(column))) > 20 * MOST_CLASSES:
         message = f"{column!r} has {distinct:,} different values, too many for classes. Is this `task: regression`?"
-        raise InputError(Problem(message, ("data", "target")))
+        raise InputError(message, key=("data", "target"))
     if column:
         _check_tables_agree(datasets, column, kind)
     labels = values_of(datasets, column)
@@ -98,21 +97,21 @@ def settle_classes(spec: Spec, datasets: Sequence[Dataset], model: Model | None,
             f"The model's classes are {listing(outputs)}, but {column!r} holds {listing(labels)}. "
             "List the label for each of the model's outputs in `model.classes`, or `recode` the column."
         )
-        raise InputError(Problem(message, ("data", "target")))
+        raise InputError(message, key=("data", "target"))
     if kind == "multiclass" and options and options.decision:
         decided = values_of(datasets, options.decision)
         if labels and decided and not keys(labels) & keys(decided):
             message = (
                 f"The decisions are {listing(decided)}, but the labels are {listing(labels)}. `recode` one of them."
             )
-            raise InputError(Problem(message, ("model", "decision")))
+            raise InputError(message, key=("model", "decision"))
         outputs += decided
     labels = in_order({match_key(name): name for name in (*outputs, *labels)}.values())
     if kind == "binary":
         return _negative_then_positive(spec, labels)
     if not 2 <= len(labels) <= MOST_CLASSES:
         message = f"A multiclass task needs 2 to {MOST_CLASSES} classes, and there are {len(labels):,}."
-        raise InputError(Problem(message, ("data", "task")))
+        raise InputError(message, key=("data", "task"))
     return labels
 
 
@@ -123,7 +122,7 @@ def _negative_then_positive(spec: Spec, labels: list[str]) -> list[str]:
             f"A binary task has two labels, but {label_column(spec)!r} holds {listing(labels)}. "
             "Use the table's `recode` or `missing` option, or set `task: multiclass`."
         )
-        raise InputError(Problem(message, ("data", "target")))
+        raise InputError(message, key=("data", "target"))
     positive = data.positive
     if keys([*labels, positive or "1"]) <= {"0", "1"}:
         spelt = {match_key(label): label for label in labels}
@@ -134,10 +133,10 @@ def _negative_then_positive(spec: Spec, labels: list[str]) -> list[str]:
         positive = data.favourable[0] if data.favourable and keys(data.favourable) <= keys(labels) else labels[-1]
     if positive is None:
         message = f"The labels are {listing(labels)}. Set `positive` to the one that the score is about."
-        raise InputError(Problem(message, ("data", "positive")))
+        raise InputError(message, key=("data", "positive"))
     others = [label for label in labels if match_key(label) != match_key(positive)]
     if len(others) > 1:
-        raise InputError(Problem(f"{positive!r} is not a label. {suggest(positive, labels)}", ("data", "positive")))
+        raise InputError(f"{positive!r} is not a label. {suggest(positive, labels)}", key=("data", "positive"))
     positive = next((label for label in labels if label not in others), positive)
     if not others and spec.model and spec.model.decision:
         others = [name for name in data.favourable or () if match_key(name) != match_key(positive)]
@@ -151,10 +150,10 @@ def _codes(names: Sequence[str]) -> dict[str, int]:
 def _find(typed: Sequence[str], codes: Mapping[str, int], names: Sequence[str], key: SpecKey) -> tuple[int, ...]:
     for name in typed:
         if match_key(name) not in codes:
-            raise InputError(Problem(f"{name!r} is not one of the decisions. {suggest(name, names)}", key))
+            raise InputError(f"{name!r} is not one of the decisions. {suggest(name, names)}", key=key)
     found = tuple(sorted({codes[match_key(name)] for name in typed}))
     if not 0 < len(found) < len(names):
-        raise InputError(Problem(f"This must name some of the decisions ({listing(names)}), but not all.", key))
+        raise InputError(f"This must name some of the decisions ({listing(names)}), but not all.", key=key)
     return found
 
 
@@ -178,7 +177,7 @@ def _is_probability(options: ModelOptions | None, model: Model | None, test: Dat
     within = bool(low >= -1e-6 and high <= 1 + 1e-6)
     if options.probability and not within:
         message = f"The scores run from {low:g} to {high:g}, so they are not probabilities."
-        raise InputError(Problem(message, ("model", "probability")))
+        raise InputError(message, key=("model", "probability"))
     return within
 
 
@@ -194,7 +193,7 @@ def settle_task(
         ]
         for name in unusable:
             if getattr(options, name) is not None:
-                raise InputError(Problem(f"This does not apply to a {kind} task. Remove it.", ("model", name)))
+                raise InputError(f"This does not apply to a {kind} task. Remove it.", key=("model", name))
     if kind == "regression":
         return _in_scores_precision(_regression(spec, datasets), datasets)
     codes = _codes(classes)
@@ -259,7 +258,7 @@ def _binary(spec: Spec, task: Task, datasets: Sequence[Dataset], model: Model | 
     is_reversed = options is not None and options.higher_means == "negative"
     if is_reversed and model and model.output != "number":
         message = "This model gives a score for each class, so its direction is known. Remove this key."
-        raise InputError(Problem(message, ("model", "higher_means")))
+        raise InputError(message, key=("model", "higher_means"))
     named = words.negative or task.classes[0], words.positive or task.classes[1]
     task = replace(task, outcome_words=(negative, positive), outcome_names=(names[0], names[1]), class_words=named)
     task = replace(task, is_reversed=is_reversed)
@@ -270,14 +269,14 @@ def _binary(spec: Spec, task: Task, datasets: Sequence[Dataset], model: Model | 
     decided = values_of(datasets, options.decision)
     if options.positive_decisions is not None:
         if not options.decision:
-            raise InputError(Problem("This needs a `decision` column.", ("model", "positive_decisions")))
+            raise InputError("This needs a `decision` column.", key=("model", "positive_decisions"))
         return _own_decisions(spec, options, task, decided)
     if not keys(decided) <= task.class_codes.keys():
         message = (
             f"The decisions are {listing(decided)}, but the labels are {listing(task.classes)}. "
             f"Add `positive_decisions` with the decisions that predict {task.classes[1]!r}."
         )
-        raise InputError(Problem(message, ("model", "decision")))
+        raise InputError(message, key=("model", "decision"))
     if options.threshold is not None:
         rule = Rule((options.threshold,), (1, 0) if is_reversed else (0, 1))
         text = f"Scores of {as_text(options.threshold)} or more predict {quoted(named[rule.decisions[1]])}"
@@ -301,7 +300,7 @@ def _bands(spec: Spec, options: ModelOptions, task: Task, datasets: Sequence[Dat
     names, edges = tuple(bands), tuple(band.below for band in bands.values() if band.below is not None)
     if strangers := [name for name in values_of(datasets, options.decision) if match_key(name) not in keys(names)]:
         message = f"The column holds {listing(strangers)}, but the bands are {listing(names)}. `recode` the column."
-        raise InputError(Problem(message, ("model", "decision")))
+        raise InputError(message, key=("model", "decision"))
     steps = [f"{quoted(name)} under {as_text(edge)}" for name, edge in zip(names, edges, strict=False)]
     task = replace(
         task,
@@ -321,7 +320,7 @@ def _bands(spec: Spec, options: ModelOptions, task: Task, datasets: Sequence[Dat
         cuts.append(replace(cut, variant=variant, selected=headline.selected if is_headline else cut.selected))
     if all(cut.variant for cut in cuts):
         message = f"Name the favourable bands, running from one end of {listing(names)}."
-        raise InputError(Problem(message, _FAVOURABLE))
+        raise InputError(message, key=_FAVOURABLE)
     return replace(task, cuts=tuple(sorted(cuts, key=lambda cut: cut.variant is not None)))
 
 
@@ -337,10 +336,10 @@ def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
     """A prediction on the good side of the threshold, or of the test table's median, counts as selected."""
     options, typed, test = spec.model, spec.data.favourable, datasets[0]
     if typed is not None and keys(typed) not in ({"high"}, {"low"}):
-        raise InputError(Problem("For regression this is `high` or `low`: the predictions that are good.", _FAVOURABLE))
+        raise InputError("For regression this is `high` or `low`: the predictions that are good.", key=_FAVOURABLE)
     if options and options.decision:
         message = "For regression, name the column of predictions as `score`, with a `threshold` if there is one."
-        raise InputError(Problem(message, ("model", "decision")))
+        raise InputError(message, key=("model", "decision"))
     wants_low = typed is not None and keys(typed) == {"low"}
     median = _median(test) if test.has(SCORE) else None
     rule, text, names = None, _NO_RULE, ("low", "high")

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from reportgen.spec import Governance
 from reportgen.spec.ai_act import DISCLOSURES, EXEMPTIONS, PRACTICES, USES
 from reportgen.spec.answers import NONE, Choices
 from reportgen.spec.frameworks import built_in
-from reportgen.spec.governance import Governance
 from reportgen.text.words import in_sentence, long_date, series
 
 AI_ACT = "eu_ai_act"
 _BANNED_LATER = {"intimate_material", "child_abuse_material"}
 _ANY_DEPLOYER_OWES = {"creditworthiness", "insurance"}
+TierName = Literal["prohibited", "high", "transparency", "minimal", "open"]
 _NAMES = {
     "prohibited": "a prohibited practice",
     "high": "a high-risk system",
@@ -24,7 +25,7 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Tier:
-    name: Literal["prohibited", "high", "transparency", "minimal", "open"]
+    name: TierName
     reasons: tuple[str, ...]
     uses: tuple[str, ...]
     """The Annex III uses that make it high-risk."""
@@ -97,17 +98,13 @@ def tier_of(governance: Governance) -> Tier:
     if unanswered := [subject for subject, answer in asked.items() if not answer]:
         reasons.append(f"There is no answer on {series(unanswered, 'or')}.")
     is_high = bool(uses or answers.annex_i)
-    name: Literal["prohibited", "high", "transparency", "minimal", "open"] = (
-        "prohibited"
-        if banned
-        else "high"
-        if is_high
-        else "open"
-        if unanswered
-        else "transparency"
-        if disclosures
-        else "minimal"
-    )
+    holds: dict[TierName, object] = {
+        "prohibited": banned,
+        "high": is_high,
+        "open": unanswered,
+        "transparency": disclosures,
+    }
+    name: TierName = next((name for name, is_so in holds.items() if is_so), "minimal")
     return Tier(name, tuple(reasons), tuple(uses), is_high)
 
 

@@ -17,11 +17,8 @@ def sources(results: Results) -> Section:
     for table in tables:
         label = f"{capital(table.role)}: {table.name}"
         key = f"data.{'join' if table.role == 'joined' else table.role}.source"
-        statements.append(
-            Statement(label, "declared", table.source)
-            if table.source
-            else Statement(label, "missing", "Where did it come from?", key)
-        )
+        missing = Statement(label, "missing", "Where did it come from?", key)
+        statements.append(Statement(label, "declared", table.source) if table.source else missing)
     blocks: list[Block] = [Statements(tuple(statements))]
     if steps := tuple((capital(t.role), action, f"{removed:,}") for t in tables for action, removed in t.steps):
         blocks.append(

@@ -5,16 +5,14 @@ from dataclasses import replace
 from operator import attrgetter
 
 from reportgen.documents.annex import annex, revision, sources
-from reportgen.documents.clauses import is_required, lacking
+from reportgen.documents.clauses import is_required, lacking, legal_findings, legal_sections, statements
 from reportgen.documents.evidence import Case
-from reportgen.documents.legal import legal_findings, legal_sections, statements
 from reportgen.documents.model_card import model_card
 from reportgen.judge.policy import Terms, terms_of
 from reportgen.judge.verdict import accept, fold, not_assessed, summarise, verdict_of
 from reportgen.results import Finding, Headline, Key, Results, Section, Sentence, Statement, Statements, Table
+from reportgen.spec import AcceptedRisk, Governance
 from reportgen.spec.frameworks import CHECKLIST, built_in
-from reportgen.spec.governance import Governance
-from reportgen.spec.limits import AcceptedRisk
 from reportgen.text.words import capital, count, in_sentence, quoted, series
 
 _MOST_PER_SECTION = 8

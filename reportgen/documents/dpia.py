@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from reportgen.documents.evidence import Case
+from reportgen.documents.evidence import Case, screen, screening_table
 from reportgen.documents.register import entries, numbers, register_summary
-from reportgen.documents.screening import screen, screening_table
 from reportgen.results import Block, Sentence, Statement
 from reportgen.spec.answers import NONE
-from reportgen.text.periods import last_day
-from reportgen.text.words import count, in_sentence, long_date, quoted, series
+from reportgen.text.words import count, in_sentence, last_day, long_date, quoted, series
 
 DPIA = "dpia"
 _KEY = "governance.dpia"
@@ -250,7 +248,5 @@ def concerns(case: Case) -> Iterator[tuple[str, str]]:
             "nor a substantial public interest (EU Article 22(4); UK Article 22B).",
         )
     if dpia.solely_automated and dpia.article_6 == ["recognised_legitimate_interest"]:
-        yield (
-            "article_22b",
-            "Solely automated decisions rest on UK Article 6(1)(ea) alone, which Article 22B rules out.",
-        )
+        text = "Solely automated decisions rest on UK Article 6(1)(ea) alone, which Article 22B rules out."
+        yield "article_22b", text

@@ -155,11 +155,8 @@ def _known_gaps(results: Results) -> Statement:
             rarer = min(base.value, 1 - base.value) * (base.n or 0) if base and base.value is not None else THIN_OUTCOME
             if size.value < THIN_GROUP or rarer < THIN_OUTCOME:
                 thin.append(f"{size.attribute} {quoted(size.group)} ({count(size.value)})")
-    gaps = (
-        [f"The test sample is small, in people or in outcomes, for {series(thin)}, so figures there are uncertain."]
-        if thin
-        else []
-    )
+    small = f"The test sample is small, in people or in outcomes, for {series(thin)}, so figures there are uncertain."
+    gaps = [small] if thin else []
     if idle := [in_sentence(check.title) for check in results.checks if check.state != "ran"]:
         gaps.append(f"Not assessed: {'; '.join(idle)}.")
     if results.subject.model and not results.subject.model.library:

@@ -12,7 +12,7 @@ from reportgen.core.runner import CheckRun
 from reportgen.judge.suppression import Why
 from reportgen.judge.verdict import not_assessed
 from reportgen.results import Finding, Key, Status
-from reportgen.spec.limits import Limit
+from reportgen.spec import Limit
 from reportgen.stats.estimates import z_for
 from reportgen.text.values import finite
 from reportgen.text.words import capital, count, figure, in_sentence, interval, limit_text, quoted

@@ -16,14 +16,11 @@ from reportgen.core.options import parse_checks
 from reportgen.core.registry import Registry
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.results import Results
+from reportgen.spec import AcceptedRisk, CheckOptions, Governance, TableOptions, read_document
 from reportgen.spec.answers import questions_of
 from reportgen.spec.base import AnyOptions, Column, OneOrMore, Options, Text, validate
-from reportgen.spec.document import read_document
 from reportgen.spec.frameworks import built_in_names
-from reportgen.spec.governance import Governance
-from reportgen.spec.limits import AcceptedRisk, CheckOptions
 from reportgen.spec.root import Protected, ProtectedOptions, Spec, Stage
-from reportgen.spec.tables import TableOptions
 from reportgen.text.values import match_key
 from reportgen.text.words import count, quoted, series
 
@@ -161,15 +158,11 @@ def _unknown_names(policy: Policy, checks: Mapping[str, CheckOptions]) -> Iterat
 def tighten(spec: Spec, rules: Rules, only: Collection[str] | None) -> Spec:
     """The spec with the policy's settings and limits in it. Every way in which it is looser is reported at once."""
     merger, policy = _Merger(rules), rules.policy
-    pinned = [
-        "labelled",
-        "weight",
-        *(name for name in ("target", "positive", "favourable") if getattr(policy.data, name)),
-    ]
+    stated = [name for name in ("target", "positive", "favourable") if getattr(policy.data, name)]
     merged = merger.fixed(spec, policy, ("min_people", "seed"), ())
     update = {
         "stage": merger.stage(spec),
-        "data": merger.fixed(spec.data, policy.data, pinned, ("data",)),
+        "data": merger.fixed(spec.data, policy.data, ("labelled", "weight", *stated), ("data",)),
         "protected": {**spec.protected, **dict(merger.attributes(spec))},
         "checks": {**spec.checks, **dict(merger.checks(spec, only))},
     }

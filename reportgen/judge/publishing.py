@@ -1,7 +1,5 @@
 """Turn the checks' raw measurements into the measures, findings and sections that may be published."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +10,7 @@ from reportgen.errors import InputError, Problem
 from reportgen.judge.findings import Judgement, confidence, finding, judge, unjudged
 from reportgen.judge.policy import Rules
 from reportgen.judge.suppression import Why, withhold
-from reportgen.results import Block, Chart, Finding, Measure, Point, Results, Section, Sentence
+from reportgen.results import Block, Chart, Finding, Measure, Point, Results, Section, Sentence, Series
 from reportgen.stats.estimates import z_for
 from reportgen.text.values import finite
 from reportgen.text.words import capital, limit_text, quoted, series
@@ -91,26 +89,21 @@ def _section(section: Section, measures: Mapping[str, Measure], least: int) -> S
         elif point.n is None or point.n >= least:
             yield Point(point.x, finite(point.y), finite(point.low), finite(point.high))
 
+    def line(given: Series) -> Series:
+        return replace(given, points=tuple(kept for point in given.points for kept in points(point)))
+
     def blocks(block: Block) -> Iterator[Block]:
         if isinstance(block, Sentence):
             yield from sentences(block)
         elif isinstance(block, Chart):
-            panels = [
-                replace(
-                    p, series=tuple(replace(s, points=tuple(q for x in s.points for q in points(x))) for s in p.series)
-                )
-                for p in block.panels
-            ]
+            panels = [replace(panel, series=tuple(map(line, panel.series))) for panel in block.panels]
             if drawn := tuple(p for p in panels if any(point.y is not None for s in p.series for point in s.points)):
                 yield replace(block, panels=drawn)
         else:
             yield block
 
-    return replace(
-        section,
-        answer=tuple(each for sentence in section.answer for each in sentences(sentence)),
-        blocks=tuple(each for block in section.blocks for each in blocks(block)),
-    )
+    answer = tuple(each for sentence in section.answer for each in sentences(sentence))
+    return replace(section, answer=answer, blocks=tuple(each for block in section.blocks for each in blocks(block)))
 
 
 def check_own_limits(runs: Sequence[CheckRun], rules: Rules, least: int) -> None:

@@ -82,14 +82,18 @@ def _withhold(
 
     secret: dict[Family, set[Place]] = defaultdict(set)
 
+    def tells_a_margin(measurement: Measurement) -> bool:
+        """A small group's margin is secret even if no check publishes it."""
+        margins = _families(measurement)[1:]
+        is_empty = measurement.value is None and measurement.id in small
+        return _is_secret(measurement, margins, secret) or bool(margins and is_empty)
+
     # Margins first, since a figure that gives a withheld margin back is withheld with it.
     for family in sorted(
         families, key=lambda name: max(len(_families(c.measurements[0])) for c in families[name].values())
     ):
         cells = families[family]
-        inherited = {
-            p for p, cell in cells.items() if any(_is_secret(m, _families(m)[1:], secret) for m in cell.measurements)
-        }
+        inherited = {p for p, cell in cells.items() if any(map(tells_a_margin, cell.measurements))}
         primary = {p for p, cell in cells.items() if any(m.id in small for m in cell.measurements)}
         if primary or inherited:
             secret[family] = _with_complements(cells, primary | inherited, inherited, small, least)

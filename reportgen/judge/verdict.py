@@ -6,9 +6,8 @@ from dataclasses import replace
 from datetime import date
 
 from reportgen.results import Acceptance, Finding, Headline, Key, Metric, Results, Status, Summary, Verdict
-from reportgen.spec.limits import AcceptedRisk
-from reportgen.text.periods import in_time, spoken
-from reportgen.text.words import capital, count, figure, in_sentence, quoted, series
+from reportgen.spec import AcceptedRisk
+from reportgen.text.words import capital, count, figure, in_sentence, in_time, quoted, series, spoken
 
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
 # Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
@@ -48,24 +47,19 @@ def _folds(findings: Iterable[Finding], results: Results) -> list[list[Finding]]
     folds: dict[object, list[Finding]] = defaultdict(list)
     for finding in worst_first(findings, results):
         topic = "pairs" if results.is_intersection(finding) else finding.attribute or finding.metric
-        folds[finding.id if finding.accepted else (finding.check, finding.status, finding.holds_release, topic)].append(
-            finding
-        )
+        kind = finding.check, finding.status, finding.holds_release, topic
+        folds[finding.id if finding.accepted else kind].append(finding)
     return list(folds.values())
 
 
 def fold(findings: Iterable[Finding], results: Results, *, brief: bool) -> list[Headline]:
     """One line for each set of related findings."""
-    return [
-        Headline(
-            worst.status,
-            (worst.brief if brief else worst.message)
-            + _related(worst, rest, is_named=not (brief or results.is_intersection(worst))),
-            worst.check,
-            worst.accepted,
-        )
-        for worst, *rest in _folds(findings, results)
-    ]
+    lines = []
+    for worst, *rest in _folds(findings, results):
+        related = _related(worst, rest, is_named=not (brief or results.is_intersection(worst)))
+        text = worst.brief if brief else worst.message
+        lines.append(Headline(worst.status, text + related, worst.check, worst.accepted))
+    return lines
 
 
 def _related(worst: Finding, rest: Sequence[Finding], *, is_named: bool) -> str:
@@ -158,15 +152,13 @@ def _not_assessed(results: Results) -> Iterator[str]:
             yield f"{heading}: {'; '.join(titles)}."
 
 
+def concern(key: Key, message: str) -> Finding:
+    """For what is found without a measurement."""
+    return Finding(**key.key_fields(), id=key.spelling(), status="concern", message=message, brief=message)
+
+
 def not_assessed(key: Key, message: str, *, holds_release: bool = True) -> Finding:
-    return Finding(
-        **key.key_fields(),
-        id=key.spelling(),
-        status="not_assessed",
-        message=message,
-        brief=message,
-        holds_release=holds_release,
-    )
+    return replace(concern(key, message), status="not_assessed", holds_release=holds_release)
 
 
 def accept(finding: Finding, risk: AcceptedRisk, value: float | None, metric: Metric | None, today: date) -> Finding:

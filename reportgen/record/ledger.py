@@ -15,10 +15,10 @@ from decimal import Decimal
 from pathlib import Path
 
 from reportgen.errors import InputError
-from reportgen.record.keys import read_key_file
 from reportgen.record.manifest import sha256
+from reportgen.record.signatures import read_key_file
 from reportgen.record.writing import check_outside_packs
-from reportgen.spec.root import Spec
+from reportgen.spec import Spec
 from reportgen.text.values import as_text, match_key
 
 log = logging.getLogger("reportgen")

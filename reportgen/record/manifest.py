@@ -1,11 +1,16 @@
-"""The manifest, which seals the hash of every input and output, and reading a pack that still matches it."""
+"""What a pack is tied to, the manifest that seals it, and reading a pack that still matches its manifest."""
 
 import hashlib
 import json
+import os
+import platform
 import re
+import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +18,26 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator, core_schema
 
 from reportgen.errors import InputError
-from reportgen.results import FORMAT, Results
+from reportgen.results import FORMAT, Results, Subject
 
 MANIFEST = "manifest.json"
 MISSING = "is missing"
 SIGNATURE_NAME = re.compile(r"signature-[0-9a-f]{16}\.json")
 """Signatures lie beside the manifest and are not listed in it, since it is what they sign."""
+# A fixed list, since what happens to be imported differs between two runs of the same build.
+_LIBRARIES = (
+    "reportgen",
+    "duckdb",
+    "jinja2",
+    "matplotlib",
+    "narwhals",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "weasyprint",
+)
 
 
 def sha256(content: bytes) -> str:
@@ -134,3 +153,46 @@ def link_to(folder: Path) -> dict[str, str]:
     """How one pack names another. It gives no path, since packs are moved and forwarded."""
     manifest = intact_manifest(folder)
     return {"id": manifest["inputs"]["id"], "release": manifest["release"], "digest": manifest["digest"]}
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: metadata.version(name) for name in _LIBRARIES}}
+
+
+def git_commit(folder: Path) -> str | None:
+    """Only HEAD is asked for: `git status` would run programs that the repository's own settings name."""
+    try:
+        answer = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=folder, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return answer.stdout.decode().strip()
+
+
+def inputs_of(subject: Subject) -> dict[str, Any]:
+    model = subject.model
+    return {
+        "tables": [{"role": table.role, "name": table.name, "sha256": table.sha256} for table in subject.tables],
+        "model": model
+        and {
+            "file": model.file,
+            "library": model.library,
+            "sha256": model.sha256,
+            "outputs_sha256": model.outputs_sha256,
+        },
+        "seed": subject.seed,
+    }
+
+
+def pack_id(results_json: str) -> str:
+    """The start of a hash of the results without their id, so packs that differ have different ids."""
+    digest = sha256(results_json.encode())
+    return f"{digest[:4]}-{digest[4:8]}-{digest[8:12]}"
+
+
+def now() -> datetime:
+    """The time of the build, which `SOURCE_DATE_EPOCH` fixes so that a build can be repeated byte for byte."""
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"SOURCE_DATE_EPOCH must be whole seconds since 1970, but it is {epoch!r}.") from None

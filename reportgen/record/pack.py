@@ -1,7 +1,5 @@
 """A pack as Python sees it, and its files."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
@@ -9,14 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from reportgen.errors import InputError, choices
-from reportgen.record.manifest import MANIFEST, make_manifest
-from reportgen.record.provenance import now
+from reportgen.record.manifest import MANIFEST, make_manifest, now
 from reportgen.record.writing import check_destination, default_folder, write_pack
 from reportgen.render.exports import MEASURE_COLUMNS, measure_rows
 from reportgen.render.formats import FORMATS
 from reportgen.render.typesetter import Typesetter
 from reportgen.results import Results
-from reportgen.spec.document import Location
+from reportgen.spec import Location
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

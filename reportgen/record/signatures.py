@@ -1,6 +1,6 @@
-"""Signatures, and whose count. A pack cannot vouch for its own signers, so only the verifier's keys do.
+"""Ed25519 keys and signatures. A pack cannot vouch for its own signers, so only the verifier's keys do.
 
-Each is a file of its own, so that signing changes nothing that was signed and signers never collide.
+A signature is a file of its own, so that signing changes nothing that was signed and signers never collide.
 """
 
 import json
@@ -10,21 +10,79 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from cryptography.exceptions import InvalidSignature
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, refusing_os_errors
 from reportgen.io.scratch import working_folder
-from reportgen.record.keys import fingerprint, read_public_key
 from reportgen.record.manifest import canonical, differences, read_manifest, reading, sha256, signature_files
-from reportgen.record.writing import write_new
-from reportgen.spec.base import Options
+from reportgen.record.writing import check_outside_packs, write_new
+from reportgen.spec import Options
 from reportgen.text.values import match_key
 
+MOST_BYTES = 10_000
 Decision = Literal["approve", "conditional", "reject"]
 
 _DID = {"approve": "approved", "conditional": "approved with conditions", "reject": "rejected"}
+
+
+def read_key_file(path: Path) -> bytes:
+    with refusing_os_errors(f"Cannot read the key {path}", "Check its path."), path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes for a key. Check its path.")
+    return content
+
+
+def fingerprint(public_key: str) -> str:
+    """Short enough to read out over the phone."""
+    digest = sha256(bytes.fromhex(public_key))
+    return " ".join(digest[start : start + 4] for start in range(0, 32, 4))
+
+
+def make_key(path: Path, passphrase: str | None) -> Path:
+    """Write a private key that only its owner can read, and return the path of its public half."""
+    public = path.parent / f"{path.name}.pub"
+    check_outside_packs(path)
+    if taken := next((each for each in (path, public) if each.exists()), None):
+        raise InputError(f"{taken} already exists, and a key is never overwritten. Choose another name.")
+    key = Ed25519PrivateKey.generate()
+    lock = pem.BestAvailableEncryption(passphrase.encode()) if passphrase else pem.NoEncryption()
+    try:
+        write_new(path, key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, lock), 0o600)
+        write_new(public, key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo))
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename}: {error.strerror}. Choose another place.") from None
+    return public
+
+
+def is_locked(path: Path) -> bool:
+    return b"ENCRYPTED PRIVATE KEY" in read_key_file(path)
+
+
+def read_private_key(path: Path, passphrase: str | None) -> Ed25519PrivateKey:
+    locked, key = is_locked(path), None
+    try:
+        key = pem.load_pem_private_key(read_key_file(path), (passphrase or "").encode() if locked else None)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        if locked:
+            raise InputError(f"The passphrase does not open {path}. Give the one that it was made with.") from None
+    if not isinstance(key, Ed25519PrivateKey):
+        raise InputError(f"{path} is not an Ed25519 private key in PEM form. `reportgen keygen` makes one.")
+    return key
+
+
+def read_public_key(path: Path) -> str:
+    """The key in hexadecimal, as signatures give it."""
+    try:
+        key = pem.load_pem_public_key(read_key_file(path))
+    except (ValueError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, Ed25519PublicKey):
+        raise InputError(f"{path} is not an Ed25519 public key in PEM form. Give the signer's .pub file.")
+    return key.public_bytes_raw().hex()
 
 
 def _one_line(text: str) -> str:
@@ -78,12 +136,10 @@ def add_signature(folder: Path, signature: Signature, key: Ed25519PrivateKey) ->
     """It is written beside the pack and moved in, since a half-written file inside would break the seal."""
     pack = folder.resolve()
     is_beside = os.access(pack.parent, os.W_OK) and not os.path.ismount(pack)
-    try:
-        with working_folder(pack.parent if is_beside else pack) as work:
-            write_new(work / signature.file, signature.content(key.sign(signature.signed_bytes)))
-            (work / signature.file).replace(pack / signature.file)
-    except OSError as error:
-        raise InputError(f"Cannot add the signature to {folder}: {error.strerror}. Check the folder.") from None
+    refusing = refusing_os_errors(f"Cannot add the signature to {folder}", "Check the folder.")
+    with refusing, working_folder(pack.parent if is_beside else pack) as work:
+        write_new(work / signature.file, signature.content(key.sign(signature.signed_bytes)))
+        (work / signature.file).replace(pack / signature.file).replace(pack / signature.file)
 
 
 def _genuine(path: Path) -> Signature | None:

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from reportgen.errors import InputError, listing
+from reportgen.errors import InputError, listing, refusing_os_errors
 from reportgen.io.scratch import working_folder
 from reportgen.record.manifest import MANIFEST, MISSING, differences, read_manifest, signature_files
 from reportgen.text.words import count
@@ -80,7 +80,9 @@ def write_new(path: Path, content: bytes, mode: int = 0o666) -> None:
 def write_pack(folder: Path, files: Mapping[str, bytes], *, replace: bool) -> None:
     """The pack is made beside its folder, and takes its place in one step."""
     target = folder.resolve()
-    try:
+    with refusing_os_errors(
+        f"Cannot write the pack to {folder}", "Choose a new folder, inside one that you can write to and that has room."
+    ):
         target.parent.mkdir(parents=True, exist_ok=True)
         with working_folder(target.parent) as work:
             (draft := work / target.name).mkdir()
@@ -97,11 +99,6 @@ def write_pack(folder: Path, files: Mapping[str, bytes], *, replace: bool) -> No
                 if target.exists():
                     target.rmdir()
                 draft.rename(target)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write the pack to {folder}: {error.strerror}. Choose a new folder, inside one that you can "
-            "write to and that has room."
-        ) from None
 
 
 def _exchange(one: Path, other: Path) -> None:

@@ -98,12 +98,8 @@ def alt_text(chart: Chart) -> str:
             continue
         ends = []
         for value, x, name in dict.fromkeys(pick(points, key=lambda point: point[0]) for pick in (min, max)):
-            where = series(
-                filter(
-                    None,
-                    (name, x if isinstance(x, str) else f"{panel.x_label.lower()} {figure(x, panel.x_unit)}".strip()),
-                )
-            )
+            place = x if isinstance(x, str) else f"{panel.x_label.lower()} {figure(x, panel.x_unit)}".strip()
+            where = series(filter(None, (name, place)))
             ends.append(f"{figure(value, panel.unit)} ({where})")
         parts.append(f"{panel.title or panel.value_label or 'Values'}: {' to '.join(ends)}.")
     return " ".join(parts)

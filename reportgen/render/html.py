@@ -16,12 +16,11 @@ from markupsafe import Markup
 
 from reportgen.errors import InputError, listing
 from reportgen.render import cells, front, outline, theme
-from reportgen.render.canvas import Canvas
+from reportgen.render.canvas import Canvas, svg
 from reportgen.render.charts import draw
 from reportgen.render.exports import inputs_json
 from reportgen.render.outline import Outline
 from reportgen.render.pdf import Attachment, Press
-from reportgen.render.svg import svg
 from reportgen.render.text import from_markdown, printable, shortened, with_keys
 from reportgen.render.theme import Look, advances
 from reportgen.results import Results

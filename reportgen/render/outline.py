@@ -128,7 +128,7 @@ def _folded(block: Statements) -> Statements:
 
 def _alone(results: Results, name: str) -> Iterator[Section]:
     if name == "dpia":
-        yield from (section for section in results.sections if section.id.startswith("dpia"))
+        yield from (section for section in results.sections if section.id.startswith("dpia") and not section.check)
     elif name == "card":
         yield from (section for section in results.sections if section.chapter == "card")
         # In the pack the card points to these figures. Alone, it has to show them.

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from reportgen.spec.base import Column, OneOrMore, Options, Text
+from reportgen.spec.base import Column, OneOrMore, Options, Text, short_for
 from reportgen.text.values import match_key
 
 Period = Literal["month", "quarter", "year", "decade"]
@@ -75,10 +75,6 @@ class Categories(Options):
         return len(self.values) + 1 if self.values else len(self.bins or ()) + 2
 
 
-def _as_categories(value: object) -> object:
-    return value if isinstance(value, Mapping | Categories) else {"values": value}
-
-
 class AnonymiseOptions(Options):
     """Options of `reportgen anonymise`: `k` for a table of rows, or `epsilon` and `counts` for noisy counts."""
 
@@ -100,9 +96,9 @@ class AnonymiseOptions(Options):
     """The largest share of the rows that may be left out."""
     epsilon: float | None = Field(None, ge=0.001, le=20)
     """The privacy budget that one run spends. Lower is safer and noisier."""
-    counts: dict[
-        Column, Annotated[Categories, BeforeValidator(_as_categories, json_schema_input_type=list[Text] | Categories)]
-    ] = Field(default_factory=dict)
+    counts: dict[Column, Annotated[Categories, short_for("values", list[Text] | Categories)]] = Field(
+        default_factory=dict
+    )
     """The columns to count by, each with its categories. Every combination is counted."""
     rows_per_person: int = Field(1, ge=1, le=1_000)
     """The most rows that one person adds to the counts. With `data.id`, their further rows are dropped."""

@@ -4,24 +4,17 @@ A spec's scalars arrive as the text that was typed, and each field's type decide
 `1.10` in a `Text` field and is a number in a `float` one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Number
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    GetCoreSchemaHandler,
-    ValidationError,
-    WithJsonSchema,
-)
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import CoreSchema, ErrorDetails, core_schema
 
-from reportgen.errors import Problem, SpecKey, suggest
+from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.text.values import as_text
 
 T = TypeVar("T")
@@ -54,7 +47,7 @@ class InMemory:
     value: Any
 
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+    def __get_pydantic_core_schema__(cls, source: type, handler: pydantic.GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.is_instance_schema(cls)
 
 
@@ -66,7 +59,14 @@ def as_list(value: object) -> Sequence[object]:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, BeforeValidator(_scalar_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+def short_for(key: str, forms: Any) -> BeforeValidator:
+    """Reads a value that is not a block as the block with only this key. `forms` is every type that may be given."""
+    return BeforeValidator(lambda v: v if isinstance(v, Mapping | Options) else {key: v}, json_schema_input_type=forms)
+
+
+Text = Annotated[
+    str, BeforeValidator(_scalar_as_text), pydantic.WithJsonSchema({"type": ["string", "number", "boolean"]})
+]
 OneOrMore = Annotated[list[T], BeforeValidator(as_list)]
 
 
@@ -103,6 +103,13 @@ def validate(block: type[AnyOptions], data: object, key: SpecKey = ()) -> tuple[
     except ValidationError as error:
         details = error.errors(include_url=False)
     return None, [Problem(_explain(block, detail), (*key, *_place(data, detail["loc"]))) for detail in details]
+
+
+def validated(block: type[AnyOptions], data: object) -> AnyOptions:
+    found, problems = validate(block, data)
+    if found is None:
+        raise InputError(*problems)
+    return found
 
 
 def _place(data: object, location: SpecKey) -> Iterator[str | int]:

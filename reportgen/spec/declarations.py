@@ -6,7 +6,7 @@ from typing import Any
 
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.spec.answers import questions_of
-from reportgen.spec.base import AnyOptions, validate
+from reportgen.spec.base import AnyOptions, validated
 from reportgen.spec.document import Document, read_document
 from reportgen.spec.frameworks import Framework, built_in_names
 from reportgen.spec.governance import YAML_SUFFIXES, Governance
@@ -19,7 +19,7 @@ def read_declarations(path: Path) -> Governance:
     with document.locating():
         governance = _validated(Governance, document)
         if governance.file:
-            raise InputError(Problem("Only a spec can name a declarations file. Remove this line.", ("file",)))
+            raise InputError("Only a spec can name a declarations file. Remove this line.", key=("file",))
         return _with_frameworks(governance, document.folder, ())
 
 
@@ -34,7 +34,7 @@ def with_declarations(spec: Spec, folder: Path) -> Spec:
     place, name = ("governance",), spec.governance.file
     if name and not (folder / name).exists():
         message = f"There is no file {folder / name}. `reportgen questions SPEC` writes it."
-        raise InputError(Problem(message, (*place, "file")))
+        raise InputError(message, key=(*place, "file"))
     shared = read_declarations(folder / name) if name else Governance()
     own = spec.governance.model_copy(update={"own_frameworks": shared.own_frameworks | spec.governance.own_frameworks})
     governance = overlay(shared, _with_frameworks(own, folder, place))
@@ -52,10 +52,7 @@ def _merged(base: Mapping[str, Any], newer: Mapping[str, Any]) -> dict[str, Any]
 def _validated(block: type[AnyOptions], document: Document) -> AnyOptions:
     if not isinstance(document.data, dict | None):
         raise InputError(f"{document.name} should hold `key: value` lines, such as `owner: Head of lending`.")
-    found, problems = validate(block, document.data or {})
-    if found is None:
-        raise InputError(*problems)
-    return found
+    return validated(block, document.data or {})
 
 
 def _with_frameworks(governance: Governance, folder: Path, place: SpecKey) -> Governance:

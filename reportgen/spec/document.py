@@ -1,7 +1,5 @@
 """A YAML file as plain data whose scalars stay the text that was typed, with the line of every key."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from reportgen.errors import InputError, Problem, SpecKey
+from reportgen.errors import InputError, Problem, SpecKey, refusing_os_errors
 from reportgen.text.charsets import encoding_of
 
 MOST_BYTES = 200_000
@@ -61,11 +59,8 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give the path of a YAML file.") from None
+    with refusing_os_errors(f"Cannot read {path}", "Give the path of a YAML file."), path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes. Is it a data file rather than a spec?")
     return parse_document(content, path)

@@ -3,14 +3,8 @@
 from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
+import pydantic
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from reportgen.results import Metric
 from reportgen.spec.base import Column, OneOrMore, Options, Text
@@ -128,7 +122,7 @@ class PeriodOptions(CheckOptions):
 
     @field_validator("period", mode="wrap")
     @classmethod
-    def _in_one_message(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    def _in_one_message(cls, value: object, validate: pydantic.ValidatorFunctionWrapHandler) -> object:
         try:
             return validate(value)
         except ValidationError:

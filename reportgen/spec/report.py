@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError
 from reportgen.spec.base import Options, Text
 
 _LOGO_BOX, _MOST_LOGO_PIXELS = (900, 240), 25_000_000
@@ -54,7 +54,7 @@ class ReportOptions(Options):
             return None
         if not (folder / self.templates).is_dir():
             message = f"There is no folder {self.templates!r}. Give its path from the spec's folder."
-            raise InputError(Problem(message, ("report", "templates")))
+            raise InputError(message, key=("report", "templates"))
         return folder / self.templates
 
     def check_logo(self, folder: Path) -> None:
@@ -88,4 +88,4 @@ def _logo(folder: Path, name: str) -> bytes:
         pixels.info.clear()
         pixels.save(out := io.BytesIO(), "PNG")
         return out.getvalue()
-    raise InputError(Problem(message, ("report", "logo")))
+    raise InputError(message, key=("report", "logo"))

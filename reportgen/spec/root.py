@@ -1,7 +1,5 @@
 """The spec as a whole, and its `data` and `protected` blocks."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, Self

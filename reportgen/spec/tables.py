@@ -8,11 +8,11 @@ from os import PathLike
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from reportgen.errors import SpecKey
-from reportgen.spec.base import InMemory, OneOrMore, Options, Text, parts_of
+from reportgen.spec.base import InMemory, OneOrMore, Options, Text, parts_of, short_for
 from reportgen.text.values import match_key
 
 ColumnType = Literal["text", "number", "integer", "boolean", "date", "category"]
@@ -71,19 +71,9 @@ class Bands(Options):
         return self
 
 
-def _as_condition(value: object) -> object:
-    return value if isinstance(value, Mapping | Condition) else {"values": value}
-
-
-def _by_column(value: object) -> object:
-    return value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
-
-
 _Values = Text | list[Text]
-Filter = dict[Text, Annotated[Condition, BeforeValidator(_as_condition, json_schema_input_type=_Values | Condition)]]
-Markers = Annotated[
-    dict[Text, OneOrMore[Text]], BeforeValidator(_by_column, json_schema_input_type=_Values | dict[str, _Values])
-]
+Filter = dict[Text, Annotated[Condition, short_for("values", _Values | Condition)]]
+Markers = Annotated[dict[Text, OneOrMore[Text]], short_for(EVERY_COLUMN, _Values | dict[str, _Values])]
 
 
 class TableOptions(Options):

@@ -5,20 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.stats.estimates import (
-    Bools,
-    Bounds,
-    Estimate,
-    Floats,
-    Weights,
-    mean,
-    mean_loss,
-    moments,
-    normal,
-    rate,
-    undefined,
-    weighted_sum,
-)
+from reportgen.stats import estimates
+from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Weights
 
 TN, FP, FN, TP = range(4)
 _NO_POSITIVES = "nobody here had the positive outcome"
@@ -47,18 +35,20 @@ def confusion(actual: Bools, predicted: Bools, weights: Weights) -> Weights:
 
 def confusion_rate(name: str, cells: Weights) -> Estimate:
     hits, misses, why = _RATES[name]
-    return rate(np.arange(len(hits) + len(misses)) < len(hits), cells[hits + misses], why)
+    return estimates.rate(np.arange(len(hits) + len(misses)) < len(hits), cells[hits + misses], why)
 
 
 def f1(cells: Weights) -> Estimate:
     """F1 rises with TP / (TP + FP + FN), which is a plain rate, so it takes that rate's interval."""
-    overlap = rate(np.array([True, False, False]), cells[[TP, FP, FN]], "nobody here was or was predicted positive")
+    overlap = estimates.rate(
+        np.array([True, False, False]), cells[[TP, FP, FN]], "nobody here was or was predicted positive"
+    )
     return overlap.map(lambda share: 2 * share / (1 + share))
 
 
 def average(rates: list[Estimate], people: int, *, are_separate: bool) -> Estimate:
     """The unweighted mean of rates. Unless they are about separate people, their errors are taken to move together."""
-    total = weighted_sum([(1 / len(rates), each) for each in rates], people)
+    total = estimates.weighted_sum([(1 / len(rates), each) for each in rates], people)
 
     def bounds(z: float) -> Bounds:
         low, high = total.interval(z) if are_separate else np.mean([each.interval(z) for each in rates], axis=0)
@@ -70,22 +60,22 @@ def average(rates: list[Estimate], people: int, *, are_separate: bool) -> Estima
 def errors(actual: Floats, predicted: Floats, weights: Weights) -> dict[str, Estimate]:
     error = predicted - actual
     return {
-        "rmse": mean_loss(error**2, weights).map(math.sqrt),
-        "mae": mean_loss(np.abs(error), weights),
-        "bias": mean(error, weights),
+        "rmse": estimates.mean_loss(error**2, weights).map(math.sqrt),
+        "mae": estimates.mean_loss(np.abs(error), weights),
+        "bias": estimates.mean(error, weights),
     }
 
 
 def r2(actual: Floats, predicted: Floats, weights: Weights) -> Estimate:
     """One minus a ratio of two means on the same people, with a delta-method interval on its logarithm."""
-    centre, variance = moments(actual, weights) if weights.people > 1 else (0.0, 0.0)
+    centre, variance = estimates.moments(actual, weights) if weights.people > 1 else (0.0, 0.0)
     if not variance:
-        return undefined("the outcome does not vary", weights.people)
+        return estimates.undefined("the outcome does not vary", weights.people)
     squared = (predicted - actual) ** 2
-    loss = moments(squared, weights)[0]
+    loss = estimates.moments(squared, weights)[0]
     if not loss:
-        return normal(1.0, 0.0, weights.people)
-    influence = mean(squared / loss - (actual - centre) ** 2 / variance, weights)
+        return estimates.normal(1.0, 0.0, weights.people)
+    influence = estimates.mean(squared / loss - (actual - centre) ** 2 / variance, weights)
     share = loss / variance
     return replace(influence.map(lambda shift: 1 - share * math.exp(min(-shift, 50))), value=1 - share)
 

@@ -6,19 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.stats.estimates import (
-    Bools,
-    Bounds,
-    Estimate,
-    Floats,
-    Ints,
-    Weights,
-    gap,
-    mean_loss,
-    rate,
-    undefined,
-    wilson,
-)
+from reportgen.stats import estimates
+from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
 
 CHANCE = 0.5
 
@@ -80,7 +69,7 @@ class Ranking:
 
     def positive_rate(self, index: int) -> Estimate:
         everyone = self.everyone[index]
-        return wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
+        return estimates.wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
 
 
 def placements(p: Floats, q: Floats) -> tuple[Floats, Floats]:
@@ -103,7 +92,7 @@ def _largest_bin(ranking: Ranking) -> float:
 def roc_auc(ranking: Ranking) -> Estimate:
     """Ties count half. DeLong's variance sets the size of a Wilson interval, which keeps it within 0 to 1."""
     if not ranking.rarer:
-        return undefined(ONE_CLASS, ranking.people)
+        return estimates.undefined(ONE_CLASS, ranking.people)
     positives, negatives = ranking.positives, ranking.negatives
     p, q = positives.w / positives.weight, negatives.w / negatives.weight
     beats, beaten = placements(p, q)
@@ -116,19 +105,22 @@ def roc_auc(ranking: Ranking) -> Estimate:
     size = value * (1 - value) / variance if variance > 1e-18 else fewest
     # In a small class the variance is itself uncertain; this is Student's correction to first order.
     size = max(size * fewest / (fewest + 2.5), min(fewest, size))
-    return replace(wilson(value, size, ranking.people), fewest=ranking.rarer).widened(binning_error(ranking))
+    return replace(estimates.wilson(value, size, ranking.people), fewest=ranking.rarer).widened(binning_error(ranking))
 
 
 def ks(ranking: Ranking) -> Estimate:
     """The widest gap between the classes' score distributions. Its lower end allows for the search over cut-offs."""
     if not ranking.rarer:
-        return undefined(ONE_CLASS, ranking.people)
+        return estimates.undefined(ONE_CLASS, ranking.people)
     positives, negatives = ranking.positives, ranking.negatives
     gaps = np.cumsum(negatives.w) / negatives.weight - np.cumsum(positives.w) / positives.weight
     best = int(np.abs(gaps).argmax())
     below = np.arange(len(gaps)) <= best
     ahead, behind = (negatives, positives) if gaps[best] > 0 else (positives, negatives)
-    at_best, value = gap(rate(below, ahead), rate(below, behind)), min(abs(float(gaps[best])), 1.0)
+    at_best, value = (
+        estimates.gap(estimates.rate(below, ahead), estimates.rate(below, behind)),
+        min(abs(float(gaps[best])), 1.0),
+    )
     scale = math.sqrt(1 / positives.effective + 1 / negatives.effective)
 
     def bounds(z: float) -> Bounds:
@@ -141,18 +133,18 @@ def ks(ranking: Ranking) -> Estimate:
 def average_precision(ranking: Ranking) -> Estimate:
     """With a binomial interval on the number of positives (Boyd, Eng and Page, 2013)."""
     if not ranking.rarer:
-        return undefined(ONE_CLASS, ranking.people)
+        return estimates.undefined(ONE_CLASS, ranking.people)
     found, flagged = ranking.positives.w[::-1], np.cumsum(ranking.everyone.w[::-1])
     value = float((found * np.cumsum(found) / flagged).sum()) / ranking.positives.weight
-    return replace(wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer).widened(
-        _largest_bin(ranking)
-    )
+    return replace(
+        estimates.wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer
+    ).widened(_largest_bin(ranking))
 
 
 def brier(ranking: Ranking) -> Estimate:
     a, b = ranking.positives, ranking.negatives
     weights = Weights(np.r_[a.n, b.n], np.r_[a.w, b.w], np.r_[a.w2, b.w2])
-    return mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], weights)
+    return estimates.mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], weights)
 
 
 def calibration_error(banded: Ranking) -> Estimate:
@@ -161,7 +153,7 @@ def calibration_error(banded: Ranking) -> Estimate:
     Noise can only add to a distance on average, so the lower end also takes off what noise alone would give.
     """
     if not banded.people:
-        return undefined("nobody here has a known outcome")
+        return estimates.undefined("nobody here has a known outcome")
     everyone = banded.everyone
     share, observed, size = everyone.w / everyone.weight, banded.positives.w / everyone.w, everyone.w**2 / everyone.w2
     value = float((share * np.abs(observed - banded.scores)).sum())

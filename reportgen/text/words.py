@@ -1,13 +1,19 @@
-"""Numbers and lists as they read in a sentence or a table."""
+"""Numbers, lists, dates and periods as they read in a sentence or a table."""
 
 import math
+import re
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from reportgen.results import Unit
 
 _DIGITS = {"share": 1, "points": 1, "ratio": 2, "number": 3, "count": 0, "p": 3}
 _LANDMARKS = {"share": (0.0, 1.0), "ratio": (0.0, 0.8, 1.0), "number": (1.0,)}
+UNDATED = "undated"
+PERIOD_SPELLINGS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q{quarter}", "year": "%Y"}
+# The calendar module's names follow the machine's language.
+_MONTHS = "January February March April May June July August September October November December"
+_ORDINALS = ("first", "second", "third", "fourth")
 
 
 def figure(value: float, unit: Unit, *, against: Iterable[float | None] = (), bare: bool = False) -> str:
@@ -49,7 +55,7 @@ def series(items: Iterable[str], last: str = "and", most: int = 8) -> str:
 def long_date(day: date | str) -> str:
     """`2 January 2027`, from a date or from its ISO text."""
     day = datetime.fromisoformat(day) if isinstance(day, str) else day
-    return f"{day.day} {day:%B %Y}"
+    return f"{day.day} {_MONTHS.split()[day.month - 1]} {day.year}"
 
 
 def quoted(text: str) -> str:
@@ -76,3 +82,32 @@ def limit_text(low: float | None, high: float | None, unit: Unit) -> str:
     if low is not None and high is not None:
         return f"at most {end(high)} either way" if low == -high else f"{end(low)} to {end(high)}"
     return f"at least {end(low)}" if low is not None else f"at most {end(high or 0)}"
+
+
+def spoken(period: str) -> str:
+    """A period's name as it reads in a sentence: `November 2026` for `2026-11`."""
+    match re.findall(r"[0-9]+|[A-Za-z]+", period):
+        case ["rows", first, last]:
+            return f"rows {int(first):,} to {int(last):,}"
+        case [year, "W", week]:
+            return f"week {int(week)} of {year}"
+        case [year, "Q", quarter]:
+            return f"the {_ORDINALS[int(quarter) - 1]} quarter of {year}"
+        case [year, month, *day]:
+            return " ".join([*(each.lstrip("0") for each in day), _MONTHS.split()[int(month) - 1], year])
+    return "the undated rows" if period == UNDATED else period
+
+
+def last_day(period: str) -> date | None:
+    """Of a period as the monitoring check names it. Batches of rows have no date."""
+    if re.fullmatch(r"\d{4}-(W\d\d|\d\d-\d\d)", period):
+        return date.fromisoformat(f"{period}-7" if "W" in period else period)
+    if match := re.fullmatch(r"(\d{4})(?:-(\d\d)|-Q(\d))?", period):
+        year, month = int(match[1]), int(match[2] or 3 * int(match[3] or 4))
+        return date(year + month // 12, month % 12 + 1, 1) - timedelta(1)
+    return None
+
+
+def in_time(period: str) -> list[int]:
+    """A key that sorts periods."""
+    return [int(number) for number in re.findall(r"\d+", period.replace(",", ""))]

@@ -17,7 +17,7 @@ from reportgen.analysis.refitting import CannotRefit, Refitter
 from reportgen.core.options import parse_spec
 from reportgen.core.registry import Registry
 from reportgen.data.loading import load_inputs
-from reportgen.record.provenance import now
+from reportgen.record.manifest import now
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"a": rng.normal(size=400), "b": rng.normal(size=400), "c": rng.choice(["u", "v"], 400)})

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
 
-from reportgen.analysis.background import background_of
+from reportgen.analysis.perturbation import background_of
 from reportgen.analysis.shapley import shapley
 from reportgen.data.features import Feature
 

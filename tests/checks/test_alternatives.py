@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from support import finding, measure, run, scored, value
 
-from reportgen.checks.alternatives import disparity, retraining
+from reportgen.checks.alternatives import compute, disparity
 from reportgen.errors import InputError
 from reportgen.stats.estimates import Weights
 
@@ -179,15 +179,13 @@ def test_rebalancing(seed):
     rng = np.random.default_rng(seed)
     groups = rng.choice(3, 3000, p=[0.6, 0.35, 0.05])
     outcomes = (rng.random(3000) < 0.2 + 0.3 * groups) * 1
-    weights = retraining.reweighing(groups, outcomes)
+    weights = compute.reweighing(groups, outcomes)
     assert np.bincount(groups, weights * outcomes) / np.bincount(groups, weights) == pytest.approx(outcomes.mean())
-    assert retraining.association(groups, outcomes) == pytest.approx(
-        association(pd.crosstab(groups, outcomes)), abs=0.01
-    )
-    extra, sizes = retraining.top_up(groups, rng), np.bincount(groups)
+    assert compute.association(groups, outcomes) == pytest.approx(association(pd.crosstab(groups, outcomes)), abs=0.01)
+    extra, sizes = compute.top_up(groups, rng), np.bincount(groups)
     assert list(sizes + np.bincount(groups[extra])) == [sizes[0], sizes[0], 5 * sizes[2]]
     numbers = rng.random((3000, 2)) + 10 * groups[:, None]
-    picks = retraining.blended(numbers, groups, extra, rng)
+    picks = compute.blended(numbers, groups, extra, rng)
     assert (groups[picks] == groups[extra, None]).all()
     assert (picks != extra[:, None]).any()
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from support import finding, measure, run, value
 
-from reportgen.checks.dependence.traces import Traces, chi_square
+from reportgen.checks.dependence.audit import Traces, chi_square
 from reportgen.data.features import code
 from reportgen.stats.estimates import Weights
 

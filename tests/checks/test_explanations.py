@@ -8,8 +8,8 @@ from sklearn.svm import LinearSVC
 from support import finding, measure, run, value
 from xgboost import XGBClassifier
 
-from reportgen.analysis.background import background_of
 from reportgen.analysis.lime import fit_surrogates
+from reportgen.analysis.perturbation import background_of
 from reportgen.analysis.shapley import kept
 from reportgen.render.exports import results_json
 

@@ -10,13 +10,13 @@ from fairlearn.metrics import demographic_parity_ratio
 from sklearn.metrics import accuracy_score, roc_auc_score, root_mean_squared_error
 from support import finding, measure, run, value
 
-from reportgen.checks.monitoring.options import MonitoringOptions
+from reportgen.checks.monitoring import MonitoringOptions
 from reportgen.data.dataset import Dataset, N
 from reportgen.data.periods import MATURE, PERIOD, divide
 from reportgen.errors import InputError
 from reportgen.io.engines import ROW
 from reportgen.results import TableRecord
-from reportgen.text.periods import spoken
+from reportgen.text.words import spoken
 
 MODEL = {"score": "score", "threshold": 0.5, "features": ["x", "kind"]}
 ACT = {"owner": "Model risk", "action": "Open a defect."}

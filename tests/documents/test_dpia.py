@@ -5,7 +5,7 @@ from legal_support import DEMO, RATED, SIGNED, concerns, concluded, evidence, se
 from support import DECLARED
 
 from reportgen.documents.conclusion import conclude
-from reportgen.documents.screening import screen
+from reportgen.documents.evidence import screen
 from reportgen.results import Measure, Sentence, Table
 from reportgen.spec.declarations import read_declarations
 from reportgen.spec.dpia import Criteria, Dpia, Triggers

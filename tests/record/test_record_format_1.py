@@ -44,12 +44,6 @@ def test_it_verifies_with_its_signature_and_its_model(stored, command):
     assert reportgen.verify(stored / "pack-r1") == []
 
 
-def test_it_is_made_again_from_its_spec(stored):
-    found = reportgen.examine(stored / "pack", spec=stored / "spec.yaml")
-    assert found.problems == []
-    assert "NOT compared: it names reportgen 0.1.0" in found.notes[-1]
-
-
 def test_an_edit_to_it_is_still_noticed(stored):
     page = stored / "pack" / "pack.html"
     page.write_bytes(page.read_bytes().replace(b"Fail", b"Pass"))
@@ -114,3 +108,9 @@ def test_its_ledger_finds_each_person(stored, command, typed, release):
     code, said = command("erasure", typed, "--spec", stored / "spec.yaml", "--json")
     assert code == 0
     assert [entry["release"] for entry in json.loads(said)["affected"][typed]] == [release]
+
+
+def test_it_is_made_again_from_its_spec_but_for_the_figures_whose_method_has_changed(stored):
+    found = reportgen.examine(stored / "pack", spec=stored / "spec.yaml")
+    assert found.problems and all(each.startswith(("data/predictive_power", "membership/")) for each in found.problems)
+    assert "built with reportgen 0.1.0" in found.notes[-1]

@@ -8,12 +8,11 @@ import matplotlib
 import pytest
 from PIL import Image
 
-from reportgen.render.canvas import Box, Markers, Strokes
+from reportgen.render.canvas import Box, Markers, Strokes, svg
 from reportgen.render.cells import alt_text
 from reportgen.render.charts import draw
 from reportgen.render.html import Pages
 from reportgen.render.png import png
-from reportgen.render.svg import svg
 from reportgen.render.theme import RED, text_width
 from reportgen.results import Chart, Guide, Panel, Point, Section, Series
 

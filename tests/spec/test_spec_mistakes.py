@@ -50,7 +50,7 @@ def test_every_mistake_is_reported_at_once_with_its_line_and_a_suggestion(write)
         "1: release: This key is needed. Its version.",
         "2: stage: This should be 'design', 'release' or 'live', but 'relase' was given.",
         "4: model.treshold: Unknown key. Did you mean 'threshold'?",
-        "10: checks.fairnes: Unknown check. Did you mean 'fairness'?",
+        "10: checks.fairnes: Unknown check, or its plugin is missing. Did you mean 'fairness'?",
         "13: checks.performance.limits.auc_roc.min: This should be a number, with a point for decimals, but "
         "'high' was given.",
     ]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi, psi_by_chance, widening
-from reportgen.data.binning import quantile_edges
+from reportgen.data.coding import quantile_edges
 from reportgen.stats.estimates import Weights, z_for
 
 

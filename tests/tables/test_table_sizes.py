@@ -22,7 +22,7 @@ from support import make_every_table_large, run, scored, value
 
 from reportgen import InputError
 from reportgen.io.engines import ROW
-from reportgen.io.tables import open_table
+from reportgen.io.tables import Uses, open_table
 from reportgen.spec.tables import TableOptions
 
 LONG = 123456789012345001
@@ -73,7 +73,7 @@ PLAIN = {
 
 def opened(folder, **options):
     """Each column's values with their types, in the order of the rows, and the steps taken."""
-    table = open_table(TableOptions(**options), folder, ("test",), dates=["when"], ids=["id"])
+    table = open_table(TableOptions(**options), folder, ("test",), Uses(["when"], ["when"], ["id"]))
     frame = nw.from_native(table.frame)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.sort(ROW).drop(ROW).collect()

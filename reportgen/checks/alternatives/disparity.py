@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from reportgen.analysis.groups import Benchmarking, lowest_ratio, reference_group, widest_gap
+from reportgen.analysis.outcomes import CURVE_STEPS, curve_steps
 from reportgen.core.fairness import FOUR_FIFTHS, GAP, Definition, definitions_for, standard_of
-from reportgen.data.groups import Attribute, Cells
-from reportgen.data.inputs import Inputs
-from reportgen.stats.estimates import (
-    Bools,
-    Bounds,
-    Estimate,
-    Floats,
-    Ints,
-    Weights,
-    gap,
-    rate,
-    undefined,
-    widened_z,
-    z_for,
-)
+from reportgen.core.result import CheckResult, Measurement
+from reportgen.data import Attribute, Cells, Inputs, Task
+from reportgen.stats import estimates
+from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
+from reportgen.stats.ranking import Ranking
+from reportgen.text.words import figure
 
 UNMERITED, MERITED, UNKNOWN = range(3)
 # A group has six cells: twice its people's merit, plus 1 if they were selected. A rate is some cells among others.
@@ -50,11 +43,13 @@ _RATES = {
     "precision_gap": ("right_if_selected", "right_if_refused"),
     "accuracy_gap": ("accuracy", "accuracy"),
 }
+_NEAR_STEPS = 4
+_FAR_STRIDE = 4
 
 
 def rate_of(name: str, cells: Weights) -> Estimate:
     hits, among = _CELL_RATES[name]
-    return rate(np.isin(among, hits), cells[among])
+    return estimates.rate(np.isin(among, hits), cells[among])
 
 
 def shares(name: str, weights: Floats) -> Floats:
@@ -80,7 +75,7 @@ def paired_change(statistic: Statistic, cells: Weights, tried: int, rng: np.rand
 
     value = float(change(cells.w))
     if not np.isfinite(value):
-        return undefined("one of the two figures is undefined")
+        return estimates.undefined("one of the two figures is undefined")
     kin = np.arange(len(cells.w)) // 4  # Those of one group and merit.
     totals = cells.by(kin, kin[-1] + 1)[kin]
     unit = np.divide(totals.w2, totals.w, out=np.zeros(len(kin)), where=totals.w > 0)
@@ -91,7 +86,7 @@ def paired_change(statistic: Statistic, cells: Weights, tried: int, rng: np.rand
     below, above = (float(max(reach, (high - low) / 2)) for reach in (value - low, high - value))
 
     def bounds(z: float) -> Bounds:
-        stretch = widened_z(z, tried) / z_for()
+        stretch = estimates.widened_z(z, tried) / estimates.z_for()
         return max(value - below * stretch, -1.0), min(value + above * stretch, 1.0)
 
     return Estimate(value, cells.people, bounds)
@@ -174,11 +169,11 @@ class Disparity:
             return lowest_ratio([rate_of("selection", part) for part in parts if part.weight])
         rates = [[rate_of(name, part) for part in parts] for name in self.rates]
         gaps, sizes = (
-            [gap(other, kind[0]) for kind in rates for other in kind[1:]],
+            [estimates.gap(other, kind[0]) for kind in rates for other in kind[1:]],
             [e.n for kind in rates for e in kind],
         )
         if any(each.value is None for each in gaps):
-            return undefined("a group has nobody to take the rate over")
+            return estimates.undefined("a group has nobody to take the rate over")
         return replace(widest_gap(gaps, sum(sizes)), fewest=min(sizes))
 
     def overall(self, name: str, people: Cells, selected: Bools) -> Estimate:
@@ -214,3 +209,130 @@ class Disparity:
             if self.rates:
                 counts += list(np.bincount(groups[known], differing[known], self.size)[: self.size])
         return int(min((each for each in counts if each), default=0))
+
+
+@dataclass(frozen=True)
+class Way:
+    """The figures of one way of deciding."""
+
+    name: str | None
+    """None for the audited one."""
+    selected: Bools
+    selection: Measurement
+    accuracy: Measurement
+    gap: Measurement
+    bad_rate: Measurement
+    gap_change: Measurement | None = None
+    accuracy_change: Measurement | None = None
+    widens: list[Measurement] = field(default_factory=list)
+    """The changes in other attributes' gaps that are clearly for the worse."""
+
+
+@dataclass
+class WayComparer:
+    result: CheckResult
+    disparity: Disparity
+    people: Cells
+    shown: list[Bools] = field(default_factory=list)
+    """Who is selected under each way that the pack shows, the audited one first."""
+
+    def __post_init__(self) -> None:
+        self.shown[:0] = [
+            cut.is_favourable(np.asarray(self.people.decision)) for cut in self.disparity.inputs.task.cuts
+        ]
+
+    def fewest_between(self, selected: Bools) -> int:
+        return self.disparity.fewest_between(self.people, selected, self.shown)
+
+    def audited(self) -> Way:
+        return self.measure(None, self.shown[0])
+
+    def measure(self, name: str | None, selected: Bools, tried: int = 1) -> Way:
+        """`tried` widens the changes' intervals, for a way that may be picked out by these very figures."""
+        disparity, people, fewest = self.disparity, self.people, self.fewest_between(selected)
+        record, earlier = partial(self.result.add, variant=name, aside=name is not None), list[Measurement]()
+
+        def add(metric: str, estimate: Estimate, attribute: str | None = None) -> Measurement:
+            # A chart places one figure by another, so each goes with those before it.
+            earlier.append(record(metric, estimate.resting_on(fewest), attribute=attribute, needs=earlier))
+            return earlier[-1]
+
+        selection = add("selection_rate", disparity.overall("selection", people, selected))
+        accuracy = add("decision_accuracy", disparity.overall("accuracy", people, selected))
+        gap = add(disparity.metric, disparity.gap(people, selected), disparity.attribute.name)
+        bad = disparity.overall("wrong_if_selected", people, selected)
+        bad_rate = record("bad_rate", bad, needs=[selection, accuracy])
+        if name is None:
+            return Way(None, selected, selection, accuracy, gap, bad_rate)
+        change = disparity.gap_change(people, self.shown[0], selected, tried)
+        gap_change = add(f"{disparity.metric}_change", change, disparity.attribute.name)
+        accuracy_change = add("accuracy_change", disparity.accuracy_change(people, self.shown[0], selected, tried))
+        if not 0 < fewest < disparity.inputs.min_people:
+            self.shown.append(selected)
+        return Way(name, selected, selection, accuracy, gap, bad_rate, gap_change, accuracy_change)
+
+    def look_elsewhere(self, way: Way, others: Sequence[Disparity], tried: int) -> None:
+        """Narrowing one attribute's gap can widen another's."""
+        for disparity in others:
+            change = disparity.gap_change(self.people, self.shown[0], way.selected, tried * len(others))
+            change = change.resting_on(disparity.fewest_between(self.people, way.selected, self.shown[:1]))
+            change = change.resting_on(disparity.gap(self.people, way.selected).fewest or 0)
+            measurement = self.result.add(
+                f"{disparity.metric}_change",
+                change,
+                attribute=disparity.attribute.name,
+                variant=way.name,
+                aside=True,
+                needs=(way.selection,),
+            )
+            if disparity.certain(change, worse=True) > 0:
+                way.widens.append(measurement)
+
+
+@dataclass(frozen=True, eq=False)
+class CutOff:
+    task: Task
+    edge: float
+
+    @property
+    def shown(self) -> str:
+        return figure(float(self.task.orient(np.array(self.edge))), "amount")
+
+    @property
+    def name(self) -> str:
+        return f"cut-off {self.shown}"
+
+    def selects(self, people: Cells) -> Bools:
+        above = _scores(people, self.task) >= self.edge
+        return above if self.task.kind == "multiclass" or self.task.cut.favours_positive else ~above
+
+
+def _scores(people: Cells, task: Task) -> Floats:
+    scores = np.asarray(people.score)
+    return task.benefit(scores) if task.kind == "multiclass" else scores
+
+
+def _edges(inputs: Inputs, people: Cells) -> Floats:
+    """The steps of the performance curves. Any other edge would single out the few people between it and one."""
+    known = people.labelled if len(people.labelled) else people
+    order = Ranking.of(_scores(known, inputs.task), np.zeros(len(known), bool), known.weights)
+    return order.scores[np.flatnonzero(np.diff(curve_steps(order, inputs, CURVE_STEPS))) + 1]
+
+
+def sweep(comparer: WayComparer) -> dict[CutOff, Way]:
+    """Every step near the audited decisions and fewer further off, each far enough from those already shown."""
+    inputs, people, audited = comparer.disparity.inputs, comparer.people, comparer.shown[0]
+    if people.score is None:
+        return {}
+    cutoffs = [CutOff(inputs.task, float(edge)) for edge in _edges(inputs, people)]
+    distance = [people.weights.n[each.selects(people) != audited].sum() for each in cutoffs]
+    away = np.abs(np.arange(len(cutoffs)) - (np.argmin(distance) if cutoffs else 0))
+    wanted = [i for i in np.argsort(away, kind="stable") if away[i] <= _NEAR_STEPS or away[i] % _FAR_STRIDE == 0]
+    ways: dict[CutOff, Way] = {}
+    for index in wanted:
+        cutoff = cutoffs[index]
+        selected = cutoff.selects(people)
+        is_new = distance[index] and cutoff.name not in {way.name for way in ways.values()}
+        if is_new and not 0 < comparer.fewest_between(selected) < inputs.min_people:
+            ways[cutoff] = comparer.measure(cutoff.name, selected, tried=len(wanted))
+    return ways

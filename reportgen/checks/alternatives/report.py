@@ -1,14 +1,11 @@
-"""What the alternatives check says and shows."""
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reportgen.analysis.outcomes import SELECTIVE
-from reportgen.checks.alternatives.comparing import CutOff, Way
-from reportgen.checks.alternatives.disparity import Disparity
+from reportgen.checks.alternatives.disparity import CutOff, Disparity, Way
 from reportgen.core.fairness import FOUR_FIFTHS, GAP, Definition, definitions_for, standard_of
 from reportgen.core.result import CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Block, Chart, Guide, Panel, Sentence, Series, Table, row
 from reportgen.text.words import capital, count, figure, in_sentence, quoted, series
 
@@ -118,14 +115,9 @@ class Alternatives:
             if not self.disparity.meets_usual_mark(way.gap.value):
                 mark = f"above {GAP * 100:g} points" if self.disparity.rates else f"below {FOUR_FIFTHS:g}"
                 effect += f" (still {mark})"
-        yield sentence(
-            f"{subject} {effect}, {price}.",
-            way.gap,
-            cost,
-            way.selection,
-            self.audited.gap,
-            otherwise=f"{subject} has figures that are withheld, to protect a few people.",
-        )
+        withheld = f"{subject} has figures that are withheld, to protect a few people."
+        cites = way.gap, cost, way.selection, self.audited.gap
+        yield sentence(f"{subject} {effect}, {price}.", *cites, otherwise=withheld)
         if way.widens:
             names = series([self.inputs.spec.called(measurement.key.attribute) for measurement in way.widens])
             yield sentence(f"But it clearly widens the gap by {names}.", *way.widens)

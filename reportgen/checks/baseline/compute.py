@@ -6,16 +6,13 @@ import narwhals as nw
 import numpy as np
 
 from reportgen.analysis.outcomes import Figures
-from reportgen.checks.baseline import report
-from reportgen.checks.baseline.options import BaselineOptions
+from reportgen.checks.baseline import BaselineOptions, report
 from reportgen.core.result import CheckResult
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
+from reportgen.data import Cells, Inputs, Task
 from reportgen.data.predictions import apply_model
-from reportgen.data.task import Task
 from reportgen.errors import InputError, NotAssessed, Problem, SpecKey
 from reportgen.io.written import written
-from reportgen.spec.model import ModelOptions
+from reportgen.spec import ModelOptions
 from reportgen.stats.estimates import mean, rate
 from reportgen.stats.paired import auc_difference, rate_difference, rmse_difference
 
@@ -62,9 +59,7 @@ def _decided_by(options: ModelOptions, key: SpecKey, inputs: Inputs, sample: Cel
             *(Problem(p.message, (*key, *p.key[1:]) if p.key[:1] == ("model",) else key) for p in error.problems)
         ) from None
     if task.class_codes != inputs.task.class_codes:
-        raise InputError(
-            Problem("This model's classes differ from the audited model's, so they cannot be compared.", key)
-        )
+        raise InputError("This model's classes differ from the audited model's, so they cannot be compared.", key=key)
     groups = {name: frame[name] for name in inputs.spec.protected}
     return replace(inputs, spec=spec, task=task).people_in(scored.frame.to_native().assign(**groups), test.weight), task
 

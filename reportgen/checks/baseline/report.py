@@ -1,10 +1,8 @@
-"""What the baseline check says and shows."""
-
 from collections.abc import Sequence
 
 from reportgen.core.phrases import group_label
 from reportgen.core.result import CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Sentence, Table, row
 from reportgen.text.words import count
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from reportgen.core.check import COMPARISONS
 from reportgen.results import CheckRecord, Finding, Measure, Results
-from reportgen.spec.limits import Limit
+from reportgen.spec import Limit
 from reportgen.stats.estimates import Bounds, Estimate, clearances, gap
 
 # Each of these says again what another figure says.
@@ -159,10 +159,8 @@ def _judged_limits(old: Results, new: Results, check: str) -> Iterator[Loosening
     def limited(findings: tuple[Finding, ...]) -> dict[tuple[Any, ...], Range]:
         return {_timeless(f): (f.min, f.max) for f in findings if f.check == check and f.has_limit}
 
-    applied, measured = (
-        limited(new.findings),
-        {_timeless(measure) for measure in new.measures if measure.check == check},
-    )
+    applied = limited(new.findings)
+    measured = {_timeless(measure) for measure in new.measures if measure.check == check}
     for key, was in limited(old.findings).items():
         now = applied.get(key)
         # A group can become the reference, whose gap from itself is not judged.

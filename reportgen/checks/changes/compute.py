@@ -5,12 +5,10 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from reportgen.checks.changes import report
+from reportgen.checks.changes import CHECK, ChangesOptions, report
 from reportgen.checks.changes.comparison import compare
-from reportgen.checks.changes.options import CHECK, ChangesOptions
 from reportgen.core.result import MINOR_SHARE, CheckResult, Measurement
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.errors import NotAssessed
 from reportgen.results import CheckRecord, Measure, Results, joined
 from reportgen.stats.estimates import Estimate, exact, undefined

@@ -1,4 +1,4 @@
-"""Each table's size, blanks and repeats, who is in it, and how complete its outcomes and joins are."""
+"""Each table's size, blanks and repeats, who is in it, how complete it is, and columns that leak the outcome."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -8,21 +8,21 @@ import numpy as np
 
 from reportgen.analysis.groups import range_across
 from reportgen.analysis.outcomes import outcome_figures
-from reportgen.checks.data import report
-from reportgen.checks.data.leakage import SUSPICIOUS, predictive_power
-from reportgen.checks.data.options import DataCheckOptions
+from reportgen.analysis.scoring import scorer_for
+from reportgen.checks.data import DataCheckOptions, report
+from reportgen.checks.data.report import LEAKAGE_BINS, LEAKAGE_FOLDS, SUSPICIOUS
 from reportgen.core.limits import clear
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.dataset import Dataset
-from reportgen.data.groups import UNKNOWN, Attribute, Cells, Group
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
-from reportgen.spec.limits import LEAST_ROWS
-from reportgen.stats.estimates import Bools, Estimate, exact, proportion, rate, wilson
+from reportgen.data import Attribute, Cells, Coded, Dataset, Group, Inputs, Task
+from reportgen.data.groups import UNKNOWN
+from reportgen.spec import LEAST_ROWS
+from reportgen.stats.crossfit import level_means, out_of_fold
+from reportgen.stats.estimates import Bools, Estimate, Floats, exact, proportion, rate, wilson
 
 UNDER_REPRESENTED, MOSTLY_UNKNOWN = 0.8, 0.2
 POOR_MATCH, UNEVEN_MATCH, UNEVEN_COVERAGE = 0.8, 0.1, 0.2
 _REPEATED_IDS, _OVERLAP_BY_ID, _OVERLAP_BEYOND_CHANCE = 0.05, 0.01, 0.05
+_RARE = 5
 
 
 def run(result: CheckResult, inputs: Inputs, options: DataCheckOptions) -> None:
@@ -198,10 +198,25 @@ def _joins(result: CheckResult, inputs: Inputs) -> None:
     for index, record in enumerate(inputs.joined):
         if inputs.test.has(column := inputs.test.match_column(index)):
             people = inputs.cells(inputs.test, {column: nw.col(column)}, scores=False)
-            matched, add = (
-                people.frame[column].to_numpy(bool),
-                partial(result.add, "match_rate", variant=report.join_variant(index)),
-            )
+            matched = people.frame[column].to_numpy(bool)
+            add = partial(result.add, "match_rate", variant=report.join_variant(index))
             _alert(result, add(rate(matched, people.weights), says=report.MATCHED.format(record.name)), min=POOR_MATCH)
             rates = [add(share, label=name, aside=True) for name, share in _by_decision(people, matched, inputs.task)]
             _spread(result, inputs, rates, UNEVEN_MATCH, report.MATCHED_BY_DECISION, record.name)
+
+
+def predictive_power(column: Coded, people: Cells, task: Task) -> Estimate:
+    """R², or the Gini coefficient, of the column's levels. Blanks are one, since merely having a value can leak."""
+    actual, weights = np.asarray(people.label), people.weights.w
+    levels, folds = column.levels(LEAKAGE_BINS, _RARE, len(actual)), np.arange(len(actual)) % LEAKAGE_FOLDS
+
+    def guess(target: Floats) -> Floats:
+        prior, rows = float(np.average(target, weights=weights)), 0.1 * weights.mean()
+        return out_of_fold(folds, lambda fit, held: level_means(levels, target, weights * fit, prior, rows)[held])
+
+    scorer = scorer_for(task, people, by_score=True)
+    if task.kind == "multiclass":
+        power = scorer.estimate(np.column_stack([guess(1.0 * (actual == code)) for _, code in task.each_class]))
+    else:
+        power = scorer.estimate(guess(actual))
+    return power if task.kind == "regression" else power.map(lambda auc: max(2 * auc - 1, 0))

@@ -1,14 +1,10 @@
-"""What the data check says and shows."""
-
 from collections.abc import Iterator
 
 import narwhals as nw
 
-from reportgen.checks.data.leakage import LEAKAGE_BINS, LEAKAGE_FOLDS, SUSPICIOUS
 from reportgen.core.phrases import group_label
 from reportgen.core.result import VALUE, CheckResult, sentence
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.results import Block, Figure, Row, Sentence, Table, row
 from reportgen.text.words import capital, count, percent, quoted
 
@@ -43,6 +39,10 @@ MATCHED_BY_DECISION = (
     "Rates among those matched are then distorted.",
 )
 
+SUSPICIOUS = 0.85
+LEAKAGE_FOLDS = 5
+LEAKAGE_BINS = 32
+
 
 def share_of(group: Group, dataset: str, share: str = VALUE) -> str:
     return f"{capital(group.who)} are {share} of the {dataset} table"
@@ -73,11 +73,9 @@ def write(result: CheckResult, inputs: Inputs, searched: int, chance_overlap: fl
     """`searched` rows were tested for leakage. `chance_overlap` is None if the tables were matched by id."""
     blocks: list[Block | str] = [_overview(result, inputs)]
     for overlap in result.find("overlap_share"):
-        usual = (
-            ""
-            if chance_overlap is None
-            else f" So do {percent(chance_overlap)} of the training rows, among themselves."
-        )
+        usual = ""
+        if chance_overlap is not None:
+            usual = f" So do {percent(chance_overlap)} of the training rows, among themselves."
         blocks.append(sentence(f"{overlap.said()}.{usual}", overlap))
     blocks += [*_classes(result, inputs), *_groups(result, inputs)]
     blocks += [*(note for attribute in inputs.attributes for note in attribute.notes), *_coverage(result, inputs)]

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.checks.dependence import report
+from reportgen.checks.dependence import DependenceOptions, report
 from reportgen.checks.dependence.audit import DependenceAudit, Moved, Traced
-from reportgen.checks.dependence.options import DependenceOptions
 from reportgen.checks.dependence.report import Dependence
 from reportgen.core.limits import clear
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.errors import NotAssessed
 from reportgen.results import joined
 from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Weights, exact, moments, normal
@@ -105,11 +104,8 @@ class _Recorder:
         self.result, self.inputs, self.audit = result, inputs, audit
         weights, decisions = audit.people.weights, audit.decisions
         self.scores = OutputSpread.of_scores(audit.scores, weights)
-        self.decisions = (
-            None
-            if decisions is None
-            else OutputSpread.of_decisions(np.bincount(decisions, weights.w) / weights.weight, weights)
-        )
+        shares = None if decisions is None else np.bincount(decisions, weights.w) / weights.weight
+        self.decisions = None if shares is None else OutputSpread.of_decisions(shares, weights)
 
     def read(self, column: Traced) -> Dependence:
         found = Dependence(self.inputs.spec.called(column.name), column.index is not None, column.attribute is not None)
@@ -171,11 +167,8 @@ class _Recorder:
             if self.decisions and self.inputs.task.cut.favourable:
                 noise = self._fitting_variance(audit.selected, inside)
                 estimates["selection_shift"] = shift(total.selected[:, probed], weights, noise)
-            says = {
-                m: report.shifted(self.inputs, group, e.value or 0)
-                for m, e in estimates.items()
-                if m == "selection_shift"
-            }
+            moved = estimates.get("selection_shift")
+            says = {"selection_shift": report.shifted(self.inputs, group, moved.value or 0)} if moved else {}
             groups.append({m: self.result.add(m, e, group=group, says=says.get(m, "")) for m, e in estimates.items()})
         return groups
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from reportgen.checks.dependence.audit import CARRIERS_TRIED, DependenceAudit
 from reportgen.core.limits import clear
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.results import Block, Chart, Guide, Panel, Sentence, Series, Table, Unit, row
 from reportgen.text.words import capital, count, figure, percent, quoted, series
 

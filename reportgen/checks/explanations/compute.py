@@ -6,16 +6,14 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import Background, background_of
 from reportgen.analysis.lime import fit_surrogates
-from reportgen.analysis.perturbation import Change, jittered
+from reportgen.analysis.perturbation import Background, Change, background_of, jittered
 from reportgen.analysis.shapley import kept, shapley
-from reportgen.checks.explanations import report
-from reportgen.checks.explanations.options import ExplanationsOptions
+from reportgen.checks.explanations import ExplanationsOptions, report
 from reportgen.checks.explanations.report import TINY, TYPICAL, Example
 from reportgen.core.result import CheckResult
+from reportgen.data import Inputs
 from reportgen.data.features import with_values
-from reportgen.data.inputs import Inputs
 from reportgen.errors import NotAssessed
 from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, mean, mean_share, undefined
 
@@ -32,10 +30,8 @@ def run(result: CheckResult, inputs: Inputs, options: ExplanationsOptions) -> No
     is_cut_down = width > _WIDE and "cases" not in options.model_fields_set
     people = min(max(_CASES_IF_WIDE if is_cut_down else options.cases, least), len(background))
     weights, reasons = background.people.weights[:people], min(3, (width + 1) // 2)
-    picks, (names, typical) = (
-        probe.picks(np.arange(people), dict(_nudges(background, people, random))),
-        _typical(background),
-    )
+    picks = probe.picks(np.arange(people), dict(_nudges(background, people, random)))
+    names, typical = _typical(background)
     is_moved = np.asarray((picks != np.arange(people)[:, None]).any(axis=1))
     rows = pd.concat([probe.pool[:people], probe.frame(picks), typical], ignore_index=True)
     own, moved, is_nudged = slice(people), slice(people, 2 * people), bool(is_moved.sum() >= least)

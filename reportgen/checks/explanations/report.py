@@ -1,18 +1,16 @@
-"""What the explanations check says and shows."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import background_of
+from reportgen.analysis.perturbation import background_of
 from reportgen.analysis.shapley import Shapley, kept, leading
-from reportgen.checks.explanations.options import ExplanationsOptions
+from reportgen.checks.explanations import ExplanationsOptions
 from reportgen.core.phrases import output_name, shapley_method
 from reportgen.core.result import VALUE, CheckResult, sentence
+from reportgen.data import Inputs
 from reportgen.data.features import spelt
-from reportgen.data.inputs import Inputs
 from reportgen.results import Row, Sentence, Table, row
 from reportgen.stats.estimates import Floats
 from reportgen.text.words import count, figure, series
@@ -60,10 +58,8 @@ def write(
     examples: Sequence[Example],
 ) -> None:
     """Each person has so many leading `reasons`."""
-    found, background = (
-        {(each.key.metric, each.key.variant): each for each in result.measurements},
-        background_of(inputs),
-    )
+    found = {(each.key.metric, each.key.variant): each for each in result.measurements}
+    background = background_of(inputs)
     is_nudged, fidelity = found["stability", "surrogate"].value is not None, found["fidelity", None]
     answer: list[Sentence | str] = [
         found[metric, None].sentence() for metric in ("stability", "faithfulness", "agreement")
@@ -74,14 +70,10 @@ def write(
             sentence(f"The second method is only a rough guide: it captures {fidelity.text} of the model.", fidelity)
         )
     untried = [] if is_nudged else [("stability", None), ("stability", "surrogate")]
-    tests = Table(
-        "Tests of the reasons",
-        ("Test", "Result"),
-        tuple(row(name, found[key].cell) for key, name in _TESTS.items() if key not in untried),
-        "Shapley values are what a person is given. Local surrogates (LIME) are the second opinion."
-        + " This model’s Shapley values are exact, so no seed can change them." * (not shapley.walks),
-        (2, 1),
-    )
+    note = "Shapley values are what a person is given. Local surrogates (LIME) are the second opinion."
+    note += " This model’s Shapley values are exact, so no seed can change them." * (not shapley.walks)
+    rows = tuple(row(name, found[key].cell) for key, name in _TESTS.items() if key not in untried)
+    tests = Table("Tests of the reasons", ("Test", "Result"), rows, note, (2, 1))
     cases = Table(
         "Made-up typical cases",
         ("Case and score", "What raises it", "What lowers it", "Second method"),

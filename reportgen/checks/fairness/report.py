@@ -1,8 +1,8 @@
-"""What the fairness check says and shows."""
+from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from reportgen.analysis.groups import Benchmarking
 from reportgen.analysis.outcomes import SELECTIVE
-from reportgen.checks.fairness.comparison import Comparison
 from reportgen.core.fairness import Definition, definitions_for
 from reportgen.core.limits import clearly_broken
 from reportgen.core.metrics import GROUP_METRICS
 from reportgen.core.phrases import declared
 from reportgen.core.result import Bound, CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Cut, Group, Inputs
 from reportgen.results import Block, Chart, Figure, Guide, Heading, Panel, Sentence, Series, Statements, Table
 from reportgen.stats.estimates import Estimate, clearances, gap, rate
 from reportgen.text.words import capital, in_sentence, percent, quoted, series
@@ -208,11 +207,8 @@ def _attribute(inputs: Inputs, comparison: Comparison, judged: Definition, *, is
     task, name, variant = inputs.task, comparison.attribute, comparison.cut.variant
     by = f"by {name}" + (f", counting {quoted(variant)} as selected" if variant else "")
     labels = [label for label, _ in task.each_class]
-    compared = (
-        ("rmse_ratio", "standardised_bias_gap")
-        if task.kind == "regression"
-        else ("tpr_gap", "fpr_gap", "precision_gap")
-    )
+    is_amount = task.kind == "regression"
+    compared = ("rmse_ratio", "standardised_bias_gap") if is_amount else ("tpr_gap", "fpr_gap", "precision_gap")
     gaps = list(dict.fromkeys((*(m for m in judged.metrics if m not in ("impact_ratio", *_RATES)), *compared)))
     if variant is None:
         yield Heading(f"By {name}")
@@ -221,13 +217,8 @@ def _attribute(inputs: Inputs, comparison: Comparison, judged: Definition, *, is
                 f"Some groups have under {inputs.min_people} people. They are shown together with the next smallest, "
                 "whose own figures would give theirs away. Limits were judged on each group alone."
             )
-        drawn = dict.fromkeys(
-            (
-                *judged.metrics,
-                "impact_ratio",
-                *(m for m in compared if "tnr_gap" not in judged.metrics or m != "fpr_gap"),
-            )
-        )
+        beside = (m for m in compared if "tnr_gap" not in judged.metrics or m != "fpr_gap")
+        drawn = dict.fromkeys((*judged.metrics, "impact_ratio", *beside))
         yield from _chart(f"Differences {by}", comparison, list(drawn), labels)
     benchmark = comparison.benchmark
     note = f"Selected means {comparison.cut.selected}."
@@ -269,11 +260,7 @@ def _intersection(inputs: Inputs, comparison: Comparison, judged: Definition) ->
     variant = comparison.cut.variant
     large = [row for row in comparison.rows if row.group.rows >= inputs.min_people]
     shown = Comparison(comparison.attribute, comparison.cut, large)
-    metrics = (
-        ["people", "selection_rate", "impact_ratio"]
-        if "impact_ratio" in judged.metrics
-        else ["people", *judged.metrics]
-    )
+    metrics = ["people", *(("selection_rate", "impact_ratio") if "impact_ratio" in judged.metrics else judged.metrics)]
     noun, other = (
         ("Impact ratios", comparison.benchmark) if "impact_ratio" in metrics else ("Gaps", comparison.reference)
     )
@@ -336,3 +323,35 @@ def _why_not_all(inputs: Inputs, comparisons: Sequence[Comparison]) -> Iterator[
         second.tpr,
         otherwise=_GENERAL,
     )
+
+
+@dataclass
+class GroupRow:
+    """One group's measurements, by metric and class."""
+
+    group: Group
+    effective: float
+    measurements: dict[tuple[str, str | None], Measurement] = field(default_factory=dict)
+
+    def get(self, metric: str, label: str | None = None) -> Measurement | None:
+        return self.measurements.get((metric, label))
+
+
+@dataclass
+class Comparison:
+    attribute: str
+    cut: Cut
+    rows: list[GroupRow]
+    reference: GroupRow | None = None
+    benchmark: GroupRow | None = None
+    summary: dict[str, Measurement] = field(default_factory=dict)
+    merged: Comparison | None = None
+    """The same, with groups too small to show joined to the next smallest, whose own figures would give theirs back."""
+
+    @property
+    def shown(self) -> Comparison:
+        return self.merged or self
+
+    @property
+    def is_intersection(self) -> bool:
+        return len(self.rows[0].group.parts) > 1

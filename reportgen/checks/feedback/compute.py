@@ -6,14 +6,12 @@ from itertools import product
 import numpy as np
 
 from reportgen.analysis.groups import Benchmarking
-from reportgen.checks.feedback import report
-from reportgen.checks.feedback.options import FeedbackOptions
+from reportgen.checks.feedback import FeedbackOptions, report
 from reportgen.checks.feedback.report import EQUAL, Paths
 from reportgen.checks.feedback.simulation import Pair, rules_of, shares_over_time
 from reportgen.core.result import CheckResult
-from reportgen.data.groups import Attribute, Cells
-from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, NotAssessed, Problem, listing
+from reportgen.data import Attribute, Cells, Inputs
+from reportgen.errors import InputError, NotAssessed, listing
 from reportgen.stats.estimates import Estimate, clearances, gap, mean, rate
 
 
@@ -49,7 +47,7 @@ def _choose_pair(inputs: Inputs, options: FeedbackOptions) -> Pair:
         attributes = [each for each in attributes if len({*map(each.find, options.start)} - {None}) == 2]
         if not attributes:
             message = f"{listing(options.start)} are not two groups of the attribute. Spell them as the pack does."
-            raise InputError(Problem(message, ("checks", "feedback", "start")))
+            raise InputError(message, key=("checks", "feedback", "start"))
     pairs = [pair for each in attributes if (pair := _pair(inputs, each, options))]
     if not pairs:
         raise NotAssessed(report.TOO_SMALL)

@@ -1,14 +1,12 @@
-"""What the feedback check says and shows."""
-
 from collections.abc import Iterator
 from dataclasses import replace
 
 from reportgen.analysis import outcomes
-from reportgen.checks.feedback.options import FeedbackOptions
+from reportgen.checks.feedback import FeedbackOptions
 from reportgen.checks.feedback.simulation import EFFORT, Pair, rules_of
 from reportgen.core.phrases import declared
 from reportgen.core.result import CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Block, Chart, Guide, Panel, Sentence, Series, Statement, Statements, Table, row
 from reportgen.text.words import count
 
@@ -110,13 +108,9 @@ def _table(pair: Pair, paths: Paths, options: FeedbackOptions) -> Table:
         row(words, paths[name][0].bare, *(paths[name + suffix][options.rounds].cell for suffix in ("", EQUAL)))
         for name, words in ways.items()
     )
-    return Table(
-        f"Simulation: the share of attention on {pair.groups[0].who} after {count(options.rounds, 'round')}",
-        ("How attention is shared", "At the start", *_CASES.values()),
-        rows,
-        f"The rest goes to {pair.groups[1].who}, so 50% is even. {_ASSUMPTIONS}",
-        (3, 1.2, 2.4, 2.4),
-    )
+    title = f"Simulation: the share of attention on {pair.groups[0].who} after {count(options.rounds, 'round')}"
+    note = f"The rest goes to {pair.groups[1].who}, so 50% is even. {_ASSUMPTIONS}"
+    return Table(title, ("How attention is shared", "At the start", *_CASES.values()), rows, note, (3, 1.2, 2.4, 2.4))
 
 
 def _chart(pair: Pair, paths: Paths, options: FeedbackOptions) -> Chart:
@@ -132,9 +126,6 @@ def _chart(pair: Pair, paths: Paths, options: FeedbackOptions) -> Chart:
             "lines", lines, title, "share", x_label="Round", x_unit="count", guides=(Guide(0.5, "Even split"),)
         )
 
-    return Chart(
-        f"Simulation: the share of attention on {pair.groups[0].who}, round by round",
-        f"Against {pair.groups[1].who}. {_ASSUMPTIONS}",
-        tuple(panel(title, suffix) for suffix, title in _CASES.items()),
-        in_annex=True,
-    )
+    title = f"Simulation: the share of attention on {pair.groups[0].who}, round by round"
+    panels = tuple(panel(case, suffix) for suffix, case in _CASES.items())
+    return Chart(title, f"Against {pair.groups[1].who}. {_ASSUMPTIONS}", panels, in_annex=True)

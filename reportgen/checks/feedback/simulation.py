@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from reportgen.checks.feedback.options import FeedbackOptions
-from reportgen.data.groups import Attribute, Group
+from reportgen.checks.feedback import FeedbackOptions
+from reportgen.data import Attribute, Group
 from reportgen.stats.estimates import Bounds, Estimate, Floats, widened_z
 
 EFFORT = 100.0

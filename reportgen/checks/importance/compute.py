@@ -5,18 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.analysis.background import MOST_CELLS, ROWS, Background, background_of
-from reportgen.analysis.perturbation import Change
+from reportgen.analysis.perturbation import MOST_CELLS, ROWS, Background, Change, background_of
 from reportgen.analysis.scoring import scorer_for
 from reportgen.analysis.shapley import Shapley, exact_shapley, sampled_shapley
-from reportgen.checks.importance import report
-from reportgen.checks.importance.options import ImportanceOptions
+from reportgen.checks.importance import ImportanceOptions, report
 from reportgen.checks.importance.partial_dependence import trace
 from reportgen.checks.importance.report import Importance
 from reportgen.core.result import CheckResult
+from reportgen.data import Inputs
 from reportgen.data.features import spelt
-from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, Problem, suggest
+from reportgen.errors import InputError, suggest
 from reportgen.stats.estimates import Estimate, Floats, Ints, Weights, exact, mean_loss, normal, undefined
 from reportgen.stats.paired import of_mean, of_ratio, standard_error
 
@@ -109,7 +107,7 @@ def _curves(result: CheckResult, found: Importance, options: ImportanceOptions) 
     features = found.background.probe.features
     for name in (name for name in options.curve_features if name not in features):
         message = f"{name!r} is not one of the model's inputs. {suggest(name, features)}"
-        raise InputError(Problem(message, ("checks", "importance", "curve_features")))
+        raise InputError(message, key=("checks", "importance", "curve_features"))
     names = options.curve_features or [name for name, share in found.shares.items() if share.value]
     most = len(options.curve_features) or options.curves
     for each in trace(found.background, [*map(features.index, names)], options.curve_rows, options.curve_points, most):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import Background
-from reportgen.analysis.perturbation import Change, Probe
-from reportgen.data.features import Feature, with_values
+from reportgen.analysis.perturbation import Background, Change, Probe
+from reportgen.data import Feature
+from reportgen.data.features import with_values
 from reportgen.stats.estimates import Estimate, Floats, Ints, Weights, mean, normal
 from reportgen.stats.paired import of_mean, standard_error
 

@@ -1,20 +1,17 @@
-"""What the importance check says and shows."""
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from reportgen.analysis.background import Background
+from reportgen.analysis.perturbation import Background
 from reportgen.analysis.shapley import Shapley
-from reportgen.checks.importance.options import ImportanceOptions
+from reportgen.checks.importance import ImportanceOptions
 from reportgen.checks.importance.partial_dependence import CORRELATED, Curves, accumulated, is_correlated
 from reportgen.core.phrases import output_name, shapley_method
 from reportgen.core.result import CheckResult, Measurement, sentence
+from reportgen.data import Attribute, Group, Inputs
 from reportgen.data.features import spelt
-from reportgen.data.groups import Attribute, Group
-from reportgen.data.inputs import Inputs
 from reportgen.results import Block, Chart, Panel, Point, Sentence, Series, Table, Unit, row
 from reportgen.stats.estimates import Estimate, Ints
 from reportgen.text.words import count, figure, quoted, series
@@ -82,10 +79,8 @@ def _answer(found: Importance) -> Iterator[Sentence]:
     if found.losses:
         name, loss = max(found.losses.items(), key=lambda item: item[1].value or 0)
         if loss.estimate.interval()[0] > 0:
-            yield sentence(
-                f"Shuffling {found.inputs.called(name)} costs the most accuracy: {loss.text} of {found.scored_by}.",
-                loss,
-            )
+            text = f"Shuffling {found.inputs.called(name)} costs the most accuracy: {loss.text} of {found.scored_by}."
+            yield sentence(text, loss)
         else:
             yield sentence("Shuffling the input that seems most needed does not clearly cost any accuracy.", loss)
     for curves, swing in found.swings[:1]:
@@ -226,22 +221,13 @@ def _by_group(found: Importance) -> Iterator[Block]:
     if rows:
         scale = "" if found.shapley.scale == "score" else f", on the {found.shapley.scale} scale"
         note = f"Average Shapley values less everyone’s{scale}. Above 0, the input raises {found.output}."
-        yield Table(
-            "How the leading inputs push each group’s scores",
-            ("Group", *(found.inputs.spec.called(name) for name in names)),
-            tuple(rows),
-            note,
-            in_annex=True,
-        )
+        columns = ("Group", *(found.inputs.spec.called(name) for name in names))
+        yield Table("How the leading inputs push each group’s scores", columns, tuple(rows), note, in_annex=True)
     for attribute in found.inputs.attributes[:_ATTRIBUTES]:
         kinds = ([c for c in kind if c.feature.name != attribute.name] for kind in _kinds(found))
         drawn = next(filter(None, kinds), [])[:3]
         if drawn and len(groups := _drawable(found, attribute, len(drawn[0].outputs))) > 1:
             caption = f"Shows {found.output}, averaged within each of the largest groups." + _left_out(found, drawn)
             panels = _panels(found, drawn, _group_lines(groups))
-            yield Chart(
-                f"How leading inputs move the score, by {found.inputs.spec.called(attribute.name)}",
-                caption,
-                panels,
-                in_annex=True,
-            )
+            title = f"How leading inputs move the score, by {found.inputs.spec.called(attribute.name)}"
+            yield Chart(title, caption, panels, in_annex=True)

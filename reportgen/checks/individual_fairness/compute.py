@@ -6,14 +6,11 @@ from functools import partial
 import numpy as np
 
 from reportgen.analysis.perturbation import Change, Probe
-from reportgen.checks.individual_fairness import report
-from reportgen.checks.individual_fairness.options import IndividualFairnessOptions
+from reportgen.checks.individual_fairness import IndividualFairnessOptions, report
 from reportgen.core.phrases import NO_INPUTS
 from reportgen.core.result import CheckResult
-from reportgen.data.features import Coded
-from reportgen.data.groups import Attribute, Cells
-from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, NotAssessed, Problem
+from reportgen.data import Attribute, Cells, Coded, Inputs
+from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import Ints, exact, mean_share, rate, undefined
 
 OFTEN = 0.05
@@ -33,7 +30,7 @@ def run(result: CheckResult, inputs: Inputs, options: IndividualFairnessOptions)
     alike = options.similar_on or [name for name in inputs.traits if name not in inputs.spec.protected]
     if absent := [name for name in alike if not inputs.test.has(name)]:
         message = f"The test table has no column {absent[0]!r}. Add it, or compare people on other columns."
-        raise InputError(Problem(message, ("checks", "individual_fairness", "similar_on")))
+        raise InputError(message, key=("checks", "individual_fairness", "similar_on"))
     if not (alike or inputs.predictor):
         raise NotAssessed(NO_INPUTS)
     people, decisions = pool[:rows], pool.decision

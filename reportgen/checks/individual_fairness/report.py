@@ -1,10 +1,8 @@
-"""What the individual fairness check says and shows."""
-
 from collections.abc import Iterator, Sequence
 
-from reportgen.checks.individual_fairness.options import IndividualFairnessOptions
+from reportgen.checks.individual_fairness import IndividualFairnessOptions
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Sentence, Table, row
 from reportgen.text.words import count, series
 
@@ -66,11 +64,8 @@ def _answer(
         )
     names = {each: inputs.called(each.key.attribute) for each in flips}
     for each in sorted((each for each in flips if each.estimate.bounds), key=lambda each: -(each.value or 0))[:3]:
-        yield (
-            each.sentence()
-            if each.value
-            else sentence(f"Changing only {names[each]} changed no decision in the sample.", each)
-        )
+        unmoved = sentence(f"Changing only {names[each]} changed no decision in the sample.", each)
+        yield each.sentence() if each.value else unmoved
     if unused := [names[each] for each in flips if each.value is not None and not each.estimate.bounds]:
         verb = "does not receive" if inputs.audited else "is declared not to receive"
         yield f"The model {verb} {series(unused, 'or')}, so changing only that flips no decision."

@@ -8,14 +8,12 @@ from functools import partial
 import numpy as np
 
 from reportgen.analysis.groups import Benchmarking, impact_ratios
-from reportgen.checks.local_law_144 import report
-from reportgen.checks.local_law_144.options import NAME, LocalLaw144Options
+from reportgen.checks.local_law_144 import NAME, LocalLaw144Options, report
 from reportgen.checks.local_law_144.report import Category, RateBasis, Ratios
 from reportgen.core.result import CheckResult
-from reportgen.data.groups import UNKNOWN, Attribute, Cells, Group, make_attribute
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
-from reportgen.errors import InputError, NotAssessed, Problem, suggest
+from reportgen.data import Attribute, Cells, Group, Inputs, Task
+from reportgen.data.groups import UNKNOWN, make_attribute
+from reportgen.errors import InputError, NotAssessed, suggest
 from reportgen.stats.errors import weighted_median
 from reportgen.stats.estimates import exact, proportion, undefined
 
@@ -34,7 +32,7 @@ def run(result: CheckResult, inputs: Inputs, options: LocalLaw144Options) -> Non
         raise NotAssessed(report.NOT_NAMED)
     sex, race = _attribute(inputs, "sex", options.sex), _attribute(inputs, "race", options.race)
     if sex is race:
-        raise InputError(Problem("`sex` and `race` must be different attributes.", ("checks", NAME, "race")))
+        raise InputError("`sex` and `race` must be different attributes.", key=("checks", NAME, "race"))
     pair, people = tuple(each for each in inputs.attributes if each in (sex, race)), inputs.cells(inputs.test)
     if options.min_people and options.min_people < inputs.min_people:
         result.min_people = options.min_people
@@ -57,7 +55,7 @@ def _attribute(inputs: Inputs, role: str, typed: str | None) -> Attribute:
     by_name = {attribute.name: attribute for attribute in inputs.attributes}
     if typed is not None and typed not in by_name:
         message = f"{typed!r} is not a protected attribute. {suggest(typed, by_name)}"
-        raise InputError(Problem(message, ("checks", NAME, role)))
+        raise InputError(message, key=("checks", NAME, role))
     alike = [name for name in by_name if re.search(_USUAL_NAMES[role], name.lower())]
     if not typed and len(alike) > 1:
         alike = [name for name in alike if name.lower() in ("sex", "gender", "race", "ethnicity", "race_ethnicity")][:1]

@@ -1,14 +1,11 @@
-"""What the Local Law 144 check says and shows."""
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from reportgen.checks.local_law_144.options import NAME, LocalLaw144Options
+from reportgen.checks.local_law_144 import NAME, LocalLaw144Options
 from reportgen.core.phrases import declared
 from reportgen.core.result import CheckResult, Measurement, sentence
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.results import Sentence, Statement, Statements, Table, row
 from reportgen.stats.estimates import Bools
 from reportgen.text.words import count, long_date, quoted

@@ -6,6 +6,7 @@ test rows are merely harder than training rows, it works as well there. If the m
 
 import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,25 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data import Cells, Inputs, Task
 from reportgen.data.coding import combine
-from reportgen.data.features import code, pooled
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
+from reportgen.data.features import code, few_levels, pooled
+from reportgen.stats import estimates
 from reportgen.stats.crossfit import level_means, out_of_fold
-from reportgen.stats.estimates import (
-    Bools,
-    Bounds,
-    Estimate,
-    Floats,
-    Ints,
-    Weights,
-    gap,
-    proportion,
-    undefined,
-    weighted_sum,
-    wilson,
-)
+from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
 from reportgen.stats.paired import auc_difference
 from reportgen.stats.ranking import CHANCE, Ranking, roc_auc
 
@@ -56,7 +44,7 @@ def order_of(signal: Floats, is_member: Bools) -> Ranking:
 
 def attack_auc(signal: Floats, is_member: Bools) -> Estimate:
     order = order_of(signal, is_member)
-    return roc_auc(order) if order.rarer else undefined("it needs both members and non-members", order.people)
+    return roc_auc(order) if order.rarer else estimates.undefined("it needs both members and non-members", order.people)
 
 
 def _curve(order: Ranking) -> tuple[Floats, Floats]:
@@ -73,23 +61,25 @@ def best_threshold(order: Ranking) -> float:
 
 def balanced_accuracy(is_called: Bools, is_member: Bools) -> Estimate:
     sides = [
-        proportion(int((is_called[side] == truth).sum()), int(side.sum()))
+        estimates.proportion(int((is_called[side] == truth).sum()), int(side.sum()))
         for side, truth in ((is_member, True), (~is_member, False))
     ]
-    return replace(weighted_sum([(0.5, side) for side in sides], len(is_member)), fewest=min(side.n for side in sides))
+    return replace(
+        estimates.weighted_sum([(0.5, side) for side in sides], len(is_member)), fewest=min(side.n for side in sides)
+    )
 
 
 def tpr_at(order: Ranking, fpr: float) -> Estimate:
     """Ties are broken at random. The interval allows for doubt about the threshold as well as about the members."""
     members, others = order.positives.people, order.negatives.people
     if others * fpr < _FEWEST_FALSE_ALARMS - 1e-9 or not members:
-        return undefined(f"it needs at least {math.ceil(_FEWEST_FALSE_ALARMS / fpr):,} non-members", members)
+        return estimates.undefined(f"it needs at least {math.ceil(_FEWEST_FALSE_ALARMS / fpr):,} non-members", members)
     false, true = _curve(order)
     value = float(np.interp(fpr, false, true))
 
     def bounds(z: float) -> Bounds:
-        low, high = wilson(value, members, members).interval(z)
-        stricter, looser = np.interp(wilson(fpr, others, others).interval(z), false, true)
+        low, high = estimates.wilson(value, members, members).interval(z)
+        stricter, looser = np.interp(estimates.wilson(fpr, others, others).interval(z), false, true)
         return max(value - math.hypot(value - low, value - stricter), 0), min(
             value + math.hypot(high - value, looser - value), 1
         )
@@ -152,8 +142,8 @@ class Attacks:
     def _learned(self, usual: Floats) -> Floats:
         """It finds patterns that no one threshold does, such as a leak in one class alone."""
         kinds = self.outputs.argmax(axis=1) if self.label is None else self.label
-        kinds = kinds.astype(np.int64) if self.outputs.ndim == 2 else levels(kinds.astype(float), _OUTCOME_BANDS)
-        bands, tunes = levels(usual, _BANDS), self.tunes
+        kinds = kinds.astype(np.int64) if self.outputs.ndim == 2 else few_levels(kinds.astype(float), _OUTCOME_BANDS)
+        bands, tunes = few_levels(usual, _BANDS), self.tunes
         # Each tuning row is scored from the other half of them, so that choosing an attack is not flattered either.
         folds = np.where(tunes, np.arange(len(usual)) % 4, 1)
         return out_of_fold(folds, lambda fit, held: learnt_odds(bands, kinds, self.is_member, fit & tunes)[held])
@@ -174,19 +164,23 @@ class Attacks:
         rows = self.scored(name) if among is None else self.scored(name) & among
         return attack_auc(self.signals[name][rows], self.is_member[rows])
 
-    def accuracy(self, name: str) -> Estimate:
+    def accuracy(self, name: str, above: float | None = None) -> Estimate:
+        """At the threshold that suits the tuning rows, unless one is given."""
         signal, tunes = self.signals[name], self.tunes
+        if above is not None:
+            return balanced_accuracy(signal > above, self.is_member)
         threshold = best_threshold(order_of(signal[tunes], self.is_member[tunes]))
         return balanced_accuracy(signal[~tunes] >= threshold, self.is_member[~tunes])
+
+    def figures(self, name: str, false_alarms: Mapping[str, float]) -> dict[str, Estimate]:
+        rows = self.scored(name)
+        order = order_of(self.signals[name][rows], self.is_member[rows])
+        tails = {metric: tpr_at(order, rate) for metric, rate in false_alarms.items()}
+        return {"attack_auc": self.auc(name), "attack_accuracy": self.accuracy(name), **tails}
 
 
 def outputs_of(score: Floats | None, decision: Ints | None, task: Task) -> Floats:
     return score if task.kind == "regression" and score is not None else class_scores(score, decision, task)
-
-
-def levels(cells: pd.Series | Floats, most: int) -> Ints:
-    """At most `most` codes, all in use: bands of a number, or the commonest values and then all the rest."""
-    return combine([code(pd.Series(cells)).levels(most - 1, 1, most - 1)])
 
 
 def _joined(first: Any, second: Any) -> Any:
@@ -250,7 +244,7 @@ def _linear(frame: pd.DataFrame) -> Floats:
             values = np.ma.masked_invalid(cells.to_numpy(float, na_value=np.nan))
             columns.append(np.ma.filled((values - values.mean()) / values.std(), 0))
         else:
-            codes = levels(cells, 10)
+            codes = few_levels(cells, 10)
             columns.append(np.eye(codes.max() + 1)[codes])
     return np.column_stack(columns)
 
@@ -328,4 +322,4 @@ class StandIn:
         """The tail is where two models differ most, so the audited one must double the stand-in's figure."""
         *signals, is_member = self._signals(None)
         own, theirs = (tpr_at(order_of(np.asarray(signal, float), is_member), fpr) for signal in signals)
-        return Excess(gap(own, theirs), LEAST_EXCESS + (theirs.value or 0))
+        return Excess(estimates.gap(own, theirs), LEAST_EXCESS + (theirs.value or 0))

@@ -9,30 +9,21 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from reportgen.analysis.perturbation import Change, Probe
 from reportgen.analysis.refitting import CannotRefit, Refitter
 from reportgen.analysis.scoring import scorer_for
-from reportgen.checks.membership import report
-from reportgen.checks.membership.attacks import (
-    LEAST_EXCESS,
-    Attacks,
-    Excess,
-    Samples,
-    StandIn,
-    balanced_accuracy,
-    order_of,
-    outputs_of,
-    tpr_at,
-)
-from reportgen.checks.membership.inference import infer
-from reportgen.checks.membership.options import FALSE_ALARMS, MembershipOptions
+from reportgen.checks.membership import FALSE_ALARMS, MembershipOptions, report
+from reportgen.checks.membership.attacks import LEAST_EXCESS, Attacks, Excess, Samples, StandIn, fit_of, outputs_of
 from reportgen.checks.membership.report import SERIOUS_AUC, SERIOUS_GROUP_AUC, SERIOUS_TPR, Leak
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.dataset import Dataset
-from reportgen.data.inputs import Inputs
-from reportgen.errors import InputError, NotAssessed, Problem, listing, suggest
+from reportgen.data import Dataset, Inputs
+from reportgen.data.coding import one_of_each
+from reportgen.data.features import few_levels
+from reportgen.errors import InputError, NotAssessed, listing, suggest
 from reportgen.io.engines import together
 from reportgen.results import Row, row
-from reportgen.stats.estimates import Bools, Estimate, Weights, mean
+from reportgen.stats.estimates import Bools, Floats, Ints, Weights, mean, proportion
+from reportgen.stats.paired import rate_difference
 from reportgen.stats.ranking import CHANCE
 from reportgen.text.words import capital
 
@@ -49,6 +40,11 @@ _KNOBS = {
     "C": ((0.1, 0.01, 0.001), 1),
     "alpha": ((10, 100, 1000), 1),
 }
+SERIOUS_GAIN = 0.1
+_TARGETS, _KNOWN, _FEWEST = 1_500, 3_000, 60
+_CANDIDATES, _LEVELS, _CLUES = 6, 10, 25
+_TRUST = (0, 0.25, 0.5, 1, 2, 4, 8, 32)
+_RIDGE, _FLOOR = 10.0, 1e-3
 
 
 def run(result: CheckResult, inputs: Inputs, options: MembershipOptions) -> None:
@@ -69,7 +65,7 @@ def _hidden_inputs(inputs: Inputs, options: MembershipOptions) -> list[str]:
         return [name for name in names if name in inputs.features]
     if others := [name for name in options.sensitive if name not in inputs.features]:
         message = f"The model does not take {listing(others)}. List only its inputs; `proxies` covers other columns."
-        raise InputError(Problem(message, ("checks", "membership", "sensitive")))
+        raise InputError(message, key=("checks", "membership", "sensitive"))
     return list(dict.fromkeys(options.sensitive))
 
 
@@ -104,23 +100,16 @@ def _draw(inputs: Inputs, most: int) -> Samples:
     return Samples(replace(members, label=None), replace(others, label=None), overlap)
 
 
-def _figures(attacks: Attacks, name: str) -> dict[str, Estimate]:
-    rows = attacks.scored(name)
-    order = order_of(attacks.signals[name][rows], attacks.is_member[rows])
-    tails = {metric: tpr_at(order, rate) for metric, rate in FALSE_ALARMS.items()}
-    return {"attack_auc": attacks.auc(name), "attack_accuracy": attacks.accuracy(name), **tails}
-
-
 def _confidence(result: CheckResult, attacks: Attacks, threshold: float) -> None:
     confidence = attacks.signals["loss"]
     for table, side in (("train", attacks.is_member), ("test", ~attacks.is_member)):
         result.add("mean_confidence", mean(confidence[side], Weights.equal(side.sum())), dataset=table)
-    accuracy = balanced_accuracy(confidence > threshold, attacks.is_member)
+    accuracy = attacks.accuracy("loss", above=threshold)
     result.add("attack_accuracy", accuracy, variant=f"confidence above {threshold:g}", aside=True)
 
 
 def _leak(result: CheckResult, inputs: Inputs, rows: Samples, attacks: Attacks, confidence: float) -> Leak:
-    figures = {name: _figures(attacks, name) for name in attacks.signals}
+    figures = {name: attacks.figures(name, FALSE_ALARMS) for name in attacks.signals}
     headline = {m: result.add(m, e, says=report.says(m)) for m, e in figures[attacks.strongest].items()}
     by_attack = {
         name: {m: result.add(m, e, variant=name, aside=True) for m, e in found.items()}
@@ -166,7 +155,7 @@ def _trials(own: Settings, asked: Sequence[Mapping[str, float]] | bool) -> Itera
     for index, settings in enumerate(asked):
         for name in settings.keys() - own.keys():
             key = ("checks", "membership", "regularise", index, name)
-            raise InputError(Problem(f"The model has no setting {name!r}. {suggest(name, own)}", key))
+            raise InputError(f"The model has no setting {name!r}. {suggest(name, own)}", key=key)
         yield {name: int(value) if value.is_integer() else value for name, value in settings.items()}
 
 
@@ -195,3 +184,70 @@ def _regularised(
     except CannotRefit as reason:
         result.cannot_assess("refit_quality", report.NOT_REGULARISED.format(reason), holds_release=False)
     return lines, title
+
+
+def _baseline(secret: Ints, clues: Sequence[Ints], targets: int) -> Floats:
+    """The chance of each value for the first `targets` rows, by ridge regression on the others' most telling clues."""
+    from threadpoolctl import threadpool_limits
+
+    truth = np.eye(secret.max() + 1)[secret[targets:]]
+    usual = truth.mean(axis=0)
+
+    def strength(clue: Ints) -> float:
+        rows = np.bincount(clue[targets:]) + 1
+        return float(sum((np.bincount(clue[targets:], excess) ** 2 / rows).sum() for excess in (truth - usual).T))
+
+    design = np.hstack([np.eye(_LEVELS)[clue] for clue in sorted(clues, key=strength)[-_CLUES:]])
+    design -= design[targets:].mean(axis=0)
+    known = design[targets:]
+    # Idle BLAS threads would spin for longer than this takes, and slow the model calls that follow.
+    with threadpool_limits(1, "blas"):
+        effects = np.linalg.solve(known.T @ known + _RIDGE * np.eye(known.shape[1]), known.T @ (truth - usual))
+        return np.asarray(np.clip(usual + design[:targets] @ effects, _FLOOR, 1))
+
+
+def _evidence(inputs: Inputs, probe: Probe, name: str, secret: Ints, label: Floats) -> Floats:
+    """For each target and candidate value, how well the model's answer suits the target's outcome, as a log."""
+    # One row stands for each candidate, chosen without regard to the target.
+    candidates = one_of_each(secret)
+    donors = {probe.features.index(name): np.tile(candidates, len(label))}
+    (found,) = probe.after([Change(np.arange(len(label)).repeat(len(candidates)), donors)], decide=False)
+    fit = fit_of(outputs_of(found.score, found.decision, inputs.task), np.repeat(label, len(candidates)))
+    is_chance = inputs.task.is_probability and inputs.task.kind != "regression"
+    evidence = np.log(np.maximum(fit, 1e-6)) if is_chance else fit / (fit.std() or 1)
+    return np.asarray(evidence.reshape(len(label), len(candidates)))
+
+
+def infer(result: CheckResult, inputs: Inputs, rows: Samples, names: Sequence[str]) -> None:
+    """Attribute inference: guess a hidden input of someone in the training data from the rest of their record.
+
+    The baseline learns the guess from test rows alone. The attack (after Fredrikson and others, 2014) also asks the
+    model about each candidate value, and favours those under which it gets the person's outcome right.
+    """
+
+    members, others = rows.members[:_TARGETS], rows.others[:_KNOWN]
+    if (
+        not inputs.predictor
+        or members.label is None
+        or others.label is None
+        or min(len(members), len(others)) < _FEWEST
+    ):
+        message = inputs.why_no_predictor(report.NO_INFERENCE.format(_FEWEST))
+        result.cannot_assess("inference_gain", message, holds_release=False)
+        return
+    pool = pd.concat([side.frame[list(inputs.features)] for side in (members, others)], ignore_index=True)
+    probe, targets = Probe(inputs.predictor, pool), len(members)
+    clues = {name: few_levels(pool[name], _LEVELS) for name in inputs.features}
+    outcome = few_levels(np.r_[members.label, others.label], _LEVELS)
+    tunes = np.arange(targets) % 3 == 0
+    for name in names:
+        secret = few_levels(pool[name], _CANDIDATES)
+        prior = np.log(_baseline(secret, [outcome, *(clue for other, clue in clues.items() if other != name)], targets))
+        evidence = _evidence(inputs, probe, name, secret, members.label)
+        hits = [(prior + trust * evidence).argmax(axis=1) == secret[:targets] for trust in _TRUST]
+        without, aided = hits[0][~tunes], max(hits, key=lambda hit: hit[tunes].sum())[~tunes]
+        change = rate_difference(aided, without, Weights.equal(len(aided)))
+        add, says = partial(result.add, dataset="train", feature=name), report.GAIN.format(inputs.called(name))
+        for hit, variant in ((without, "without the model"), (aided, None)):
+            add("inference_accuracy", proportion(int(hit.sum()), len(hit)), variant=variant, aside=bool(variant))
+        result.alert(add("inference_gain", change, says=says), report.INFERRED, max=SERIOUS_GAIN)

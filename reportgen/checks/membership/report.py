@@ -1,12 +1,10 @@
-"""What the membership check says and shows."""
-
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from reportgen.checks.membership import FALSE_ALARMS
 from reportgen.checks.membership.attacks import LEAST_EXCESS, Excess, Samples
-from reportgen.checks.membership.options import FALSE_ALARMS
 from reportgen.core.limits import clear
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.results import Row, Sentence, Table, row
@@ -77,11 +75,8 @@ def _shift(leak: Leak) -> Iterator[Sentence]:
             "so the two tables differ" if excess.is_shift else "which leaves open whether the tables merely differ"
         )
     theirs = figure(auc.value - excess.estimate.value, "number")
-    yield sentence(
-        f"On a stand-in model that saw none of these people, the attack’s AUC is {theirs}, {meaning}.",
-        auc,
-        leak.headline["excess_auc"],
-    )
+    text = f"On a stand-in model that saw none of these people, the attack’s AUC is {theirs}, {meaning}."
+    yield sentence(text, auc, leak.headline["excess_auc"])
 
 
 def _answer(leak: Leak, gains: Sequence[Measurement]) -> Iterator[Sentence | str]:

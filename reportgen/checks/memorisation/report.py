@@ -1,13 +1,10 @@
-"""What the memorisation check says and shows."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
-from reportgen.checks.memorisation.matching import FEWEST_TO_SPARE_ONE, MOST_BLOCKS, MOST_HOLDERS
-from reportgen.checks.memorisation.options import KINDS, MemorisationOptions
+from reportgen.checks.memorisation import KINDS, MemorisationOptions
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.results import Sentence, Table, row
 from reportgen.text.words import count
@@ -20,6 +17,11 @@ PARTLY_SEARCHED = (
     "Only {:,} of the {:,} training records were searched for repeats, so the shares are too low. Raise "
     "`checks.memorisation.train_rows`."
 )
+
+FEWEST_TO_SPARE_ONE = 5
+MOST_BLOCKS = 12
+# Wording that more different records than this have is boilerplate, and gives nobody away.
+MOST_HOLDERS = 20
 
 
 @dataclass(frozen=True, eq=False)

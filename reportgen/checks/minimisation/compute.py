@@ -1,28 +1,36 @@
 """What the tables hold that is not needed: identifiers, special categories, idle columns and old records."""
 
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 
 import narwhals as nw
+import numpy as np
 
-from reportgen.analysis.refitting import CannotRefit, Refitter
-from reportgen.checks.minimisation import report
+from reportgen.analysis.perturbation import Change, Probe
+from reportgen.analysis.refitting import CannotRefit, Refitter, blinded
+from reportgen.analysis.scoring import Accuracy, RSquared, scorer_for
+from reportgen.checks.minimisation import MinimisationOptions, report
 from reportgen.checks.minimisation.identifiers import Identifier, may_be_special, recognise
-from reportgen.checks.minimisation.options import MinimisationOptions
-from reportgen.checks.minimisation.removal import FEWEST, Removal, Without, by_refitting, by_shuffling, least_useful
-from reportgen.checks.minimisation.report import SAMPLED, Holdings
+from reportgen.checks.minimisation.report import FEWEST, SAMPLED, Holdings, Removal
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.inputs import Inputs
+from reportgen.data import Cells, Inputs, Prediction, Predictor, Task
 from reportgen.data.periods import day_number
-from reportgen.spec.base import named_columns
-from reportgen.stats.estimates import exact
+from reportgen.spec import named_columns
+from reportgen.stats.estimates import Estimate, exact, normal, rate, weighted_sum, z_for
 
 _REFIT_ROWS = 20_000
 _MOST_INPUTS, _MOST_REFIT_INPUTS = 500, 60
 
 # Naming a column here describes or protects it, and is no reason to hold it.
 _NOT_USES = {"columns", "anonymise", "reidentification", "membership", "memorisation"}
+_ORDERING_CALLS = 28_000
+
+# The model's output for each of some sets of inputs, given by position, when that set is taken away.
+Without = Callable[["Cells", Sequence[Sequence[int]]], list["Prediction"]]
 
 
 def run(result: CheckResult, inputs: Inputs, options: MinimisationOptions) -> None:
@@ -49,13 +57,8 @@ def _identifiers(result: CheckResult, inputs: Inputs) -> tuple[dict[str, Identif
         found = {name: each for name in dataset.columns if (each := recognise(sample[name]))}
         if (id_column := inputs.spec.data.id) and dataset.has(id_column):
             found[id_column] = Identifier("the declared id", True)
-        add(
-            "identifier_columns",
-            dataset.name,
-            found,
-            len(dataset.columns),
-            report.BEFORE_RELEASE * (dataset.name == "shared"),
-        )
+        fix = report.BEFORE_RELEASE if dataset.name == "shared" else ""
+        add("identifier_columns", dataset.name, found, len(dataset.columns), fix)
         everywhere |= {name: each for name, each in found.items() if each.is_sure or name not in everywhere}
     if inputs.knows_features:
         used = {name: each for name, each in everywhere.items() if name in inputs.features}
@@ -132,3 +135,69 @@ def _refitting(inputs: Inputs) -> Without:
     if train is None or len(train) < FEWEST:
         raise CannotRefit(report.NO_TRAINING)
     return by_refitting(inputs, refitter, train)
+
+
+def _allowing_for_one(cost: Estimate) -> Estimate:
+    """That an input moved none of these people does not rule out its moving one of the next as many."""
+    unseen = normal(0, 0.5 / (cost.fewest or cost.n), cost.n)
+    return replace(weighted_sum([(1, cost), (1, unseen)], cost.n), fewest=cost.fewest)
+
+
+def _cost(people: Cells, before: Prediction, after: Prediction, task: Task) -> tuple[str, Estimate]:
+    """Where there are no outcomes, the model's own answers take their place."""
+    if people.label is not None:
+        scorer = scorer_for(task, people, by_score=before.has_one_score)
+    elif before.has_one_score and (task.kind == "regression" or before.decision is None):
+        scorer = RSquared("R² against its present scores", np.asarray(before.score), people.weights)
+    else:
+        return "agreement with its present decisions", rate(before.decided != after.decided, people.weights)
+    cost = scorer.fall(scorer.read(before), scorer.read(after))
+    return scorer.name, cost if isinstance(scorer, Accuracy) else _allowing_for_one(cost)
+
+
+def by_shuffling(predictor: Predictor, pool: Cells) -> Without:
+    """Each person is given the next person's values, which says as little about them as no value would."""
+    probe = Probe(predictor, pool.source)
+
+    def without(people: Cells, sets: Sequence[Sequence[int]]) -> list[Prediction]:
+        rows = people.positions
+        return list(probe.after(Change(rows, dict.fromkeys(columns, np.roll(rows, 1))) for columns in sets))
+
+    return without
+
+
+def by_refitting(inputs: Inputs, refitter: Refitter, train: Cells) -> Without:
+    """A copy is fitted with the inputs held at one value, so that the others can take over their work."""
+    frame, weights = train.frame[list(inputs.features)], refitter.weights_for(inputs, train)
+
+    def predict(people: Cells, columns: Sequence[int]) -> Prediction:
+        known, asked = (blinded(table, frame.columns[list(columns)], frame) for table in (frame, people.frame))
+        return refitter.fit(known, np.asarray(train.label), weights=weights).predict(asked)
+
+    return lambda people, sets: [predict(people, columns) for columns in sets]
+
+
+def least_useful(inputs: Inputs, people: Cells, without: Without, tolerance: float, *, refits: bool) -> Removal:
+    """Inputs that could all go together. Two copies of one fact can each go alone, so the whole set is tested.
+
+    Some rows put the inputs in order; others test how far down that order the cuts can go.
+    """
+    size, task = len(inputs.features), inputs.task
+    ordering = len(people) // 3 if refits else min(len(people) // 3, max(_ORDERING_CALLS // size, FEWEST))
+    first, rest = people[:ordering], people[ordering:]
+    whole, *singles = without(first, [[], *([j] for j in range(size))])
+    # The upper end of each cost favours inputs that surely do nothing over those that were lucky.
+    order = np.argsort([_cost(first, whole, single, task)[1].interval()[1] for single in singles], kind="stable")
+    (before,), z = without(rest, [[]]), z_for(math.ceil(math.log2(size + 1)))
+
+    @cache
+    def cost_of(going: int) -> tuple[str, Estimate]:
+        return _cost(rest, before, without(rest, [order[:going].tolist()])[0], task)
+
+    def is_costly(going: int) -> bool:
+        return not cost_of(going)[1].interval(z)[1] <= tolerance
+
+    going = bisect_left(range(1, size + 1), True, key=is_costly)
+    scale, cost = cost_of(max(going, 1))
+    is_unsettled = going < size and not (cost_of(going + 1)[1].value or 0) > tolerance
+    return Removal([inputs.features[j] for j in order[:going]], cost, scale, is_unsettled, ordering, refits)

@@ -1,20 +1,19 @@
-"""What the minimisation check says and shows."""
-
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from reportgen.checks.minimisation import MinimisationOptions
 from reportgen.checks.minimisation.identifiers import Identifier
-from reportgen.checks.minimisation.options import MinimisationOptions
-from reportgen.checks.minimisation.removal import FEWEST, Removal
 from reportgen.core.result import CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Row, Sentence, Table
+from reportgen.stats.estimates import Estimate
 from reportgen.text.words import capital, count, quoted, series
 
 _MOST_NAMED = 20
 NO_MODEL = "Only the tables were examined: finding inputs that could go needs the model itself."
+FEWEST = 100
 NOT_SOUGHT = "Inputs that could go were not sought: {}."
 UNKNOWN_INPUTS = NOT_SOUGHT.format("list the model’s inputs in `model.features`")
 TOO_WIDE = NOT_SOUGHT.format("the search is limited to {} inputs")
@@ -130,3 +129,15 @@ class Holdings:
     """Columns whose names suggest a special category, and about which the spec is silent."""
     unused: list[str] | None
     """None where the model's inputs are not known."""
+
+
+@dataclass(frozen=True)
+class Removal:
+    names: list[str]
+    cost: Estimate
+    """Of removing them all or, if there are none, of removing the least useful input."""
+    scale: str
+    is_unsettled: bool
+    """Whether the next input stays only because the rows are too few to tell."""
+    ordered_on: int
+    is_by_refitting: bool

@@ -14,12 +14,10 @@ from reportgen.checks.monitoring.plan import drift_alert
 from reportgen.checks.monitoring.report import EDGE_ROWS
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi
 from reportgen.core.result import CheckResult
-from reportgen.data.binning import band_of, banded, quantile_edges
-from reportgen.data.coding import encode, spellings
-from reportgen.data.dataset import SCORE, Dataset
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.periods import PERIOD, Timeline, undivided
+from reportgen.data import Cells, Dataset, Inputs, Timeline
+from reportgen.data.coding import band_of, banded, encode, quantile_edges, spellings
+from reportgen.data.dataset import SCORE
+from reportgen.data.periods import PERIOD, undivided
 from reportgen.stats.estimates import Floats, Ints, Weights, rate
 
 MORE_UNKNOWNS = 0.05

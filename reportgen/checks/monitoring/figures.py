@@ -7,24 +7,16 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from reportgen.analysis import outcomes
 from reportgen.analysis.groups import Benchmarking, against_reference, impact_ratios, reference_group, variances_of
-from reportgen.analysis.outcomes import (
-    SELECTIVE,
-    Figures,
-    decision_figures,
-    error_figures,
-    outcome_figures,
-    score_figures,
-)
-from reportgen.checks.monitoring import report
-from reportgen.checks.monitoring.options import COMPARES
+from reportgen.analysis.outcomes import Figures
+from reportgen.checks.monitoring import COMPARES, report
 from reportgen.checks.monitoring.statistics import FEWEST_PERIODS, widening
 from reportgen.core.metrics import SCORE_METRICS
 from reportgen.core.phrases import compared
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.groups import Attribute, Cells, Group
-from reportgen.data.inputs import Inputs
-from reportgen.data.periods import PERIOD, Timeline
+from reportgen.data import Attribute, Cells, Group, Inputs, Timeline
+from reportgen.data.periods import PERIOD
 from reportgen.stats.estimates import Estimate, Floats, exact, rate, undefined, z_for
 
 MOST_GROUP_PERIODS = 1_200
@@ -62,7 +54,7 @@ class PeriodFigures:
         for period, part in self._periods(people):
             self._measure(part, overall, period, None)
         for period, part in self._periods(scored):
-            self._add(self._if_known(score_figures(part, self.inputs), part), period, None)
+            self._add(self._if_known(outcomes.score_figures(part, self.inputs), part), period, None)
         periods = list(self._periods(people))
         for attribute in self.inputs.attributes_in(people):
             groups = [group for group, _ in people.split(attribute)]
@@ -96,14 +88,14 @@ class PeriodFigures:
     def _candidates(self, people: Cells, wanted: set[str]) -> Figures:
         inputs, task = self.inputs, self.inputs.task
         yield "people", None, exact(people.weights.people, people.weights.people)
-        yield from decision_figures(people, task, task.cut)
+        yield from outcomes.decision_figures(people, task, task.cut)
         if people.label is None:
             return
         yield "label_coverage", None, rate(~np.isnan(people.label), people.weights)
-        yield from outcome_figures(known := people.labelled, task)
-        errors = list(error_figures(known, inputs, task.cut))
+        yield from outcomes.outcome_figures(known := people.labelled, task)
+        errors = list(outcomes.error_figures(known, inputs, task.cut))
         if wanted & SCORE_METRICS.keys():
-            errors += score_figures(known, inputs)
+            errors += outcomes.score_figures(known, inputs)
         errors += [("recall", label, estimate) for metric, label, estimate in errors if metric == "tpr"]
         yield from self._if_known(errors, people)
 
@@ -112,7 +104,7 @@ class PeriodFigures:
         for metric, label, estimate in errors:
             if is_unknown:
                 estimate = undefined(report.NO_OUTCOME_YET)
-            yield metric, label, undefined(SELECTIVE) if self.is_selective else estimate
+            yield metric, label, undefined(outcomes.SELECTIVE) if self.is_selective else estimate
 
     def _add(self, figures: Figures, period: str | None, group: Group | None) -> list[Measurement]:
         return [
@@ -131,10 +123,8 @@ class PeriodFigures:
         ]
 
     def _compare(self, measurements: list[Measurement], reference: str | None) -> None:
-        task, theirs = (
-            self.inputs.task,
-            {(m.key.metric, m.key.label): m for m in measurements if m.key.group == reference},
-        )
+        task = self.inputs.task
+        theirs = {(m.key.metric, m.key.label): m for m in measurements if m.key.group == reference}
         _, ratios = impact_ratios(
             [m for m in measurements if m.key.metric == "selection_rate"], Benchmarking.of(self.inputs.spec)
         )
@@ -194,13 +184,9 @@ def measure_widening(
         if group == references[attribute] or len(periods) < FEWEST_PERIODS:
             continue
         ours, theirs = ([line[period] for period in periods] for line in (own, lines[other_line]))
-        estimate = widening(
-            np.array([times[period] for period in periods], float),
-            np.array([(a.value or 0) - (b.value or 0) for a, b in zip(ours, theirs, strict=True)]),
-            _rate_variances(ours) + _rate_variances(theirs),
-            sum(measurement.estimate.n for measurement in ours),
-            tests,
-        )
+        gaps = np.array([(a.value or 0) - (b.value or 0) for a, b in zip(ours, theirs, strict=True)])
+        variances, people = _rate_variances(ours) + _rate_variances(theirs), sum(each.estimate.n for each in ours)
+        estimate = widening(np.array([times[period] for period in periods], float), gaps, variances, people, tests)
         whole, other = wholes[metric, label, attribute, group], wholes[other_line]
         measurement = result.add(
             "gap_widening",

@@ -1,20 +1,19 @@
 """The monitoring plan: its thresholds on the production figures, or thresholds to start one from."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from reportgen.checks.monitoring.options import METRICS, PlanItem
+from reportgen.checks.monitoring import METRICS, PlanItem
 from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT, psi_by_chance
 from reportgen.core.fairness import FOUR_FIFTHS
 from reportgen.core.limits import clearly_broken, excess, picks, resolve
 from reportgen.core.result import Bound, CheckResult, Measurement
-from reportgen.data.binning import BINS
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
+from reportgen.data.coding import BINS
 from reportgen.stats.estimates import Estimate, exact, z_for
 
 # How far a figure must move from its value at release to be serious. For RMSE, as a share of that value.
@@ -104,11 +103,8 @@ def propose(
             # Two digits are all that a proposal deserves, and too few to give back the figure behind it.
             threshold = replace(exact(float(f"{end or 0:.2g}"), basis.n), fewest=basis.fewest)
             is_useful = end is not None and end > 0 and not (METRICS[metric].unit == "share" and end >= 1)
-            found.append(
-                result.add(f"proposed_{metric}", threshold, attribute=attribute, variant=side, aside=True)
-                if is_useful
-                else None
-            )
+            add = partial(result.add, f"proposed_{metric}", attribute=attribute, variant=side, aside=True)
+            found.append(add(threshold) if is_useful else None)
 
     for metric, things in (("drift", len(inputs.features)), ("score_drift", int(inputs.spec.model is not None))):
         if things:

@@ -1,40 +1,22 @@
-"""What the monitoring check says and shows."""
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from reportgen.analysis.outcomes import SELECTIVE
-from reportgen.checks.monitoring.options import DRIFT, METRICS, MonitoringOptions, PlanItem
+from reportgen.checks.monitoring import DRIFT, METRICS, MonitoringOptions, PlanItem
 from reportgen.checks.monitoring.plan import Proposal, bounds_of, drift_alert, worst_of
 from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT
 from reportgen.core.fairness import FOUR_FIFTHS
 from reportgen.core.limits import clear, clearly_broken, family
 from reportgen.core.result import VALUE, Bound, CheckResult, Measurement, sentence
+from reportgen.data import Cells, Inputs, Task, Timeline
 from reportgen.data.dataset import SCORE
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.periods import NEARLY_ALL, NEXT_TO_NONE, Timeline
-from reportgen.data.task import Task
-from reportgen.results import (
-    Block,
-    Chart,
-    Figure,
-    Guide,
-    Panel,
-    Point,
-    Row,
-    Sentence,
-    Series,
-    Statement,
-    Statements,
-    Table,
-    row,
-)
+from reportgen.data.periods import NEARLY_ALL, NEXT_TO_NONE
+from reportgen.results import Block, Chart, Guide, Panel, Point, Row, Sentence, Series, Statement, Statements, Table
 from reportgen.stats.estimates import Estimate
-from reportgen.text.periods import UNDATED, spoken
-from reportgen.text.words import capital, count, figure, in_sentence, limit_text, quoted, series
+from reportgen.text.words import UNDATED, capital, count, figure, in_sentence, limit_text, quoted, series, spoken
 
 EDGE_ROWS = 20_000
 _MOST_NAMED = 3
@@ -92,10 +74,8 @@ def drifted(what: str, when: str, against: str, index: Estimate, upward: float) 
 
 
 def had(metric: str, name: str, when: str) -> str:
-    return (
-        f"{capital(when)}, {VALUE} of people had {'a blank' if metric == 'missing_share' else 'a new category in'} "
-        f"{name}"
-    )
+    what = "a blank" if metric == "missing_share" else "a new category in"
+    return f"{capital(when)}, {VALUE} of people had {what} {name}"
 
 
 def figure_was(metric: str, when: str, task: Task) -> str:
@@ -114,10 +94,8 @@ def _between(own: Measurement, other: Measurement) -> str:
 
 
 def beyond_threshold(bound: Bound) -> str:
-    return (
-        "That is beyond the threshold used at release "
-        f"({limit_text(bound.min, bound.max, bound.measurement.metric.unit)})."
-    )
+    limit = limit_text(bound.min, bound.max, bound.measurement.metric.unit)
+    return f"That is beyond the threshold used at release ({limit})."
 
 
 def unwatched(inputs: Inputs, people: Cells, is_selective: bool) -> Iterator[tuple[str, str]]:
@@ -164,10 +142,7 @@ def in_production(
 ) -> None:
     """`settled` holds the periods whose error rates could raise an alert."""
     has_periods = len(timeline.times) > 1
-    blocks: list[Block | str] = [
-        *_overview(result, inputs, timeline),
-        *_drift_chart(result, inputs, timeline, reference),
-    ]
+    blocks: list[Block] = [*_overview(result, inputs, timeline), *_drift_chart(result, inputs, timeline, reference)]
     if has_periods and (panels := tuple(_trend_panels(result, inputs, timeline))):
         caption = "Upright lines are intervals. A missing point is not yet known, or withheld."
         blocks.append(Chart(f"{capital(timeline.unit)} by {timeline.unit}", caption, panels))
@@ -224,11 +199,9 @@ def _answer(
 ) -> Iterator[Sentence | str]:
     def what(each: Measurement) -> str:
         words = {"score_drift": "model’s output", "mix_drift": "mix of people"}.get(each.key.metric)
-        return (
-            f"the differences by {each.key.attribute}"
-            if each.group
-            else f"the {words or in_sentence(each.metric.title)}"
-        )
+        if each.group:
+            return f"the differences by {each.key.attribute}"
+        return f"the {words or in_sentence(each.metric.title)}"
 
     found, trends = _alerted(result, inputs), result.find("gap_widening")
     wider = {*clear(trends, max=0), *found}.intersection(trends)
@@ -242,6 +215,10 @@ def _answer(
     errors = (each for metric in _HEADLINES for each in result.find(metric, group=None))
     if not any(m.value is not None and m.key.period in settled and m.estimate.n >= inputs.min_people for m in errors):
         yield "The outcomes known so far cannot show whether accuracy has changed."
+
+
+def _upper_end(measurement: Measurement) -> float:
+    return measurement.estimate.interval()[1]
 
 
 def _known(measurements: Iterable[Measurement], least: int) -> list[Measurement]:
@@ -279,9 +256,8 @@ def _line(name: str, measurements: Sequence[Measurement], timeline: Timeline) ->
 
 def _trend_panels(result: CheckResult, inputs: Inputs, timeline: Timeline) -> Iterator[Panel]:
     def overall(*metrics: str) -> Iterator[Panel]:
-        if measurements := next(
-            (found for m in metrics if _known(found := result.find(m, group=None, label=None), inputs.min_people)), None
-        ):
+        found = (result.find(metric, group=None, label=None) for metric in metrics)
+        if measurements := next((each for each in found if _known(each, inputs.min_people)), None):
             metric = measurements[0].metric
             yield Panel("lines", (_line("Everyone", measurements, timeline),), metric.title, metric.unit)
 
@@ -290,13 +266,9 @@ def _trend_panels(result: CheckResult, inputs: Inputs, timeline: Timeline) -> It
     if by_period := _known([measurement for measurement in ratios if measurement.key.period], inputs.min_people):
         alerts = [each for each in result.alerts if each.measurement.key.metric == "gap_widening"]
         wider = [each.measurement for each in alerts if each.measurement.estimate.interval()[0] > (each.max or 0)]
-        attribute = (wider or [min(by_period, key=lambda measurement: measurement.estimate.interval()[1])])[
-            0
-        ].key.attribute
+        attribute = (wider or [min(by_period, key=_upper_end)])[0].key.attribute
         own = [measurement for measurement in ratios if measurement.key.attribute == attribute]
-        wholes = sorted(
-            (r for r in own if not r.key.period), key=lambda measurement: measurement.estimate.interval()[1]
-        )
+        wholes = sorted((r for r in own if not r.key.period), key=_upper_end)
         groups = [str(measurement.key.group) for measurement in _known(wholes, inputs.min_people)[:_MOST_LINES]]
         lines = tuple(_line(group, [r for r in own if r.key.group == group], timeline) for group in groups)
         yield Panel(
@@ -331,31 +303,26 @@ def _worst(periods: Sequence[Measurement], usual: Measurement) -> Measurement | 
 def _lowest_ratio(result: CheckResult, least: int) -> list[Measurement]:
     """The impact ratios of the group that is most surely behind: over the whole table, then in each period."""
     ratios = result.find("impact_ratio")
-    wholes = _known(
-        [measurement for measurement in ratios if measurement.estimate.bounds and not measurement.key.period], least
-    )
-    lowest = min(wholes, key=lambda measurement: measurement.estimate.interval()[1], default=None)
+    wholes = _known((each for each in ratios if each.estimate.bounds and not each.key.period), least)
+    lowest = min(wholes, key=_upper_end, default=None)
     return [m for m in ratios if lowest and replace(m.key, period=None) == lowest.key]
 
 
 def _overview(result: CheckResult, inputs: Inputs, timeline: Timeline) -> Iterator[Table]:
     least, dated, rows = inputs.min_people, timeline.names[: len(timeline.times)], []
-    found = {
-        metric: result.find(metric, group=None, label=None)
-        for metric in ("selection_rate", "impact_ratio", *_HEADLINES, "label_coverage")
-    }
+    metrics = ("selection_rate", "impact_ratio", *_HEADLINES, "label_coverage")
+    found = {metric: result.find(metric, group=None, label=None) for metric in metrics}
     found["impact_ratio"] = _lowest_ratio(result, least)
     for metric, measurements in found.items():
         if not measurements or measurements[0].value is None:
             continue
         whole, tested = measurements[0], result.find(f"{metric}_at_release", group=None, label=None)
-        cells: list[str | Figure] = [tested[0].cell if tested else "–", whole.cell]
+        cells: list[Any] = [tested[0].cell if tested else "–", whole.cell]
         if len(dated) > 1:
-            worst = _worst(
-                _known([m for m in measurements[1:] if m.key.period != UNDATED], least), (tested or measurements)[0]
-            )
+            periods = _known((each for each in measurements[1:] if each.key.period != UNDATED), least)
+            worst = _worst(periods, (tested or measurements)[0])
             cells += [worst.cell, spoken(str(worst.key.period))] if worst and metric != "label_coverage" else ["–", "–"]
-        rows.append(row(whole.metric.title + (f" for {whole.group.who}" if whole.group else ""), *cells))
+        rows.append((whole.metric.title + (f" for {whole.group.who}" if whole.group else ""), *cells))
     ends = " to ".join(map(spoken, dict.fromkeys((*dated[:1], *dated[-1:]))))
     note = f"The production data hold {count(timeline.dataset.rows, 'decision')}"
     note += f" in {count(len(dated), timeline.unit)}, {ends}." if dated else "."
@@ -382,12 +349,8 @@ def declared_plan(result: CheckResult, inputs: Inputs, plan: Sequence[PlanItem],
         where: list[Any] = []
         if worst := period or whole:
             key = worst.key
-            where = [
-                key.feature and inputs.called(key.feature),
-                worst.group and worst.who,
-                key.label,
-                key.period and spoken(key.period),
-            ]
+            feature, when = key.feature and inputs.called(key.feature), key.period and spoken(key.period)
+            where = [feature, worst.group and worst.who, key.label, when]
         return _subject(item), ", ".join(filter(None, where)) or "–", *(m.cell if m else "–" for m in (period, whole))
 
     blocks: list[Block] = [Statements(tuple(map(duty, plan)))]
@@ -427,10 +390,6 @@ def proposed_plan(result: CheckResult, rows: int, proposals: Sequence[Proposal],
 
 
 def _plan(result: CheckResult, answer: str, blocks: Sequence[Block], cannot_show: str, next_step: str) -> None:
-    question, name = (
-        "What is watched after release, at what threshold, and who acts?",
-        "monitoring-plan" if result.sections else "monitoring",
-    )
-    result.section(
-        question, [answer], blocks, cannot_show=cannot_show, next_step=next_step, title="The monitoring plan", id=name
-    )
+    question = "What is watched after release, at what threshold, and who acts?"
+    section = partial(result.section, title="The monitoring plan", id="monitoring-plan" if result.sections else "")
+    section(question, [answer], blocks, cannot_show=cannot_show, next_step=next_step)

@@ -1,1 +1,94 @@
 """Do human reviewers really check the model, do they treat groups alike, and what comes of contests?"""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from reportgen.core.check import Check
+from reportgen.core.metrics import GROUP_METRICS, derived_metric
+from reportgen.results import Metric
+from reportgen.spec import CheckOptions, Column
+
+
+class OversightOptions(CheckOptions):
+    """What human reviewers did with the model's decisions, and what came of contests, in the production table."""
+
+    final_decision: Column | None = None
+    """The column holding the decision after review, spelt as the model's decisions are. Blank where nobody reviewed."""
+    reviewer: Column | None = None
+    """The column that says who reviewed each case."""
+    name_reviewers: bool = False
+    """Print the `reviewer` column's values, where they are teams and not people. Otherwise reviewers are numbered."""
+    contested: Column | None = None
+    """The yes-or-no column that says whether the person contested the decision. Blank means no."""
+    upheld: Column | None = None
+    """The yes-or-no column that says whether the contest succeeded. Blank while it is open."""
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        for given, needed in (("reviewer", "final_decision"), ("upheld", "contested")):
+            if getattr(self, given) and not getattr(self, needed):
+                raise ValueError(f"`{given}` needs `{needed}` too")
+        return self
+
+
+_OVERRIDES, _FOLLOWING, _CONTESTS = ("overrides", "decisions"), ("following", "overrides", "errors"), ("contests",)
+_DIRECTED = {
+    "relief_rate": Metric(
+        "Overrides for the person",
+        "share",
+        "Of the model’s unfavourable decisions that were reviewed, the share made favourable.",
+        "lower",
+        _OVERRIDES,
+    ),
+    "reversal_rate": Metric(
+        "Overrides against the person",
+        "share",
+        "Of the model’s favourable decisions that were reviewed, the share made unfavourable.",
+        "higher",
+        _OVERRIDES,
+    ),
+}
+COMPARED = {"relief_rate": "for", "reversal_rate": "against"}
+
+METRICS = {
+    "people": GROUP_METRICS["people"],
+    "review_rate": Metric("Review rate", "share", "The share of decisions that someone reviewed.", "lower"),
+    "override_rate": Metric(
+        "Override rate", "share", "The share of reviewed decisions that the reviewer changed.", "lower", _OVERRIDES
+    ),
+    **_DIRECTED,
+    **{
+        f"{name}_gap": derived_metric(
+            f"Gap in overrides {side} the person",
+            "points",
+            f"A group’s share of overrides {side} the person, minus the reference group’s.",
+            "size",
+        )
+        for name, side in COMPARED.items()
+    },
+    "followed_when_wrong": Metric(
+        "Share of errors followed",
+        "share",
+        "Of the reviewed decisions that the outcome proved wrong, the share left unchanged: automation bias.",
+        "higher",
+        _FOLLOWING,
+    ),
+    "followed_when_right": Metric(
+        "Share of right decisions followed",
+        "share",
+        "Of the reviewed decisions that the outcome proved right, the share left unchanged.",
+        "lower",
+        _FOLLOWING,
+    ),
+    "contests": Metric("Contests", "count", "The number of decisions that were contested.", "higher", _CONTESTS),
+    "contest_rate": Metric(
+        "Contest rate",
+        "share",
+        "The share of unfavourable decisions that were contested, or of all decisions if none is declared favourable.",
+        "higher",
+        (*_CONTESTS, "decisions"),
+    ),
+    "upheld_rate": Metric("Share of contests upheld", "share", "Of the contests decided, the share that succeeded."),
+}
+CHECK = Check("oversight", "Human oversight", "monitoring", METRICS, OversightOptions)

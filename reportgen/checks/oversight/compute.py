@@ -1,29 +1,36 @@
 """What reviewers changed and what came of contests: for everyone, by group and by reviewer."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
+import narwhals as nw
 import numpy as np
+import pandas as pd
 
 from reportgen.analysis.groups import against_reference, reference_group
-from reportgen.checks.oversight import report
-from reportgen.checks.oversight.cases import CONTESTED, FINAL, OTHERS, UPHELD, by_reviewer, read_cases
-from reportgen.checks.oversight.options import COMPARED, OversightOptions
-from reportgen.checks.oversight.report import HARDLY_EVER, Rates
+from reportgen.checks.oversight import COMPARED, OversightOptions, report
+from reportgen.checks.oversight.report import HARDLY_EVER, Rates, watching
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.coding import BLANK
-from reportgen.data.groups import Cells, Group
-from reportgen.data.inputs import Inputs
-from reportgen.data.periods import evenness
-from reportgen.data.task import Task
-from reportgen.errors import NotAssessed
-from reportgen.stats.estimates import Bools, Estimate, exact, rate, undefined
+from reportgen.data import Cells, Dataset, Group, Inputs, Task
+from reportgen.data.coding import BLANK, encode, in_order
+from reportgen.data.dataset import check_numbers
+from reportgen.data.periods import evenness, mature, with_maturity
+from reportgen.errors import InputError, NotAssessed, listing
+from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, exact, rate, undefined
+from reportgen.text.values import as_text, match_key
 
 SHARE_OF_COLLEAGUES = 0.2
 STARK_GAP = 0.1
 MOSTLY_UPHELD = 0.5
 UNEVEN_OUTCOMES = 0.5
+# Keys of `Cells.groups`, where these codes go so that they follow the cells through every split.
+FINAL, CONTESTED, UPHELD, REVIEWER = (f"__rg_{name}" for name in ("final", "contested", "upheld", "reviewer"))
+_STRANGE = -2
+MOST_REVIEWERS = 500
+OTHERS = "Other reviewers"
+_YES_OR_NO = {"1": 1, "yes": 1, "y": 1, "0": 0, "no": 0, "n": 0}
 
 
 def run(result: CheckResult, inputs: Inputs, options: OversightOptions) -> None:
@@ -148,3 +155,86 @@ def _alerts(result: CheckResult, overall: Rates, reviewers: Sequence[Rates]) -> 
     ):
         colleagues = (changed - (own.value or 0) * own.estimate.n) / (cases - own.estimate.n)
         result.alert(own, report.RUBBER_STAMP, min=max(floor, SHARE_OF_COLLEAGUES * colleagues))
+
+
+def _refuse(message: str, option: str) -> InputError:
+    return InputError(message, key=("checks", "oversight", option))
+
+
+def _coded(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], option: str) -> Ints:
+
+    coded = encode(values, codes, blank=BLANK, other=_STRANGE)
+    if (coded == _STRANGE).any():
+        message = (
+            f"This column holds {listing(values[coded == _STRANGE].unique(), 5)}, but it may hold only "
+            f"{listing(allowed)} or a blank. Use the production table's `recode` option."
+        )
+        raise _refuse(message, option)
+    return coded
+
+
+def _final(values: pd.Series, inputs: Inputs) -> Ints:
+    task = inputs.task
+    if task.kind != "regression":
+        return _coded(values, task.decision_codes, task.decisions, "final_decision")
+    assert task.rule
+    amounts = values.to_numpy(float, na_value=np.nan)
+    return np.where(np.isnan(amounts), BLANK, task.rule.apply(amounts))
+
+
+def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -> tuple[Cells, list[str]]:
+    """The cases, and what to call each reviewer code."""
+
+    named = {option: getattr(options, option) for option in ("final_decision", "reviewer", "contested", "upheld")}
+    columns = {option: column for option, column in named.items() if column}
+    for option, column in columns.items():
+        if not production.has(column):
+            raise _refuse(
+                f"The production table has no column {column!r}. Add it, or a `data.join` that has it.", option
+            )
+    if options.final_decision and inputs.task.kind == "regression":
+        check_numbers(production, options.final_decision, ("checks", "oversight", "final_decision"), blanks=True)
+    production = with_maturity(production, inputs.spec.data.time, watching(inputs))
+    people = mature(inputs, production, {column: nw.col(column) for column in columns.values()}, scores=False)
+    frame, codes, names = people.frame, dict(people.groups), list[str]()
+    if options.final_decision and people.decision is not None:
+        codes[FINAL] = _final(frame[options.final_decision], inputs)
+    for key, option in ((CONTESTED, "contested"), (UPHELD, "upheld")):
+        if option in columns:
+            codes[key] = _coded(frame[columns[option]], _YES_OR_NO, ("yes", "no", "1", "0"), option)
+    if options.reviewer and FINAL in codes:
+        reviews = people.weights.n * (codes[FINAL] != BLANK)
+        codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
+    return replace(people, groups=codes), names
+
+
+def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) -> tuple[Ints, list[str]]:
+    """Numbered from the busiest, so that whoever holds the table can tell who is who and a reader cannot.
+
+    Those who are named come in the order of their names.
+    """
+
+    loads, spelt = Counter[str](), dict[str, str]()
+    for value, load in values.to_frame("who").assign(load=reviews).groupby("who", observed=True)["load"].sum().items():
+        if key := match_key(value):
+            loads[key] += int(load)
+            spelt.setdefault(key, as_text(value))
+    loads.pop(match_key(OTHERS), None)
+    busiest = sorted((key for key in loads if loads[key] >= least), key=lambda key: (-loads[key], key))[:MOST_REVIEWERS]
+    if by_name:
+        busiest = [match_key(name) for name in in_order(spelt[key] for key in busiest)]
+    names = [spelt[key] if by_name else f"Reviewer {code + 1}" for code, key in enumerate(busiest)]
+    codes = encode(values, {key: code for code, key in enumerate(busiest)}, blank=len(names), other=len(names))
+    return codes, [*names, OTHERS]
+
+
+def by_reviewer(people: Cells, names: Sequence[str]) -> list[tuple[Group, Cells]]:
+
+    if REVIEWER not in people.groups:
+        return []
+    reviewed = people[people.groups[FINAL] != BLANK]
+    everyone = reviewed.weights.people
+    return [
+        (Group((("reviewer", names[code]),), names[code], own.weights.people, own.weights.people / everyone), own)
+        for code, own in reviewed.parts(reviewed.groups[REVIEWER])
+    ]

@@ -1,16 +1,11 @@
-"""What the oversight check says and shows."""
-
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 
-from reportgen.checks.oversight.cases import watching
-from reportgen.checks.oversight.options import COMPARED, OversightOptions
+from reportgen.checks.oversight import COMPARED, OversightOptions
 from reportgen.core.limits import clear
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.results import Sentence, Table, row
+from reportgen.spec.limits import PeriodOptions
 from reportgen.stats.estimates import gap
 from reportgen.text.words import count, quoted, series
 
@@ -64,11 +59,8 @@ def _answer(overall: Rates, has_favourable: bool) -> Iterator[Sentence]:
             f"Reviewers looked at {f'{reviewed.text} of the decisions' if reviewed.value else 'no decision'}.", reviewed
         )
     if changed := known.get("override_rate"):
-        text = (
-            f"Reviewers looked at every decision and changed {changed.text}"
-            if reviewed and reviewed.value == 1
-            else changed.said()
-        )
+        is_all = reviewed and reviewed.value == 1
+        text = f"Reviewers looked at every decision and changed {changed.text}" if is_all else changed.said()
         yield sentence(f"{text}.", changed)
     if (wrong := known.get("followed_when_wrong")) and (right := known.get("followed_when_right")):
         text = (
@@ -149,3 +141,8 @@ def write(
         next_step="Read a sample of unchanged decisions and of upheld contests, and check that reviewers have time to "
         "disagree.",
     )
+
+
+def watching(inputs: Inputs) -> PeriodOptions:
+    """Both checks wait equally long for an outcome."""
+    return inputs.spec.checks.get("monitoring") or PeriodOptions()

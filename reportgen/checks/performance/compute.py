@@ -1,4 +1,4 @@
-"""Accuracy, ranking and calibration, on the test and training tables."""
+"""Accuracy, ranking and calibration, on the test and training tables, and the slices where the model is worst."""
 
 import math
 from collections.abc import Iterator
@@ -6,26 +6,27 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from reportgen.analysis import outcomes
 from reportgen.analysis.outcomes import CALIBRATION_BANDS, CURVE_STEPS, calibration_bands, curve_steps, rankings
-from reportgen.checks.performance import report
-from reportgen.checks.performance.options import PerformanceOptions
-from reportgen.checks.performance.report import Headlines
-from reportgen.checks.performance.slices import weak_slices
+from reportgen.checks.performance import PerformanceOptions, report
+from reportgen.checks.performance.report import Headlines, SliceCondition
 from reportgen.core.result import CheckResult
-from reportgen.data.dataset import Dataset
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
+from reportgen.data import Cells, Dataset, Inputs, Task
 from reportgen.errors import NotAssessed
-from reportgen.stats import ranking
+from reportgen.stats import estimates, ranking
 from reportgen.stats.errors import average, confusion, f1, r2
-from reportgen.stats.estimates import exact, gap, mean, mean_loss, moments, rate, undefined
+from reportgen.stats.estimates import Bools, Estimate, Floats
 from reportgen.stats.ranking import Ranking
+from reportgen.text.values import as_text
 
 SHARP_FALL = 0.1
 NEAR_CHANCE_AUC = 0.55
+_CANDIDATES = 5
+_PAIRED = 40
+_MOST_OVERLAP = 0.5
+_LEAST_PEOPLE, _LEAST_SHARE = 30, 0.02
 
 
 def run(result: CheckResult, inputs: Inputs, options: PerformanceOptions) -> None:
@@ -82,13 +83,14 @@ def _measure(result: CheckResult, inputs: Inputs, dataset: Dataset) -> Headlines
 
 def _ranking_figures(people: Cells, inputs: Inputs) -> outcomes.Figures:
     if people.score is None and inputs.task.kind == "binary":
-        yield from ((name, None, undefined(outcomes.NO_SCORE)) for name in ("roc_auc", "gini", "ks"))
+        yield from ((name, None, estimates.undefined(outcomes.NO_SCORE)) for name in ("roc_auc", "gini", "ks"))
     for label, order in outcomes.rankings(people, inputs.task):
         yield from outcomes.ranking_figures(label, order, inputs)
         yield "gini", label, ranking.roc_auc(order).map(lambda auc: 2 * auc - 1)
         yield "ks", label, ranking.ks(order)
         yield "average_precision", label, ranking.average_precision(order)
-        yield "brier", label, ranking.brier(order) if inputs.task.is_probability else undefined(outcomes.NO_PROBABILITY)
+        brier = ranking.brier(order) if inputs.task.is_probability else estimates.undefined(outcomes.NO_PROBABILITY)
+        yield "brier", label, brier
 
 
 def _overall_figures(known: Cells, inputs: Inputs) -> outcomes.Figures:
@@ -97,11 +99,11 @@ def _overall_figures(known: Cells, inputs: Inputs) -> outcomes.Figures:
     if task.kind == "regression":
         if known.score is not None:
             yield "r2", None, r2(actual, known.score, known.weights)
-            spread = (actual - moments(actual, known.weights)[0]) ** 2
-            yield "baseline_rmse", None, mean_loss(spread, known.weights).map(math.sqrt)
+            spread = (actual - estimates.moments(actual, known.weights)[0]) ** 2
+            yield "baseline_rmse", None, estimates.mean_loss(spread, known.weights).map(math.sqrt)
     elif known.decision is not None and not inputs.labels_are_selective:
         commonest = known.weights.by(actual.astype(int), len(task.classes)).w.argmax()
-        yield "baseline_accuracy", None, rate(actual == commonest, known.weights)
+        yield "baseline_accuracy", None, estimates.rate(actual == commonest, known.weights)
         for label, code in task.each_class:
             predicted = task.predicted(known.decision) == code
             yield "f1", label, f1(confusion(actual == code, predicted, known.weights))
@@ -121,7 +123,7 @@ def _alerts(result: CheckResult, inputs: Inputs, test: Headlines, train: Headlin
         result.alert(explained, report.BELOW_THE_MEAN, min=0)
     if metric := next((name for name in ("roc_auc", "r2", "accuracy") if name in seen and name in unseen), None):
         pair = seen[metric], unseen[metric]
-        fall = replace(gap(pair[0].estimate, pair[1].estimate), n=pair[1].estimate.n)
+        fall = replace(estimates.gap(pair[0].estimate, pair[1].estimate), n=pair[1].estimate.n)
         result.alert(
             result.add("train_test_gap", fall, says=report.fall(*pair), needs=pair), report.OVERFITTED, max=SHARP_FALL
         )
@@ -140,7 +142,7 @@ def _confusion(result: CheckResult, known: Cells, task: Task, test: Headlines) -
             test["accuracy", None],
         ]
         people, variant = (
-            exact(float(counts[actual, guess]), int(counts[actual].sum())),
+            estimates.exact(float(counts[actual, guess]), int(counts[actual].sum())),
             f"predicted {task.classes[guess]}",
         )
         result.add("confusion", people, label=task.classes[actual], variant=variant, aside=True, needs=needs)
@@ -153,11 +155,9 @@ def _score_bands(result: CheckResult, inputs: Inputs) -> Iterator[tuple[str | No
             yield label, (steps := order.merged(curve_steps(order, inputs, CURVE_STEPS)))
             bands = calibration_bands(steps, inputs.min_people)
             for index, given in enumerate(inputs.task.orient(bands.scores)):
-                add, seen = (
-                    partial(result.add, label=label, variant=f"band {index + 1}", aside=True),
-                    bands.positive_rate(index),
-                )
-                add("band_predicted", exact(given, seen.n))
+                add = partial(result.add, label=label, variant=f"band {index + 1}", aside=True)
+                seen = bands.positive_rate(index)
+                add("band_predicted", estimates.exact(given, seen.n))
                 add("band_rate", seen)
 
 
@@ -169,5 +169,79 @@ def _amount_bands(result: CheckResult, known: Cells, least: int) -> None:
     centres = order.merged(bands).scores
     for index, band in known.parts(bands[np.searchsorted(order.scores, known.score)]):
         add = partial(result.add, variant=f"band {index + 1}", aside=True)
-        add("band_predicted", exact(centres[index], band.weights.people))
-        add("band_mean", mean(np.asarray(band.label), band.weights))
+        add("band_predicted", estimates.exact(centres[index], band.weights.people))
+        add("band_mean", estimates.mean(np.asarray(band.label), band.weights))
+
+
+def _conditions(frame: pd.DataFrame, search: Bools, least: float) -> Iterator[SliceCondition]:
+    """Each column's common values, or its ends, found from the search rows alone."""
+    for name, values in frame.items():
+        if (blank := values.isna().to_numpy()).any():
+            yield SliceCondition(name, "blank", "", blank)
+        if pd.api.types.is_datetime64_any_dtype(values):
+            continue
+        codes, distinct = pd.factorize(values)
+        if pd.api.types.is_numeric_dtype(values) and len(distinct) > 5:
+            numbers = values.to_numpy(float, na_value=np.nan)
+            known = numbers[search & np.isfinite(numbers)]
+            # Rounded, so that a cut-off is not one person's value.
+            for edge in sorted(
+                {float(f"{q:.2g}") for q in np.quantile(known, [0.1, 0.25, 0.5, 0.75, 0.9])} if len(known) else ()
+            ):
+                yield SliceCondition(name, "up to", as_text(edge), numbers <= edge)
+                yield SliceCondition(name, "over", as_text(edge), numbers > edge)
+        else:
+            # Values that differ only in stray spaces read alike, so they are one slice.
+            merged, texts = pd.factorize(np.array([as_text(value) for value in distinct], object))
+            codes = np.r_[merged, -1][codes]
+            for code in np.flatnonzero(np.bincount(codes[search] + 1, minlength=1)[1:] >= least):
+                yield SliceCondition(name, "equal", texts[code], codes == code)
+
+
+def _search(
+    conditions: list[SliceCondition], search: Bools, excess: Floats, least: float
+) -> list[tuple[list[SliceCondition], Bools]]:
+    """Rank single conditions and pairs by their excess error over its noise, then drop near-repeats."""
+
+    def strength(totals: Floats, sizes: Floats) -> Floats:
+        return np.where((sizes >= least) & (sizes <= len(excess) / 2), totals / np.sqrt(np.maximum(sizes, 1)), -np.inf)
+
+    singles = np.array([excess[mask[search]].sum() / np.sqrt(max(mask[search].sum(), 1)) for *_, mask in conditions])
+    best = [conditions[index] for index in np.argsort(-singles, kind="stable")[:_PAIRED]]
+    members = np.array([mask[search] for *_, mask in best], float)
+    strengths = strength((members * excess) @ members.T, members @ members.T)
+    # A second condition has to earn its place.
+    strengths = np.where(np.eye(len(best), dtype=bool), 1.1 * strengths, np.triu(strengths))
+    chosen: list[tuple[list[SliceCondition], Bools]] = []
+    for first, second in zip(
+        *np.unravel_index(np.argsort(-strengths.round(6), axis=None, kind="stable"), strengths.shape), strict=True
+    ):
+        if strengths[first, second] <= 0 or len(chosen) == _CANDIDATES:
+            break
+        mask = best[first].holds & best[second].holds
+        if all((mask & other).sum() <= _MOST_OVERLAP * min(mask.sum(), other.sum()) for _, other in chosen):
+            chosen.append(([best[index] for index in dict.fromkeys((first, second))], mask))
+    return chosen
+
+
+def weak_slices(inputs: Inputs, people: Cells) -> tuple[list[tuple[list[SliceCondition], Estimate]], Estimate] | None:
+    """Each with its error in the confirming half, and then everyone's. None if no search could be made."""
+    task, weights, is_amount = inputs.task, people.weights, inputs.task.kind == "regression"
+    output = people.score if is_amount else None if people.decision is None else task.predicted(people.decision)
+    least = max(_LEAST_PEOPLE, inputs.min_people, _LEAST_SHARE * len(people) / 2)
+    search = np.arange(len(people)) % 2 == 0
+    if output is None or people.label is None or len(people) < 4 * least or inputs.labels_are_selective:
+        return None
+    if not (conditions := list(_conditions(people.frame[list(inputs.features)], search, least))):
+        return None
+    loss = np.abs(output - people.label) if is_amount else (output != people.label).astype(float)
+    scaled = weights.w[search] / weights.w[search].mean()
+    candidates = _search(conditions, search, scaled * (loss[search] - np.average(loss[search], weights=scaled)), least)
+
+    def error(keep: Bools) -> Estimate:
+        own, among = loss[keep & ~search], weights[keep & ~search]
+        return estimates.mean_loss(own, among) if is_amount else estimates.rate(own > 0, among)
+
+    worse = estimates.clearances([estimates.gap(error(mask), error(~mask)) for _, mask in candidates], None, 0)
+    found = [(where, error(mask)) for (where, mask), by in zip(candidates, worse, strict=True) if by > 0]
+    return [each for each in found if each[1].n >= inputs.min_people], error(np.ones(len(people), bool))

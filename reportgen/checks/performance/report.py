@@ -1,17 +1,17 @@
-"""What the performance check says and shows."""
+from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from reportgen.analysis import outcomes
-from reportgen.checks.performance.options import METRICS
-from reportgen.checks.performance.slices import SliceCondition
+from reportgen.checks.performance import METRICS
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
+from reportgen.data import Inputs, Task
 from reportgen.results import Block, Chart, Figure, Panel, Point, Row, Sentence, Series, Table, row
 from reportgen.stats import ranking
+from reportgen.stats.estimates import Bools
 from reportgen.stats.ranking import Ranking
 from reportgen.text.words import capital, count, in_sentence, percent, quoted
 
@@ -67,16 +67,13 @@ def write(
         next_step="Set limits under `checks.performance.limits` before looking at the results, and review any weak "
         "slice.",
     )
-    result.method = (
-        _method(inputs)
-        + _approximations(inputs)
-        + bool(searched)
-        * (
+    result.method = _method(inputs) + _approximations(inputs)
+    if searched:
+        result.method += (
             "Weak slices were sought, among single conditions and pairs, in half of a sample of "
             f"{count(searched, 'row')}. They are reported only if worse than everyone else in the other half, "
             "allowing for the number tried."
         )
-    )
 
 
 def _answer(inputs: Inputs, test: Headlines) -> Iterator[Sentence | str]:
@@ -232,3 +229,10 @@ def _method(inputs: Inputs) -> str:
         "several classes it is the mean of each class against the rest. The intervals of KS and calibration error "
         "allow for the upward push that noise gives them. Score bands hold about equal numbers of people. "
     )
+
+
+class SliceCondition(NamedTuple):
+    column: str
+    test: Literal["blank", "up to", "over", "equal"]
+    value: str
+    holds: Bools

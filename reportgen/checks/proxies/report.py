@@ -1,12 +1,9 @@
-"""What the proxies check says and shows."""
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from reportgen.checks.proxies.recovery import FOLDS
 from reportgen.core.limits import clear
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.results import Sentence, Table, row
 from reportgen.stats.ranking import CHANCE
 from reportgen.text.words import capital, count, series
@@ -17,6 +14,8 @@ NO_OTHER = "there is no other input"
 RECOVERED = "{} can be recovered from the other inputs with a score of " + VALUE
 
 _DEGREES = ((0.9, "almost give away"), (0.75, "largely reveal"), (0.6, "partly reveal"), (0.0, "say a little about"))
+
+FOLDS = 3
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,10 @@ from itertools import accumulate
 
 import numpy as np
 
-from reportgen.analysis.equivalence import Combinations, Crowds, fits_in_memory
-from reportgen.analysis.generalisation import Field, Level
+from reportgen.analysis.equivalence import Combinations, Crowds, Field, Level, fits_in_memory
 from reportgen.core.result import CheckResult, Measurement
+from reportgen.data import Dataset
 from reportgen.data.coding import combine
-from reportgen.data.dataset import Dataset
 from reportgen.spec.anonymise import Coarser
 from reportgen.stats.estimates import Ints, exact
 from reportgen.text.words import series
@@ -107,10 +106,8 @@ class TableAudit:
             yield ("disclosed_count", each.name), add("disclosed_count", self.cells.people(distinct[classes] == 1))
             if (is_large := sizes >= self.min_people).any():
                 highest = top[is_large].max()
-                yield (
-                    ("top_share", each.name),
-                    add("top_share", highest, n=int(sizes[is_large & (top == highest)].max())),
-                )
+                people = int(sizes[is_large & (top == highest)].max())
+                yield ("top_share", each.name), add("top_share", highest, n=people)
 
     def climb(self) -> Iterator[tuple[str, Measurement]]:
         """The share of unique people as each quasi-identifier is added, in the spec's order."""

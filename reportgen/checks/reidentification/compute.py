@@ -3,11 +3,10 @@
 from functools import partial
 
 from reportgen.analysis.equivalence import MOST_COMBINATIONS, repeating
-from reportgen.checks.reidentification import report
+from reportgen.checks.reidentification import ReidentificationOptions, report
 from reportgen.checks.reidentification.audit import TableAudit, ladder
-from reportgen.checks.reidentification.options import ReidentificationOptions
 from reportgen.core.result import CheckResult
-from reportgen.data.inputs import Inputs
+from reportgen.data import Inputs
 from reportgen.errors import NotAssessed
 from reportgen.text.words import quoted, series
 

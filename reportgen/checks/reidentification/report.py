@@ -1,5 +1,3 @@
-"""What the re-identification check says and shows."""
-
 from collections.abc import Iterator, Sequence
 
 from reportgen.checks.reidentification.audit import Rung, TableAudit
@@ -106,13 +104,9 @@ def _ladder(audit: TableAudit, rungs: Sequence[Rung]) -> Table:
         )
         for number, rung in enumerate(rungs, 1)
     )
-    return Table(
-        f"What a coarser {audit.table} table would buy",
-        ("Step", "k", f"In sets of under {audit.target}", "Information lost"),
-        rows,
-        note=f"Each step adds to those above it. Leaving out the people in small sets also reaches k = {audit.target}.",
-        widths=(4, 0.8, 1.4, 1.4),
-    )
+    columns = ("Step", "k", f"In sets of under {audit.target}", "Information lost")
+    note = f"Each step adds to those above it. Leaving out the people in small sets also reaches k = {audit.target}."
+    return Table(f"What a coarser {audit.table} table would buy", columns, rows, note, (4, 0.8, 1.4, 1.4))
 
 
 def write(result: CheckResult, audits: Sequence[TableAudit], rungs: Sequence[Rung], notes: Sequence[str]) -> None:

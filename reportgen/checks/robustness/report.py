@@ -1,14 +1,11 @@
-"""What the robustness check says and shows."""
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from reportgen.checks.robustness.options import GAMING
+from reportgen.checks.robustness import GAMING
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
-from reportgen.data.groups import Group
-from reportgen.data.inputs import Inputs
+from reportgen.data import Group, Inputs
 from reportgen.results import Chart, Panel, Sentence, Series
 from reportgen.stats.estimates import Bools, Ints
 from reportgen.text.words import capital, count, in_sentence, series

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 import pandas as pd
 
-from reportgen.commands.anonymise.release import Anonymised, check_destination, write
+from reportgen.analysis.equivalence import Combinations
 from reportgen.core.options import opened
-from reportgen.errors import InputError, Problem, suggest
+from reportgen.errors import InputError, Problem, listing, refusing_os_errors, suggest
+from reportgen.io.scratch import working_folder
+from reportgen.record.writing import check_outside_packs
+from reportgen.render.exports import inert
+from reportgen.spec import Location, Spec, named_columns
 from reportgen.spec.anonymise import AnonymiseOptions
-from reportgen.spec.base import named_columns
-from reportgen.spec.document import Location
-from reportgen.spec.root import Spec
 from reportgen.spec.tables import TableOptions, tables_in
 
 if TYPE_CHECKING:
-    from reportgen.data.dataset import Dataset
+    from reportgen.data import Dataset
 
 __all__ = ["Anonymised", "anonymise"]
 
@@ -85,26 +87,69 @@ def _numbers(settings: AnonymiseOptions, table: TableOptions) -> list[str]:
 
 def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
     """Only the one table is read, so no model is loaded and no trust is needed."""
-    from reportgen.data.dataset import Dataset
+    from reportgen.data import Dataset
     from reportgen.data.loading import table_record
-    from reportgen.io.tables import open_table
+    from reportgen.io.tables import Uses, open_table
 
     role: str = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
     if (options := getattr(spec.data, role)) is None:
-        raise InputError(Problem(f"The spec has no {role} table. Add `data.{role}`.", ("anonymise", "table")))
+        raise InputError(f"The spec has no {role} table. Add `data.{role}`.", key=("anonymise", "table"))
     named = list(named_columns(settings, ("anonymise",)))
     expected = [*(name for name, _ in named), *filter(None, [spec.data.id])]
     dates, ids = ([name] if name else [] for name in (spec.data.time, spec.data.id))
     numbers = None if settings.k else _numbers(settings, options)
-    table = open_table(options, folder, ("data", role), expected=expected, dates=dates, ids=ids, numbers=numbers)
+    table = open_table(options, folder, ("data", role), Uses({*expected, *dates}, dates, ids, numbers=numbers))
     dataset = Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
     if not dataset.rows:
-        raise InputError(Problem("No rows are left to release. Check the table's row filter.", ("data", role)))
+        raise InputError("No rows are left to release. Check the table's row filter.", key=("data", role))
     if lacking := [(name, key) for name, key in named if not dataset.has(name)]:
+        start = f"The {role} table has no column"
         raise InputError(
-            *(
-                Problem(f"The {role} table has no column {name!r}. {suggest(name, dataset.columns)}", key)
-                for name, key in lacking
-            )
+            *(Problem(f"{start} {name!r}. {suggest(name, dataset.columns)}", key) for name, key in lacking)
         )
     return dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Anonymised:
+    table: pd.DataFrame = field(repr=False)
+    figures: dict[str, float]
+    """Rows: `k`, `l`, `suppressed` and `information_loss`. Counts: `epsilon` and `margin`."""
+    notes: tuple[str, ...]
+    """What was done and what it does not promise, in sentences."""
+
+
+def cells_of(dataset: Dataset, columns: Sequence[str], id_column: str | None) -> Combinations:
+    from reportgen.analysis.equivalence import MOST_COMBINATIONS, Combinations, fits_in_memory, repeating
+
+    person = repeating(dataset, id_column)
+    if not fits_in_memory(dataset, columns, person):
+        message = (
+            f"The table has over {MOST_COMBINATIONS:,} different combinations of "
+            f"{listing([*columns, *filter(None, [person])])}, which is the limit. Name fewer columns, round the "
+            "finest beforehand, or filter the rows."
+        )
+        raise InputError(message, key=("anonymise",))
+    return Combinations.of(dataset, columns, person)
+
+
+def check_destination(path: Path, *, replace: bool) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
+        raise InputError(f"Cannot write a table to {path}. Name a file that ends in .csv or .parquet.")
+    check_outside_packs(path)
+    if path.exists() and not replace:
+        raise InputError(f"{path} already exists. Choose another file, or pass --replace.")
+
+
+def write(table: pd.DataFrame, path: Path) -> None:
+    """The file appears whole or not at all."""
+    with refusing_os_errors(f"Cannot write {path}", "Free some space or choose another file."):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with working_folder(path.parent) as work:
+            draft = work / path.name
+            if path.suffix.lower() == ".parquet":
+                table.to_parquet(draft, index=False)
+            else:
+                texts = {name: cells.map(inert) for name, cells in table.items() if cells.dtype.kind == "O"}
+                pd.DataFrame(dict(table.items()) | texts).rename(columns=inert).to_csv(draft, index=False)
+            draft.replace(path)

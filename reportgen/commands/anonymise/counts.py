@@ -5,11 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.generalisation import OTHER
-from reportgen.commands.anonymise.release import Anonymised, cells_of
-from reportgen.data.binning import band_of
-from reportgen.data.coding import encode
-from reportgen.data.dataset import Dataset
+from reportgen.analysis.equivalence import OTHER
+from reportgen.commands.anonymise import Anonymised, cells_of
+from reportgen.data import Dataset
+from reportgen.data.coding import band_of, encode
 from reportgen.data.groups import band_names
 from reportgen.errors import InputError, Problem
 from reportgen.spec.anonymise import AnonymiseOptions, Categories

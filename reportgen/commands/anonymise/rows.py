@@ -9,11 +9,10 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.equivalence import Combinations
-from reportgen.analysis.generalisation import Field, Level
-from reportgen.commands.anonymise.release import Anonymised, cells_of
+from reportgen.analysis.equivalence import Combinations, Field, Level
+from reportgen.commands.anonymise import Anonymised, cells_of
+from reportgen.data import Dataset
 from reportgen.data.coding import combine
-from reportgen.data.dataset import Dataset
 from reportgen.errors import InputError, Problem, listing
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.stats.estimates import Bools, Ints

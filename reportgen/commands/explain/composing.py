@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import Background
+from reportgen.analysis.perturbation import Background
 from reportgen.analysis.shapley import shapley
+from reportgen.commands.explain import Explanation, Reason, SuggestedChange
 from reportgen.commands.explain.counterfactual import Counterfactuals, freedom
-from reportgen.commands.explain.page import Explanation, Reason, SuggestedChange
 from reportgen.commands.explain.person import Person, most_similar, peers
 from reportgen.core.phrases import output_name
+from reportgen.data import Feature, Inputs, Task
 from reportgen.data.coding import BLANK, encode
-from reportgen.data.features import Feature, spelt
-from reportgen.data.inputs import Inputs
-from reportgen.data.task import Task
-from reportgen.errors import InputError, Problem, suggest
+from reportgen.data.features import spelt
+from reportgen.errors import InputError, suggest
 from reportgen.results import Unit
 from reportgen.spec.root import ColumnOptions, Spec
 from reportgen.stats.estimates import Bools, Floats, Ints
@@ -308,7 +307,7 @@ class OwnWords:
         for typed in self.spec.explain.decisions:
             if match_key(typed) not in names:
                 message = f"{typed!r} is not one of the decisions. {suggest(typed, names.values())}"
-                raise InputError(Problem(message, ("explain", "decisions", typed)))
+                raise InputError(message, key=("explain", "decisions", typed))
         return worded.get(match_key(self.task.decisions[decision])) or f"You were {self.treated(decision)}"
 
     def would_be(self, decision: int) -> str:

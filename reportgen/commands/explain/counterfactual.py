@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import Background
-from reportgen.analysis.perturbation import Probe
-from reportgen.data.features import Feature, with_values
-from reportgen.spec.root import Spec
+from reportgen.analysis.perturbation import Background, Probe
+from reportgen.data import Feature
+from reportgen.data.features import with_values
+from reportgen.spec import Spec
 from reportgen.stats.estimates import Bools, Floats, Ints
 
 _VALUES, _FINER_VALUES, _FEATURES, _BEAM = 30, 40, 12, 200

@@ -9,11 +9,9 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.background import Background
-from reportgen.analysis.perturbation import Change
-from reportgen.data.dataset import Dataset, N
-from reportgen.data.groups import Cells
-from reportgen.data.inputs import Inputs
+from reportgen.analysis.perturbation import Background, Change
+from reportgen.data import Cells, Dataset, Inputs
+from reportgen.data.dataset import N
 from reportgen.errors import InputError, listing, suggest
 from reportgen.io.engines import ROW
 from reportgen.stats.estimates import Floats, Ints

@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.errors import suggest
 from reportgen.io.hashing import file_hash
 from reportgen.io.models import fingerprint
-from reportgen.io.models.base import Adapter, Model, ModelFacts, in_brief, missing_module, needs_trust, refusal
+from reportgen.io.models.base import Adapter, Model, in_brief, missing_module, needs_trust, refusal
 from reportgen.io.models.binding import matched, reported
 from reportgen.io.models.files import open_file
 from reportgen.io.models.from_mlflow import URI_SCHEMES, open_folder, open_uri
@@ -20,9 +20,7 @@ from reportgen.io.models.objects import adapt
 from reportgen.io.models.quiet import switch_off_telemetry
 from reportgen.io.models.reading import WrittenRows
 from reportgen.io.user_code import imported_from, importing_from
-from reportgen.spec.model import ModelOptions
-
-__all__ = ["Model", "ModelFacts", "load_model"]
+from reportgen.spec import ModelOptions
 
 
 def load_model(

@@ -9,32 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reportgen.errors import InputError, Problem
+from reportgen.errors import InputError
 from reportgen.io.written import WrittenAs
-from reportgen.results import InputsBasis
+from reportgen.results import ModelRecord
 
 Output = Literal["probability", "margin", "number", "label"]
 
 _PACKAGE_OF_MODULE = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn", "mlflow": "mlflow-skinny"}
 _KNOWN_PACKAGES = {"xgboost", "lightgbm", "catboost", "onnx", "onnxruntime", "cloudpickle", "dill", "lz4", "skops"}
-
-
-@dataclass(frozen=True)
-class ModelFacts:
-    """What the model card reads from the model. It reaches the pack: no path, address, secret or data value."""
-
-    kind: str
-    """Such as "XGBClassifier in a scikit-learn pipeline"."""
-    library: str
-    """Name and version."""
-    file: str | None = None
-    sha256: str | None = None
-    parameters: Mapping[str, str] = field(default_factory=dict)
-    """The settings that were chosen, rather than every default."""
-    notes: tuple[str, ...] = ()
-    """Plain sentences for the model card, such as a difference of library version."""
-    inputs_basis: InputsBasis = "measured"
-    runs_own_code: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,7 +31,8 @@ class Model:
     """One column per class for `probability` and `margin` (a binary margin m gives -m, m); flat for `number`."""
     decide: Callable[[pd.DataFrame], NDArray[Any]] | None
     """The model's own labels, given only where they may differ from the class with the top score."""
-    facts: ModelFacts
+    facts: ModelRecord
+    """What the model card reads. It reaches the pack: no path, address, secret or data value."""
     is_regressor: bool = False
     """True only where the model itself says so."""
     estimator: Any = None
@@ -112,7 +95,7 @@ class Adapter:
 
 
 def refusal(message: str, key: str = "path") -> InputError:
-    return InputError(Problem(message, ("model", key)))
+    return InputError(message, key=("model", key))
 
 
 def needs_trust(reason: str) -> InputError:

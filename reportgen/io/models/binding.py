@@ -12,24 +12,16 @@ from numpy.typing import NDArray
 
 from reportgen.errors import InputError, Problem
 from reportgen.io.engines import OWN
-from reportgen.io.models.base import Adapter, Model, ModelFacts, in_brief, missing_module, refusal
+from reportgen.io.models import outputs
+from reportgen.io.models.base import Adapter, Model, in_brief, missing_module, refusal
 from reportgen.io.models.boosters import booster_of, tells_zero_from_absent
-from reportgen.io.models.features import Input, match_inputs
-from reportgen.io.models.outputs import (
-    as_labels,
-    as_scores,
-    check_one_target,
-    name_classes,
-    orient_margins,
-    settle_output,
-)
 from reportgen.io.models.preparation import Preparation
 from reportgen.io.models.quiet import quiet
-from reportgen.io.models.reading import Forms, WrittenRows, choose, stated_readings, with_written
+from reportgen.io.models.reading import Forms, Input, WrittenRows, choose, match_inputs, stated_readings, with_written
 from reportgen.io.models.steadiness import differs, outputs_of, seeded
 from reportgen.io.written import WrittenAs
-from reportgen.results import InputsBasis
-from reportgen.spec.model import ModelOptions
+from reportgen.results import InputsBasis, ModelRecord
+from reportgen.spec import ModelOptions
 from reportgen.text.values import as_text
 from reportgen.text.words import quoted, series
 
@@ -83,10 +75,10 @@ def bind(
     failure = "The model failed on the table's rows"
     if adapter.output is None and adapter.score is not None:
         with reported(options, failure):
-            adapter = settle_output(adapter, adapter.score(prepare(trial)), len(trial))
-            adapter = orient_margins(adapter, prepare(trial), len(trial))
+            adapter = outputs.settle_output(adapter, adapter.score(prepare(trial)), len(trial))
+            adapter = outputs.orient_margins(adapter, prepare(trial), len(trial))
     output = adapter.output or "label"
-    classes, class_notes = name_classes(adapter, options.classes)
+    classes, class_notes = outputs.name_classes(adapter, options.classes)
     own_classes = range(len(classes or ())) if adapter.classes is None else adapter.classes
     names = dict(zip(map(as_text, own_classes), classes or (), strict=True))
     if adapter.classes is None:  # Labels that the spec already spells are not codes.
@@ -106,10 +98,12 @@ def bind(
     own_score, own_decide, start = adapter.score, adapter.decide, options.margin_column
     if own_score is not None:
         scorer = _from_offset(adapter, options, prepare) if start else lambda frame: own_score(prepare(frame))
-        score = calling(scorer, lambda result, rows: as_scores(result, rows, output, classes))
-        check_one_target(adapter, score(trial), prepare(trial))
+        score = calling(scorer, lambda result, rows: outputs.as_scores(result, rows, output, classes))
+        outputs.check_one_target(adapter, score(trial), prepare(trial))
     if own_decide is not None and not start:
-        decide = calling(lambda frame: own_decide(prepare(frame)), lambda result, rows: as_labels(result, rows, names))
+        decide = calling(
+            lambda frame: own_decide(prepare(frame)), lambda result, rows: outputs.as_labels(result, rows, names)
+        )
     features = tuple(dict.fromkeys([*(item.column for item in inputs), *([start] if start else [])]))
     notes = (*adapter.notes, *prepare.notes, *class_notes, *_how_given(options, written_as))
     return Model(
@@ -118,13 +112,14 @@ def bind(
         output=output,
         score=score,
         decide=decide,
-        facts=ModelFacts(
-            adapter.kind,
-            adapter.library,
-            adapter.file,
-            adapter.sha256,
-            adapter.parameters,
-            notes,
+        facts=ModelRecord(
+            kind=adapter.kind,
+            library=adapter.library,
+            file=adapter.file,
+            sha256=adapter.sha256,
+            features=features,
+            parameters=dict(adapter.parameters),
+            notes=notes,
             runs_own_code=adapter.runs_own_code,
         ),
         is_regressor=adapter.is_regressor,
@@ -210,7 +205,7 @@ def _needed(
     """For a model that takes a frame and names none of its columns, those that it cannot do without."""
     rows = evenly_spaced(table, _MATCHING_ROWS)
 
-    def outputs(columns: Sequence[str], given: pd.DataFrame = rows) -> np.ndarray:
+    def given_only(columns: Sequence[str], given: pd.DataFrame = rows) -> np.ndarray:
         chosen = [Input(position, name, name) for position, name in enumerate(columns)]
         model = bind(adapter, options, chosen, given.head(20), forms)
         with seeded(0):
@@ -219,12 +214,12 @@ def _needed(
     def changes(columns: Sequence[str], given: pd.DataFrame = rows) -> bool | None:
         """None if the model fails."""
         try:
-            return bool(differs(usual, outputs(columns, given)).any())
+            return bool(differs(usual, given_only(columns, given)).any())
         except InputError:
             return None
 
     needed = [item.column for item in inputs]
-    usual = outputs(needed)
+    usual = given_only(needed)
     if changes(needed) is not False:  # It is random, so no difference can be put down to a column.
         return inputs, "assumed"
     for name in list(needed):

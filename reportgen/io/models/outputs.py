@@ -140,8 +140,6 @@ def name_classes(adapter: Adapter, given: Sequence[str] | None) -> tuple[tuple[s
         return tuple(given), []
     are_codes = own_keys == [str(code) for code in range(len(own))]
     if not are_codes and any(key in own_keys and key != mine for key, mine in zip(keys, own_keys, strict=True)):
-        raise refusal(
-            f"The model's own order is {listing(own)}, so this list would swap its classes. Follow that order.",
-            "classes",
-        )
+        message = f"The model's own order is {listing(own)}, so this list would swap its classes. Follow that order."
+        raise refusal(message, "classes")
     return tuple(given), ["The labels of the model's classes come from the spec, in the order of its outputs."]

@@ -15,9 +15,9 @@ import pandas as pd
 
 from reportgen.errors import listing
 from reportgen.io.models.base import Adapter, Expected, refusal
-from reportgen.io.models.features import Input, find_column
+from reportgen.io.models.reading import Input, find_column
 from reportgen.io.written import READ_AS_BLANK, WrittenAs, as_trained
-from reportgen.spec.model import ModelOptions
+from reportgen.spec import ModelOptions
 from reportgen.text.values import as_text, match_key
 
 UNKNOWN, BLANK = -1, -2

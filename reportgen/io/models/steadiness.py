@@ -64,11 +64,8 @@ def unsteadiness(model: Model, rows: pd.DataFrame) -> Unsteadiness | None:
         return [call(rows.iloc[at]).reshape(len(at), -1) for call in (model.score, model.decide) if call]
 
     def changed(at: NDArray[Any]) -> int:
-        return int(
-            np.any(
-                [differs(old[at], new, _ROUNDING) for old, new in zip(first, results(at), strict=True)], axis=0
-            ).sum()
-        )
+        apart = [differs(old[at], new, _ROUNDING) for old, new in zip(first, results(at), strict=True)]
+        return int(np.any(apart, axis=0).sum())
 
     everyone = np.arange(len(rows))
     first = results(everyone)

@@ -1,8 +1,7 @@
 """Read a table that a spec names, through the same stages whatever its format, size or engine."""
 
 import math
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,28 +10,51 @@ import pandas as pd
 
 from reportgen.errors import InputError, Problem, SpecKey
 from reportgen.io.engines import ROW, Lazy, is_large, lazily, names_in, to_pandas, with_nan_for_none
-from reportgen.io.tables import sources, transforms
-from reportgen.io.tables.base import Limits, LoadedTable, RawTable, Step, spellings
+from reportgen.io.tables import layout, sources, transforms
+from reportgen.io.tables.base import Limits, LoadedTable, RawTable, Step, check_size, refusal, spellings
 from reportgen.io.tables.column_types import TextColumn, type_columns
 from reportgen.io.tables.dates import read_dates
-from reportgen.io.tables.formats import read_raw
+from reportgen.io.tables.delimited import read_delimited
+from reportgen.io.tables.frames import plain, read_frame, read_spark
+from reportgen.io.tables.json_lines import read_json_lines
 from reportgen.io.written import WrittenAs, written
-from reportgen.spec.tables import TableOptions
-
-__all__ = ["LoadedTable", "Step", "open_table", "read_table"]
+from reportgen.spec import TableOptions
 
 LIMITS = Limits()
+_FORMATS = {
+    **dict.fromkeys((".parquet", ".parq", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+}
+_DESCRIPTIONS = {
+    "csv": "delimited text",
+    "excel": "a workbook",
+    "jsonl": "JSON",
+    "parquet": "Parquet",
+    "frame": "a data frame",
+}
+_APPLIES_TO = {
+    **dict.fromkeys(("comment", "skip_rows", "skip_footer", "columns", "header"), ("csv", "excel")),
+    **dict.fromkeys(("sha256", "member", "format"), ("csv", "excel", "jsonl", "parquet")),
+    "delimiter": ("csv",),
+    "encoding": ("csv", "jsonl"),
+    "sheet": ("excel",),
+}
 
 
 @dataclass(frozen=True)
-class _Uses:
+class Uses:
     """What the rest of the spec will do with the table."""
 
-    expected: Collection[str]
-    dates: Collection[str]
+    expected: Collection[str] = ()
+    """Headers that match one of these apart from case and spacing take its spelling."""
+    dates: Collection[str] = ()
     ids: Collection[str] = ()
+    """They are never read as numbers."""
     has_model: bool = False
+    """Whether cells that tidying changes must also be kept as they were written."""
     numbers: Collection[str] | None = None
+    """With this, nothing is inferred from the cells: these columns are numbers and the others are text."""
 
 
 def read_table(
@@ -40,47 +62,25 @@ def read_table(
 ) -> LoadedTable:
     """As `open_table`, for a table that is needed in memory."""
     if options.table:
-        raise InputError(Problem("A Spark table cannot be used here. Give a file.", (*key, "table")))
-    with _blaming(options, key):
-        return _read(options, folder, _Uses({*expected, *dates}, dates), Limits(math.inf, math.inf, math.inf))
+        raise InputError("A Spark table cannot be used here. Give a file.", key=(*key, "table"))
+    return open_table(options, folder, key, Uses({*expected, *dates}, dates), Limits(math.inf, math.inf, math.inf))
 
 
 def open_table(
-    options: TableOptions,
-    folder: Path,
-    key: SpecKey,
-    *,
-    expected: Collection[str] = (),
-    dates: Collection[str] = (),
-    ids: Collection[str] = (),
-    has_model: bool = False,
-    numbers: Collection[str] | None = None,
+    options: TableOptions, folder: Path, key: SpecKey, uses: Uses, limits: Limits | None = None
 ) -> LoadedTable:
-    """Read, clean and filter one table. A large one is left to the engine that can hold it.
-
-    `key` is the table's place in the spec. Headers that match a name in `expected` apart from case and spacing take
-    that spelling. Columns in `dates` are parsed as dates, and `ids` are never read as numbers. With `has_model`, cells
-    that tidying changes are also kept as they were written. With `numbers`, nothing is inferred from the cells: those
-    columns are numbers, the others are text, and the encoding and decimal mark are the usual ones unless stated.
-    """
-    with _blaming(options, key):
-        return _read(options, folder, _Uses({*expected, *dates}, dates, ids, has_model, numbers), LIMITS)
-
-
-@contextmanager
-def _blaming(options: TableOptions, key: SpecKey) -> Iterator[None]:
-    """Puts the table's name and place in front of any problem."""
+    """Read, clean and filter the table at `key` in the spec. A large one is left to the engine that can hold it."""
     name = sources.public_name(options)
     try:
-        yield
+        return _read(options, folder, uses, limits or LIMITS)
     except InputError as error:
         label = ".".join(map(str, key)) if options.frame else name
         raise InputError(*(Problem(f"{label}: {p.message}", (*key, *p.key)) for p in error.problems)) from None
     except OSError as error:
-        raise InputError(Problem(f"{name}: it cannot be read ({error.strerror}).", (*key, "path"))) from None
+        raise InputError(f"{name}: it cannot be read ({error.strerror}).", key=(*key, "path")) from None
 
 
-def _read(options: TableOptions, folder: Path, uses: _Uses, limits: Limits) -> LoadedTable:
+def _read(options: TableOptions, folder: Path, uses: Uses, limits: Limits) -> LoadedTable:
     infers = uses.numbers is None
     table, sha256 = read_raw(options, folder, uses.expected, limits, None if infers else "utf-8")
     options = options if infers else options.model_copy(update={"decimal": options.decimal_mark or "."})
@@ -127,7 +127,7 @@ def _read(options: TableOptions, folder: Path, uses: _Uses, limits: Limits) -> L
     return LoadedTable(native, sources.public_name(options), sha256, tuple(steps), written_as, table.is_text)
 
 
-def _text_columns(frame: Lazy, options: TableOptions, uses: _Uses, *, are_all: bool) -> list[TextColumn]:
+def _text_columns(frame: Lazy, options: TableOptions, uses: Uses, *, are_all: bool) -> list[TextColumn]:
     """Stored types stand, except where the spec wants numbers or booleans from text."""
     names, schema = names_in(frame), frame.collect_schema()
     types, markers = transforms.types_by_column(names, options), transforms.markers_by_column(names, options)
@@ -154,7 +154,7 @@ def _text_columns(frame: Lazy, options: TableOptions, uses: _Uses, *, are_all: b
     ]
 
 
-def _with_partitions(table: RawTable, options: TableOptions, uses: _Uses) -> Lazy:
+def _with_partitions(table: RawTable, options: TableOptions, uses: Uses) -> Lazy:
     """Their values are typed once for each file, not for each row."""
     if table.partitions is None:
         return table.frame
@@ -173,3 +173,62 @@ def _with_categories(frame: Lazy, stored: list[str], options: TableOptions) -> L
     names += [written(name) for name in names if written(name) in native]
     changes = {name: "category" for name in names if native[name].dtype.kind != "M"}
     return lazily(native.astype(changes)) if changes else frame
+
+
+def _refuse_idle_options(options: TableOptions, kind: str) -> None:
+    """An option that did nothing would leave its author believing that it had."""
+    for option, kinds in _APPLIES_TO.items():
+        if kind not in kinds and getattr(options, option) is not None:
+            raise refusal(f"`{option}` does not apply to {_DESCRIPTIONS[kind]}. Remove it.", option)
+
+
+def read_raw(
+    options: TableOptions, folder: Path, expected: Collection[str], limits: Limits, encoding: str | None
+) -> tuple[RawTable, str]:
+    """The table and its SHA-256. `encoding` stands in for detection."""
+    if options.table or options.frame:
+        _refuse_idle_options(options, "frame")
+        value = options.frame.value if options.frame else None
+        if options.table or type(value).__module__.startswith("pyspark.sql"):
+            return read_spark(options.table, value)
+        return read_frame(value, options, expected)
+    if options.path is not None and not options.member:
+        path = sources.locate(options, folder)
+        suffix = sources.suffix_of(path.name)
+        if path.is_dir() or (suffix != ".zip" and (options.format or _FORMATS.get(suffix)) == "parquet"):
+            from reportgen.io.tables.parquet import content_hash
+
+            sha256 = sources.check_pin(content_hash(path), options)
+            return _parquet(path, options, limits), sha256
+
+    content, name, sha256 = sources.open_content(options, folder)
+    with content:
+        suffix = sources.suffix_of(name)
+        kind = options.format or _FORMATS.get(suffix, "csv")
+        _refuse_idle_options(options, kind)
+        if kind in ("csv", "jsonl"):
+            options = options.model_copy(update={"encoding": options.encoding or encoding})
+        if kind == "csv":
+            return read_delimited(content, suffix, options, expected, _store(sources.size_of(content), limits)), sha256
+        whole = sources.read_whole(content)
+    if kind == "excel":
+        from reportgen.io.tables.excel import read_excel
+
+        return read_excel(whole, options, expected), sha256
+    return read_json_lines(whole, options) if kind == "jsonl" else _parquet(whole, options, limits), sha256
+
+
+def _store(size: int, limits: Limits) -> layout.Store:
+    if size <= limits.text_bytes:
+        check_size(size, "path")
+        return layout.in_memory
+    from reportgen.io.engines import duck
+
+    return duck.stored
+
+
+def _parquet(source: Path | bytes, options: TableOptions, limits: Limits) -> RawTable:
+    from reportgen.io.tables.parquet import read_parquet
+
+    _refuse_idle_options(options, "parquet")
+    return plain(read_parquet(source, options, limits))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.errors import InputError, Problem, listing, suggest
+from reportgen.errors import InputError, listing, suggest
 from reportgen.io.engines import OWN, Lazy
 from reportgen.io.written import WrittenAs
 
@@ -72,7 +72,7 @@ class RawTable:
 
 def refusal(message: str, *key: str | int) -> InputError:
     """An error about one option. `read_table` adds the table's name and its place in the spec."""
-    return InputError(Problem(message, key))
+    return InputError(message, key=key)
 
 
 def check_width(columns: int) -> None:

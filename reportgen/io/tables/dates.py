@@ -14,7 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from reportgen.errors import listing
 from reportgen.io.engines import Lazy, derive, is_large, summarise
 from reportgen.io.tables.base import Step, refusal
-from reportgen.io.tables.examples import is_one_of
+from reportgen.io.tables.column_types import is_one_of
 from reportgen.io.tables.numeric import USUAL_MARKERS, any_match
 
 _COUNTS = {"excel": ("D", "1899-12-30"), "epoch_seconds": ("s", "unix"), "epoch_milliseconds": ("ms", "unix")}

@@ -13,7 +13,7 @@ from pyarrow import csv as arrow_csv
 
 from reportgen.io.tables import layout, sources
 from reportgen.io.tables.base import MAX_BYTES, RawTable, Step, check_size, check_width, refusal
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 
 _DELIMITERS = ",;\t|"
 _SNIFFED_CHARACTERS = 8_000

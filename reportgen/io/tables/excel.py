@@ -16,7 +16,7 @@ from reportgen.io.tables import layout
 from reportgen.io.tables.base import RawTable, Step, check_width, name_key, refusal
 from reportgen.io.tables.frames import cell_text, text_column
 from reportgen.io.tables.sources import check_expansion
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 from reportgen.text.words import count
 
 _FORMULA_CELL = re.compile(rb"<(?:\w+:)?c ([^>]*)>\s*<(?:\w+:)?f[ />](.*?)</(?:\w+:)?c>", re.DOTALL)
@@ -127,11 +127,9 @@ def uncalculated(content: bytes, sheet: str) -> list[int]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if "xl/workbook.xml" in archive.namelist():
             return _in_excel(archive, sheet)
-        return (
-            _in_open_document(archive.read("content.xml").decode(errors="replace"), sheet)
-            if "content.xml" in archive.namelist()
-            else []
-        )
+        if "content.xml" in archive.namelist():
+            return _in_open_document(archive.read("content.xml").decode(errors="replace"), sheet)
+        return []
 
 
 def _tags(xml: str, name: str) -> list[dict[str, str]]:

@@ -16,7 +16,7 @@ import pyarrow as pa
 from reportgen.io.engines import Lazy, derive, is_large, lazily, names_in, to_pandas
 from reportgen.io.tables.base import RawTable, check_case, check_width, distinct_names, name_key, refusal
 from reportgen.io.tables.numeric import LARGEST_EXACT_FLOAT
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 
 
 def read_spark(name: str | None, value: Any) -> tuple[RawTable, str]:

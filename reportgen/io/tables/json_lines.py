@@ -11,7 +11,7 @@ from reportgen.io.engines import lazily
 from reportgen.io.tables.base import RawTable, Step, check_width, distinct_names, refusal
 from reportgen.io.tables.frames import text_column
 from reportgen.io.tables.sources import decoded, with_line_feeds
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 
 
 def read_json_lines(content: bytes, options: TableOptions) -> RawTable:

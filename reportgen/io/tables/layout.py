@@ -13,7 +13,7 @@ from reportgen.errors import listing
 from reportgen.io.engines import ROW, Lazy, count_rows, is_large, lazily
 from reportgen.io.tables.base import Step, check_case, check_width, distinct_names, name_key, refusal
 from reportgen.io.tables.numeric import USUAL_MARKERS
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 
 SAMPLE_ROWS = 100
 

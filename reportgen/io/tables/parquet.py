@@ -16,7 +16,7 @@ from reportgen.errors import listing
 from reportgen.io.engines import ROW, ROWS_PER_FILE, Lazy, derive, lazily
 from reportgen.io.hashing import file_hash, listing_hash
 from reportgen.io.tables.base import Limits, RawTable, check_case, check_width, distinct_names, refusal
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 
 Source = Path | bytes
 

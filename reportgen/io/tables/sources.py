@@ -26,7 +26,7 @@ from reportgen.errors import listing, suggest
 from reportgen.io.hashing import file_hash
 from reportgen.io.scratch import working_folder
 from reportgen.io.tables.base import Step, check_size, refusal
-from reportgen.spec.tables import TableOptions
+from reportgen.spec import TableOptions
 from reportgen.text.charsets import encoding_of
 
 # Real tables shrink 5 to 30 times. The ratio stops a runaway archive long before the size limit would.

@@ -184,10 +184,8 @@ def filter_rows(frame: Frame, options: TableOptions) -> tuple[Frame, list[Step]]
             if not left:
                 raise refusal(f"`{option}` leaves no rows, with {typed!r} {wording}.", option, typed)
             verb = "Kept only" if option == "keep" else "Removed"
-            fewest, discreetly = (
-                _fewest(whole, name, condition.values or ()),
-                f"{verb} the rows with certain values of {typed!r}",
-            )
+            fewest = _fewest(whole, name, condition.values or ())
+            discreetly = f"{verb} the rows with certain values of {typed!r}"
             steps.append(Step(f"{verb} the rows where {typed!r} is {wording}", rows - left, fewest, discreetly))
             rows = left
     return frame, steps

@@ -215,11 +215,8 @@ class Scale:
         return self.start + share * (self.end - self.start)
 
     def label(self, tick: float) -> str:
-        value = (
-            tick * (100 if self.unit in ("share", "points") else 1)
-            if abs(tick) > (self.high - self.low) * 1e-9
-            else 0.0
-        )
+        is_zero = abs(tick) <= (self.high - self.low) * 1e-9
+        value = 0.0 if is_zero else tick * (100 if self.unit in ("share", "points") else 1)
         size, suffix = next(
             ((s, name) for s, name in ((1e9, "bn"), (1e6, "m"), (1e3, "k")) if abs(self.high - self.low) >= 5 * s),
             (1, ""),
