@@ -51,6 +51,12 @@ def test_every_document_is_drawn_again_alike(job):
     assert reportgen.verify(job.folder / "pack", spec=job.spec) == []
 
 
+def test_another_releases_wording_is_said_not_to_be_compared(pack, built, monkeypatch):
+    monkeypatch.setattr("reportgen.commands.verify.library_versions", lambda: {"reportgen": "9.0"})
+    found = reportgen.examine(pack, spec=built.parent / "spec.yaml")
+    assert found.problems == [] and "NOT compared: it names reportgen" in found.notes[-1]
+
+
 def test_a_key_that_is_given_must_have_signed(pack, tmp_path):
     risk, legal = (reportgen.keygen(tmp_path / name) for name in ("risk", "legal"))
     assert "Nobody has signed as Risk" in reportgen.verify(pack, keys={"Risk": risk})[0]
