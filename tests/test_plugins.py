@@ -158,12 +158,13 @@ def test_dropping_a_plugin_is_a_loosening(spec, tmp_path):
         ("    result.section(", "    (lambda *given, **named: 0)(", "Call `result.section`"),
         ('says=f"{VALUE} of people', 'says="{VALUE} of people', "f-string"),
         ("share, group=", "share.value, group=", "an estimate"),
+        ("    inputs.need_attributes()", "    raise SystemExit(0)", "SystemExit"),
         ("found.cell", "found", "`cell`"),
         ("group.attribute, group.name", "group.name", "one cell for each column"),
         ("[Table(", '[Chart("", "", Panel("dots", ())), Table(', "a tuple of panels"),
         ("[Table(", '[Chart("", "", (Panel("bar", ()),)), Table(', "'bars'"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_plugin_that_crashes_or_cannot_be_drawn_holds_the_release(spec, caplog, old, new, logged):
     path = spec(CODE.replace("Check, ", "Chart, Panel, Check, ", 1).replace(old, new))

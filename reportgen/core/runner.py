@@ -93,7 +93,7 @@ def _attempt(
         record = replace(record, state="no_inputs", reason=str(lack))
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         # The error's own text may quote data or paths, so only its type reaches the pack.
         own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename != __file__]
         where = f" at line {own[0].lineno} of {Path(own[0].filename).name}" if own else ""
