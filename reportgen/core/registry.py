@@ -46,7 +46,7 @@ class Registry(Mapping[str, Check]):
             )
             raise InputError(message, key=("plugins",))
         for module in dict.fromkeys(modules):
-            for plugin in beside(folder, module, ("plugins",)):
+            for plugin in beside(folder, module):
                 if plugin.check.name in self:
                     message = (
                         f"{module} and another plugin or package both have a check {plugin.check.name!r}. Keep one."
@@ -112,9 +112,9 @@ def _load(point: Any) -> Plugin:
     return Plugin(_sound(check, source, ()), source, _hash_of(source_of(point.module)), is_installed=True)
 
 
-def beside(folder: Path, name: str, key: SpecKey) -> list[Plugin]:
+def beside(folder: Path, name: str) -> list[Plugin]:
     """Every check that the module holds. It is read afresh, so that the hash is of the code that runs."""
-    home = folder.resolve()
+    home, key = folder.resolve(), ("plugins",)
     if not (all(map(str.isidentifier, name.split("."))) and provides(home, name)) or name.endswith(".py"):
         fix = "Name a file without its `.py`. An installed package needs no entry here."
         raise InputError(f"There is no module {name!r} beside the spec. {fix}", key=key)

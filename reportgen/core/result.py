@@ -9,15 +9,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from reportgen.core.check import Check
-from reportgen.data import Cells, Cut, Group, Task
 from reportgen.results import Block, Figure, Key, Metric, Point, Section, Sentence
 from reportgen.stats.estimates import Bools, Estimate, Ints
 from reportgen.text.words import capital, figure
+
+if TYPE_CHECKING:  # `diff` needs this module, and should not wait for pandas.
+    from reportgen.data import Cells, Cut, Group, Task
 
 # What is unsettled about a group with less than this share of the people need not hold the release.
 MINOR_SHARE = 0.05

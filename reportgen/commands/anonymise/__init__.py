@@ -6,23 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals as nw
 import pandas as pd
 
-from reportgen.analysis.equivalence import Combinations
+from reportgen.analysis import equivalence
 from reportgen.core.options import opened
+from reportgen.data import Dataset
+from reportgen.data.loading import table_record
 from reportgen.errors import InputError, Problem, listing, refusing_os_errors, suggest
 from reportgen.io.scratch import working_folder
+from reportgen.io.tables import Uses, open_table
 from reportgen.record.writing import check_outside_packs
 from reportgen.render.exports import inert
 from reportgen.spec import Location, Spec, named_columns
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.tables import TableOptions, tables_in
-
-if TYPE_CHECKING:
-    from reportgen.data import Dataset
 
 __all__ = ["Anonymised", "anonymise"]
 
@@ -87,10 +87,6 @@ def _numbers(settings: AnonymiseOptions, table: TableOptions) -> list[str]:
 
 def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
     """Only the one table is read, so no model is loaded and no trust is needed."""
-    from reportgen.data import Dataset
-    from reportgen.data.loading import table_record
-    from reportgen.io.tables import Uses, open_table
-
     role: str = settings.table or next(name for name in _TABLES if getattr(spec.data, name))
     if (options := getattr(spec.data, role)) is None:
         raise InputError(f"The spec has no {role} table. Add `data.{role}`.", key=("anonymise", "table"))
@@ -119,18 +115,16 @@ class Anonymised:
     """What was done and what it does not promise, in sentences."""
 
 
-def cells_of(dataset: Dataset, columns: Sequence[str], id_column: str | None) -> Combinations:
-    from reportgen.analysis.equivalence import MOST_COMBINATIONS, Combinations, fits_in_memory, repeating
-
-    person = repeating(dataset, id_column)
-    if not fits_in_memory(dataset, columns, person):
+def cells_of(dataset: Dataset, columns: Sequence[str], id_column: str | None) -> equivalence.Combinations:
+    person = equivalence.repeating(dataset, id_column)
+    if not equivalence.fits_in_memory(dataset, columns, person):
         message = (
-            f"The table has over {MOST_COMBINATIONS:,} different combinations of "
+            f"The table has over {equivalence.MOST_COMBINATIONS:,} different combinations of "
             f"{listing([*columns, *filter(None, [person])])}, which is the limit. Name fewer columns, round the "
             "finest beforehand, or filter the rows."
         )
         raise InputError(message, key=("anonymise",))
-    return Combinations.of(dataset, columns, person)
+    return equivalence.Combinations.of(dataset, columns, person)
 
 
 def check_destination(path: Path, *, replace: bool) -> None:
