@@ -4,7 +4,8 @@ import numpy as np
 
 from reportgen.analysis.groups import lowest_ratio
 from reportgen.checks.alternatives.disparity import paired_cells, paired_change, shares
-from reportgen.stats.estimates import Weights, proportion
+from reportgen.stats.estimates import proportion
+from reportgen.stats.weights import Weights
 
 RUNS = 400
 # Each group's size, and its selection rate before and after.

@@ -18,7 +18,8 @@ from reportgen.core.runner import CheckRun
 from reportgen.data.groups import Group
 from reportgen.judge.findings import judge
 from reportgen.results import CheckRecord
-from reportgen.stats.estimates import Weights, gap, rate, ratio
+from reportgen.stats.estimates import gap, rate, ratio
+from reportgen.stats.weights import Weights
 
 RATES = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95)
 SIZES = (30, 100, 300, 1_000, 10_000)

@@ -68,6 +68,8 @@ class Key:
     feature: str | None = None
     label: str | None = None
     variant: str | None = None
+    segment: str | None = None
+    """The part of the table that the figure is about, such as `product=mortgage`. None for a pooled figure."""
 
     def key_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in KEY_FIELDS}
@@ -77,7 +79,7 @@ class Key:
         parts = [self.check, self.metric, self.dataset]
         if self.attribute is not None:
             parts.append(f"by:{self.attribute}" if self.group is None else f"{self.attribute}={self.group}")
-        for name in ("period", "feature", "label", "variant"):
+        for name in ("segment", "period", "feature", "label", "variant"):
             if (value := getattr(self, name)) is not None:
                 parts.append(f"{name}:{value}")
         return "/".join(part.translate(_ID_ESCAPES) for part in parts if part is not None)
@@ -125,6 +127,8 @@ class Acceptance:
     until: str
     lapsed: str | None = None
     """Why the acceptance no longer applies."""
+    ceiling: str = ""
+    """`worst`, as a reader sees it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,6 +144,10 @@ class Finding(Key):
     """False for a pass, and for the unsettled findings that are only listed."""
     severity: float = 0.0
     """Orders findings of one status, worst first."""
+    is_clear: bool = False
+    """Inconclusive as to the limit, but the gap between the groups is beyond chance."""
+    side: Literal["above", "below"] | None = None
+    """For a concern, the side on which the figure is out."""
     accepted: Acceptance | None = None
 
     @property
@@ -360,6 +368,10 @@ class Subject:
     tables: tuple[TableRecord, ...]
     seed: int
     min_people: int
+    scope: str = ""
+    """Whom the test rows are about."""
+    permitted: dict[str, str] = field(default_factory=dict)
+    """The attributes that are shown and not judged, each with the reason declared."""
 
     @cached_property
     def intersections(self) -> dict[str, tuple[str, str]]:

@@ -18,7 +18,7 @@ from reportgen.data.dataset import N
 from reportgen.errors import InputError, SpecKey
 from reportgen.io.engines import OWN, ROW
 from reportgen.spec.anonymise import Coarser
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import as_text, match_key
 from reportgen.text.words import count
 

@@ -1,8 +1,8 @@
 """Compare groups: with a reference group, with the most selected one, and all with each other."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from statistics import NormalDist
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from reportgen.core.metrics import STANDARDISED, WITH_RATIO
 from reportgen.core.result import Measurement
 from reportgen.data import Attribute, Cells, Group, Task
 from reportgen.spec import Spec
+from reportgen.spec.limits import FairnessStandard
 from reportgen.stats import estimates
 from reportgen.stats.estimates import Bounds, Estimate
 from reportgen.text.words import count
@@ -36,7 +37,13 @@ class Benchmarking:
         return cls(standard.benchmark_min_people, standard.benchmark_min_share)
 
     def admits(self, group: Group) -> bool:
-        return group.is_named and group.rows >= self.people and group.share >= self.share
+        return group.is_named and group.people >= self.people and group.share >= self.share
+
+    def among(self, groups: Collection[Group]) -> "Benchmarking":
+        """Where most people are in groups under the share, as with 60 regions, the share cannot be asked for."""
+        loose = replace(self, share=0)
+        covered, named = (sum(group.people for group in groups if rule.admits(group)) for rule in (self, loose))
+        return loose if covered < named / 2 and self.share <= FairnessStandard().benchmark_min_share else self
 
 
 class Contrast(NamedTuple):
@@ -53,7 +60,7 @@ def reference_group(groups: Iterable[Group], *attributes: Attribute) -> Group | 
     chosen = {attribute.name: attribute.reference for attribute in attributes if attribute.reference}
 
     def standing(group: Group) -> tuple[bool, int]:
-        return chosen.items() <= dict((group.members[-1] if group.members else group).parts).items(), group.rows
+        return chosen.items() <= dict((group.members[-1] if group.members else group).parts).items(), group.people
 
     return max((group for group in groups if group.is_named), key=standing, default=None)
 
@@ -89,6 +96,23 @@ def impact_ratios(rates: Sequence[Measurement], rule: Benchmarking) -> tuple[Mea
     why = "nobody in the groups large enough to compare with was selected" if best else why
     ratios = [_ratio(own, best) if best and best.value else estimates.undefined(why, own.estimate.n) for own in rates]
     return best, [Contrast("impact_ratio", each, own, best or own) for own, each in zip(rates, ratios, strict=True)]
+
+
+def adverse_ratios(impact: Iterable[Contrast]) -> list[Contrast]:
+    """The same pairs, by their rates of the unfavourable decision."""
+    found = []
+    for _, ratio, own, other in impact:
+        if ratio.value is not None:
+            ours, theirs = estimates.complement(own.estimate), estimates.complement(other.estimate)
+            ratio = estimates.exact(1, ours.n) if own is other else estimates.ratio(ours, theirs)
+        found.append(Contrast("adverse_ratio", ratio, own, other))
+    return found
+
+
+def band_of_group(group: Group, permitted: Collection[str]) -> tuple[tuple[str, str], ...]:
+    """An intersection is compared only with those in the same band of a permitted attribute."""
+    bands = tuple(part for part in group.parts if part[0] in permitted)
+    return bands if len(bands) < len(group.parts) else ()
 
 
 def _ratio(own: Measurement, other: Measurement) -> Estimate:

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.analysis.perturbation import Background
-from reportgen.stats.estimates import Floats
+from reportgen.stats.weights import Floats
 
 _KERNEL_WIDTH, _RIDGE = 0.75, 1.0
 

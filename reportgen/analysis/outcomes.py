@@ -7,9 +7,11 @@ import numpy as np
 
 from reportgen.data import Cells, Cut, Inputs, Task
 from reportgen.stats import ranking
-from reportgen.stats.errors import RATES, confusion, confusion_rate, errors
-from reportgen.stats.estimates import Estimate, Ints, mean, rate, undefined
+from reportgen.stats.errors import RATES, confusion, confusion_rate, errors, observed_ratio
+from reportgen.stats.estimates import Estimate, mean, rate, undefined
 from reportgen.stats.ranking import Ranking
+from reportgen.stats.weights import Floats, Ints
+from reportgen.text.words import quoted
 
 # A metric, the class that it is about (multiclass only), and its estimate.
 Figures = Iterator[tuple[str, str | None, Estimate]]
@@ -108,3 +110,40 @@ def curve_steps(order: Ranking, inputs: Inputs, most: int) -> Ints:
         above = order.everyone[order.scores >= split_at].people
         split_at = split_at if min(above, order.people - above) >= inputs.min_people else None
     return order.bands(most, inputs.min_people, split_at=split_at)
+
+
+def calibration_terms(people: Cells, task: Task, code: int, *, is_rarer: bool) -> tuple[Floats, Floats] | None:
+    """Each cell's outcome and prediction, of a class if it `is_rarer` and else of the rest. Both 0 with no outcome."""
+    if people.label is None or people.score is None or not (task.is_probability or task.kind == "regression"):
+        return None
+    observed, expected = people.label, people.score if people.score.ndim == 1 else people.score[:, code]
+    if task.kind != "regression":
+        observed, expected = 1.0 * ((observed == code) == is_rarer), expected if is_rarer else 1 - expected
+    is_known = ~np.isnan(people.label)
+    return np.where(is_known, observed, 0.0), expected * is_known
+
+
+def calibration(people: Cells, task: Task, code: int, *, is_rarer: bool) -> Estimate | None:
+    """Observed over expected. It holds even where only the approved have outcomes."""
+    terms = calibration_terms(known := people.labelled, task, code, is_rarer=is_rarer)
+    return terms and observed_ratio(*terms, known.weights, is_chance=task.kind != "regression")
+
+
+def calibration_figures(people: Cells, inputs: Inputs) -> Figures:
+    for label, code in inputs.task.each_class if people.label is not None else ():
+        if found := calibration(people, inputs.task, code, is_rarer=inputs.rarer_outcomes.get(code, True)):
+            yield "observed_ratio", label, found
+
+
+def calibration_by_decision(people: Cells, inputs: Inputs) -> Iterator[tuple[str, bool, Estimate]]:
+    """On each side of the cut-off, since errors on the two can cancel: the side, `is_rarer` there, and the figure."""
+    task, tested = inputs.task, inputs.cells(inputs.test)
+    if task.kind != "binary" or inputs.labels_are_selective or people.decision is None or people.label is None:
+        return
+    if tested.decision is None or tested.score is None:
+        return
+    for side in (False, True):
+        usual = tested[task.cut.is_positive(tested.decision) == side]
+        is_rarer = not len(usual) or bool(np.average(np.asarray(usual.score), weights=usual.weights.w) <= 0.5)
+        if found := calibration(people[task.cut.is_positive(people.decision) == side], task, 1, is_rarer=is_rarer):
+            yield f"predicted {quoted(task.class_words[side])}", is_rarer, found

@@ -20,7 +20,7 @@ from reportgen.io.models.from_sklearn import adapt_estimator
 from reportgen.io.models.outputs import as_labels, as_scores
 from reportgen.io.models.pipelines import Split, is_a, split
 from reportgen.io.models.quiet import quiet
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import as_text
 
 _TRIAL_ROWS = 128

@@ -17,7 +17,7 @@ from reportgen.io.models.objects import adapt
 from reportgen.io.models.outputs import as_labels, as_scores
 from reportgen.io.models.pipelines import is_a
 from reportgen.io.models.quiet import quiet
-from reportgen.stats.estimates import Floats
+from reportgen.stats.weights import Floats
 from reportgen.text.values import as_text
 
 

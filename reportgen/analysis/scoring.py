@@ -7,9 +7,10 @@ import numpy as np
 
 from reportgen.data import Cells, Prediction, Task
 from reportgen.stats.errors import average, r2
-from reportgen.stats.estimates import Estimate, Floats, Weights, moments, normal, rate
+from reportgen.stats.estimates import Estimate, moments, normal, rate
 from reportgen.stats.paired import Influence, auc_difference, of_auc, of_mean, of_ratio, rate_difference, standard_error
 from reportgen.stats.ranking import Ranking, roc_auc
+from reportgen.stats.weights import Floats, Weights
 
 
 @dataclass(frozen=True, eq=False)

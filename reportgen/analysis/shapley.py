@@ -13,7 +13,7 @@ from reportgen.analysis.perturbation import MOST_CELLS, Background, Probe
 from reportgen.io.models.base import Model, library_of, require
 from reportgen.io.models.pipelines import is_a, split
 from reportgen.io.models.quiet import quiet
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 
 _BATCH_CELLS = 2_000_000
 _LINKS = (("score", np.positive), ("log-odds", expit), ("logarithm", np.exp))

@@ -50,7 +50,7 @@ def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]
     yield "Favourable", subject.favourable or unstated
     for attribute in inputs.attributes:
         groups = [
-            f"{group.name} ({group.rows:,})" for group, _ in inputs.cells(inputs.test, scores=False).split(attribute)
+            f"{group.name} ({group.people:,})" for group, _ in inputs.cells(inputs.test, scores=False).split(attribute)
         ]
         yield f"By {attribute.name}", series(groups)
         yield from (("", note) for note in attribute.notes)

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 
 from reportgen.data import Task
+from reportgen.data.groups import Attribute, Cells
+from reportgen.data.inputs import Inputs
 from reportgen.errors import InputError, listing
+from reportgen.results import intersections
 from reportgen.spec import Spec
 from reportgen.spec.limits import FairnessStandard
 
 FOUR_FIFTHS = 0.8
 GAP = 0.1
+RARE_IF_CHOSEN, RARE_IF_NOT = 1.5, 2.0
+"""How many times as often the rarer side of a rate may come up, under the chosen definition and under another."""
 # The default `min` and `max` on each metric that a definition can judge.
 DEFAULT_LIMITS: dict[str, tuple[float | None, float | None]] = {
     "impact_ratio": (FOUR_FIFTHS, None),
@@ -83,3 +88,15 @@ def chosen_definition(task: Task, spec: Spec) -> Definition | None:
         message = f"This does not apply to a {task.kind} task. Choose from {listing(definitions)}."
         raise InputError(message, key=("checks", "fairness", "definition"))
     return definitions.get(name or "")
+
+
+def rare_line(definition: Definition | None, label: str | None, *metrics: str) -> float:
+    is_chosen = definition is not None and any(definition.covers(metric, label) for metric in metrics)
+    return RARE_IF_CHOSEN if is_chosen else RARE_IF_NOT
+
+
+def attribute_sets(inputs: Inputs, people: Cells) -> list[tuple[Attribute, ...]]:
+    """Each attribute that these people have, and then each pair."""
+    named = {attribute.name: attribute for attribute in inputs.attributes_in(people)}
+    pairs = intersections(named).values() if standard_of(inputs.spec).intersections else ()
+    return [*((each,) for each in named.values()), *((named[a], named[b]) for a, b in pairs)]

@@ -41,6 +41,13 @@ REGRESSION_METRICS = {
         ("bias", "scores", "labels"),
     ),
 }
+OBSERVED_RATIO = Metric(
+    "Observed over expected",
+    "ratio",
+    "How often the rarer outcome happened, divided by how often the model said it would; for amounts, their totals. "
+    "At 2, the model predicted half of it.",
+    reveals=("expected", "labels", "scores"),
+)
 OUTCOME_METRICS = {
     "label_coverage": Metric(
         "Outcome known", "share", "The share of people whose true outcome is known.", "lower", ("coverage",)
@@ -79,6 +86,7 @@ BY_GROUP = {
     **RATE_METRICS,
     **SCORE_METRICS,
     **REGRESSION_METRICS,
+    "observed_ratio": OBSERVED_RATIO,
     "scoring_rate": Metric(
         "Scoring rate", "share", "The share who score above the median of everyone.", "lower", SCORING
     ),
@@ -129,6 +137,17 @@ GROUP_METRICS = {
         "ratio",
         "A group’s selection rate divided by that of the most selected group. Under 0.8 is the “four-fifths” warning.",
         "lower",
+    ),
+    "adverse_ratio": derived_metric(
+        "Adverse ratio",
+        "ratio",
+        "A group’s rate of the unfavourable decision divided by that of the most selected group.",
+    ),
+    "error_ratio": derived_metric(
+        "Error ratio", "ratio", "How many times as often the model was wrong about a group as about another."
+    ),
+    "calibration_ratio": derived_metric(
+        "Calibration ratio", "ratio", "A group’s observed over expected, divided by another group’s."
     ),
     "impact_p_value": derived_metric(
         "p-value", "p", "How often chance alone would give so large a difference if the true rates were equal.", "lower"

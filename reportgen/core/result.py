@@ -6,7 +6,7 @@ place. So a table, chart or sentence points at measurements and never spells the
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
@@ -14,11 +14,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from reportgen.core.check import Check
+from reportgen.data.groups import Segment
 from reportgen.results import Block, Figure, Key, Metric, Point, Section, Sentence
-from reportgen.stats.estimates import Bools, Estimate, Ints
+from reportgen.stats.estimates import Estimate
+from reportgen.stats.weights import Bools, Ints, Weights
+from reportgen.text.values import finite
 from reportgen.text.words import capital, figure
 
-if TYPE_CHECKING:  # `diff` needs this module, and should not wait for pandas.
+if TYPE_CHECKING:
     from reportgen.data import Cells, Cut, Group, Task
 
 # What is unsettled about a group with less than this share of the people need not hold the release.
@@ -44,9 +47,16 @@ class Census:
     """For each topic, the sums over the kinds that its figures give."""
     unlabelled: Ints
     """For each decision, the kind that has it and no outcome."""
+    weights: Weights
+    segment: Segment | None
+
+    def people(self, kinds: Ints) -> int:
+        return self.weights[kinds > 0].people
 
 
-def take_census(people: Cells, task: Task, dataset: str, period: str | None, group: Group | None) -> Census | None:
+def take_census(
+    people: Cells, task: Task, dataset: str, period: str | None, group: Group | None, segment: Segment | None
+) -> Census | None:
     """None where there are too many kinds of people. Each figure is then protected by itself."""
     if task.kind == "multiclass" or len(task.decisions) > _MOST_DECISIONS:
         return None
@@ -54,8 +64,9 @@ def take_census(people: Cells, task: Task, dataset: str, period: str | None, gro
     label = np.full(len(people), np.nan) if people.label is None else people.label
     outcome = np.where(np.isnan(label), outcomes - 1, label if task.kind == "binary" else 0).astype(np.int64)
     kinds = outcome * decisions + (0 if people.decision is None else people.decision)
-    counts = np.bincount(kinds, people.weights.n, outcomes * decisions).astype(np.int64)
-    return Census(dataset, period, group, counts, *_sums(outcomes, task.decisions, task.cuts))
+    weights = people.weights.by(kinds, outcomes * decisions)
+    sums, unlabelled = _sums(outcomes, task.decisions, task.cuts)
+    return Census(dataset, period, group, weights.n.round().astype(np.int64), sums, unlabelled, weights, segment)
 
 
 @cache
@@ -90,6 +101,15 @@ class Measurement:
     """A coarser measurement that a finding may quote if this one is withheld."""
     min_people: int | None = None
     """In place of the spec's, for a table that the law wants in full."""
+    gist: str = ""
+    """What `says` says, with no figure: for a finding whose figure is withheld."""
+    segment: Segment | None = None
+    is_secret: bool = False
+    """Withheld whatever else is, because nothing protects the few people whom it might give away."""
+    is_screened: bool = False
+    """It is here only because a screen found something, so it belongs in no table of the usual figures."""
+    is_permitted: bool = False
+    """About an attribute by which the model may treat people differently. A limit reaches it only by naming that."""
 
     @cached_property
     def id(self) -> str:
@@ -102,7 +122,7 @@ class Measurement:
     @property
     def text(self) -> str:
         """The value, for a sentence that cites this measurement."""
-        return "undefined" if self.value is None else figure(self.value, self.metric.unit)
+        return "undefined" if (value := finite(self.value)) is None else figure(value, self.metric.unit)
 
     @property
     def cell(self) -> Figure:
@@ -130,6 +150,14 @@ class Measurement:
     def who(self) -> str:
         return self.group.who if self.group else "everyone"
 
+    @property
+    def sides(self) -> tuple[Estimate, Estimate] | None:
+        """For a gap or a ratio between two groups, their own figures."""
+        is_contrast = self.metric.unit == "ratio" or self.metric.worse == "size"
+        if not (is_contrast and len(self.needs) == 2 and len({each.group for each in self.needs} - {None}) == 2):
+            return None
+        return self.needs[0].estimate, self.needs[1].estimate
+
 
 def sentence(text: str, *cites: Measurement, otherwise: str = "") -> Sentence:
     return Sentence(text, tuple(measurement.id for measurement in cites), otherwise)
@@ -151,6 +179,8 @@ class Bound:
     measurement: Measurement
     min: float | None = None
     max: float | None = None
+    among: int = field(default=0, kw_only=True)
+    """The comparisons to widen its interval for, where it was picked out from figures that are not all here."""
 
 
 @dataclass
@@ -167,12 +197,21 @@ class CheckResult:
     """For the annex: how the figures were made, and what was sampled."""
     censuses: list[Census] = field(default_factory=list)
     min_people: int | None = None
+    permitted: Collection[str] = ()
+    """The attributes whose groups are shown and not judged."""
 
     def count(
-        self, people: Cells, task: Task, *, dataset: str = "test", period: str | None = None, group: Group | None = None
+        self,
+        people: Cells,
+        task: Task,
+        *,
+        dataset: str = "test",
+        period: str | None = None,
+        group: Group | None = None,
+        segment: Segment | None = None,
     ) -> None:
         """Say who is behind the figures on decisions and outcomes at this place, for withholding to audit."""
-        if not self.min_people and (census := take_census(people, task, dataset, period, group)):
+        if not self.min_people and (census := take_census(people, task, dataset, period, group, segment)):
             self.censuses.append(census)
 
     def add(
@@ -191,6 +230,10 @@ class CheckResult:
         aside: bool = False,
         needs: Sequence[Measurement] = (),
         stand_in: Measurement | None = None,
+        gist: str = "",
+        segment: Segment | None = None,
+        is_secret: bool = False,
+        is_screened: bool = False,
     ) -> Measurement:
         key = Key(
             check=self.check.name,
@@ -202,9 +245,27 @@ class CheckResult:
             feature=feature,
             label=label,
             variant=variant,
+            segment=segment.name if segment else None,
+        )
+        names = [name for name, _ in group.parts] if group else [attribute] * (self.check.chapter != "monitoring")
+        is_permitted = (
+            self.check.chapter not in ("data", "privacy") and bool(names) and set(names) <= set(self.permitted)
         )
         measurement = Measurement(
-            key, self.check.metrics[metric], estimate, group, says, aside, tuple(needs), stand_in, self.min_people
+            key,
+            self.check.metrics[metric],
+            estimate,
+            group,
+            says,
+            aside,
+            tuple(needs),
+            stand_in,
+            self.min_people,
+            gist,
+            segment,
+            is_secret,
+            is_screened,
+            is_permitted,
         )
         self.measurements.append(measurement)
         return measurement
@@ -213,14 +274,24 @@ class CheckResult:
         self.omissions.append(Omission(Key(check=self.check.name, metric=metric, **key), message, holds_release))
 
     def limit(self, measurement: Measurement, min: float | None = None, max: float | None = None) -> None:
-        self.limits.append(DefaultLimit(measurement, min, max))
+        if not measurement.is_permitted:
+            self.limits.append(DefaultLimit(measurement, min, max))
 
-    def alert(self, measurement: Measurement, advice: str, min: float | None = None, max: float | None = None) -> None:
-        self.alerts.append(Alert(measurement, min, max, advice))
+    def alert(
+        self,
+        measurement: Measurement,
+        advice: str,
+        min: float | None = None,
+        max: float | None = None,
+        *,
+        against: Estimate | None = None,
+    ) -> None:
+        """`against` is what it would be if nothing were wrong, which makes this a screen."""
+        self.raise_if(Alert(measurement, min, max, advice, (measurement.estimate, against) if against else None))
 
     def find(self, metric: str, **key: str | None) -> list[Measurement]:
         """A metric's measurements, or those of them that have these values in their key."""
-        found = (each for each in self.measurements if each.key.metric == metric)
+        found = (each for each in self.measurements if each.key.metric == metric and not each.is_screened)
         return [each for each in found if all(getattr(each.key, name) == value for name, value in key.items())]
 
     def section(
@@ -249,10 +320,19 @@ class CheckResult:
             )
         )
 
+    def raise_if(self, alert: Alert) -> None:
+        if not alert.measurement.is_permitted:
+            self.alerts.append(alert)
+
 
 @dataclass(frozen=True)
 class DefaultLimit(Bound):
     """A check's own limit, which is judged like one in the spec and gives way to it."""
+
+
+@dataclass(frozen=True)
+class Trigger(DefaultLimit):
+    """A monitoring plan's limit. It is added to the alerts on its figure, and replaces none."""
 
 
 @dataclass(frozen=True)
@@ -261,3 +341,9 @@ class Alert(Bound):
 
     advice: str = ""
     """Follows the measurement's own words: why it matters, or what to do. It quotes no figure."""
+    sides: tuple[Estimate, Estimate] | None = None
+    """What it compares. It is then a screen: its estimate must be out of bounds, and these differ beyond doubt."""
+    stands: bool = False
+    """No limit takes its place."""
+    evidence: Measurement | None = None
+    """Its words follow the measurement's, unless it is withheld."""

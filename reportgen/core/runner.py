@@ -57,7 +57,8 @@ def run_checks(
 
 def run_check(check: Check, inputs: Inputs, options: CheckOptions) -> CheckResult:
     run = check.run or import_module(f"reportgen.checks.{check.name}.compute").run
-    run(result := CheckResult(check), inputs, options)
+    permitted = [name for name, how in inputs.spec.protected.items() if how.permitted]
+    run(result := CheckResult(check, permitted=permitted), inputs, options)
     if repeated := [name for name, times in Counter(each.id for each in result.measurements).items() if times > 1]:
         raise ValueError(f"two measurements share the key {repeated[0]}")
     if check.run and (fault := next(_faults(result), None)):

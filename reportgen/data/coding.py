@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.dataset import Dataset, N
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.weights import Floats, Ints
 from reportgen.text.values import as_text, match_key
 
 BLANK = -1

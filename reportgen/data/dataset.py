@@ -15,11 +15,17 @@ from reportgen.errors import InputError, SpecKey, listing
 from reportgen.io.engines import OWN, ROW, Frame, count_rows, fingerprints, together, with_nan_for_none
 from reportgen.io.written import WrittenAs, tidied
 from reportgen.results import TableRecord
+from reportgen.stats.weights import Floats
 
-__all__ = ["DECISION", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
+__all__ = ["DECISION", "HEADS", "OWN", "SCORE", "W2", "Dataset", "N", "W"]
 
 SCORE, DECISION = f"{OWN}score", f"{OWN}decision"
 N, W, W2 = f"{OWN}n", f"{OWN}w", f"{OWN}w2"
+HEADS = f"{OWN}heads"
+"""In sums over a table with repeated people: each row's share of its person. It adds up to at most the people."""
+PERSON, PERSON_ROWS, COUNT = f"{OWN}person", f"{OWN}person_rows", f"{OWN}count"
+"""Where people repeat: the number of a person's first row, and their rows. In a table of counts: the count."""
+_MOST_SHUFFLED = 2_000_000
 
 GLIMPSE = 50_000
 _PRIME = 2**31 - 1
@@ -36,11 +42,13 @@ class Dataset:
     is_text: bool = False
     """Whether its types were read from text."""
     _distinct: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
+    _counts: dict[tuple[str, ...], int] = field(default_factory=dict, init=False)
     _samples: dict[int, tuple[int, pd.DataFrame]] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def rows(self) -> int:
-        return self.record.rows
+        """A row of a table of counts is as many rows as it stands for."""
+        return int(self.totals(rows=nw.col(COUNT).sum())["rows"]) if self.has(COUNT) else self.record.rows
 
     @property
     def is_lazy(self) -> bool:
@@ -76,11 +84,15 @@ class Dataset:
         if self.weight:
             weight = nw.col(self.weight).cast(nw.Float64)
             terms = {W: weight, W2: weight * weight, **{name: weight * term for name, term in terms.items()}}
+        counts = {N: nw.col(COUNT)} if self.has(COUNT) else {}
+        terms = {name: term * counts[N] for name, term in terms.items()} if counts else terms
+        terms |= {HEADS: 1 / nw.col(PERSON_ROWS).cast(nw.Float64)} if self.has(PERSON) else {}
         units = self._units(terms)
         # Rounding up keeps a small weight from vanishing.
         summed = {name: (term / units[name]).ceil().cast(nw.Int64) if units else term for name, term in terms.items()}
         totals = (nw.col(name).sum().cast(nw.Int64) if units else nw.col(name).sum() for name in terms)
-        found = _to_pandas(self.frame.select(**keys, **summed).group_by(*keys).agg(nw.len().alias(N), *totals))
+        rows = nw.col(N).sum().cast(nw.Int64) if counts else nw.len().alias(N)
+        found = _to_pandas(self.frame.select(**keys, **counts, **summed).group_by(*keys).agg(rows, *totals))
         if self.is_lazy:
             found = found.assign(**{name: found[name].fillna(0) * unit for name, unit in units.items()})
             found = found.sort_values(list(keys), ignore_index=True)
@@ -92,7 +104,7 @@ class Dataset:
             return {}
         largest = self.totals(**{name: term.abs().max() for name, term in terms.items()})
         return {
-            name: 2.0 ** (math.frexp(self.rows * float(np.nan_to_num(top or 0)))[1] - 61)
+            name: 2.0 ** (math.frexp(self.record.rows * float(np.nan_to_num(top or 0)))[1] - 61)
             for name, top in largest.items()
         }
 
@@ -114,7 +126,9 @@ class Dataset:
         return {name: int(value) if isinstance(value, Decimal) else value for name, value in found.items()}
 
     def count_distinct(self, columns: Sequence[str]) -> int:
-        return count_rows(fingerprints(self.frame.lazy(), columns).unique())
+        if tuple(columns) not in self._counts:
+            self._counts[tuple(columns)] = count_rows(fingerprints(self.frame.lazy(), columns).unique())
+        return self._counts[tuple(columns)]
 
     def count_shared(self, other: "Dataset", columns: Sequence[str]) -> tuple[int, int]:
         """How many of these rows equal one of `other`'s in `columns`, and how many of its rows equal another of its."""
@@ -125,11 +139,15 @@ class Dataset:
                 name: nw.Float64 if self.is_numeric(name) and other.is_numeric(name) else nw.String for name in columns
             }
             casts = {name: nw.col(name).cast(kind) for name, kind in kinds.items() if dataset.schema[name] != kind}
-            chosen = dataset.frame.select(*columns)
+            chosen = dataset.frame.select(
+                *columns, (nw.col(COUNT) if dataset.has(COUNT) else nw.lit(1)).cast(nw.Int64).alias(N)
+            )
             return chosen.with_columns(**casts) if casts else chosen
 
         sides = [
-            fingerprints(frame, columns).with_columns(nw.lit(is_other).alias(N), nw.lit(1 - is_other).alias(W))
+            fingerprints(frame, columns, beside=N).with_columns(
+                nw.col(N) * is_other, (nw.col(N) * (1 - is_other)).alias(W)
+            )
             for is_other, frame in enumerate(together(alike(self), alike(other)))
         ]
         counts = nw.concat(sides).group_by("fingerprint").agg(nw.col(N, W).sum())
@@ -146,8 +164,13 @@ class Dataset:
     def sample(self, rows: int, seed: int) -> pd.DataFrame:
         """At most `rows` rows in random order. A smaller sample with the same seed is the start of a larger one."""
         if not self.is_lazy:
-            frame = _to_pandas(self.frame)
-            return frame.take(np.random.default_rng(seed).permutation(len(frame))[:rows]).reset_index(drop=True)
+            frame, random = _to_pandas(self.frame), np.random.default_rng(seed)
+            # So many people fit only in a table of counts, where few are ever drawn twice.
+            is_vast = self.rows > max(_MOST_SHUFFLED, len(frame))
+            drawn = random.integers(self.rows, size=rows) if is_vast else random.permutation(self.rows)[:rows]
+            if self.has(COUNT):
+                drawn = np.searchsorted(np.cumsum(frame[COUNT].to_numpy()), drawn, side="right")
+            return frame.take(drawn).reset_index(drop=True)
         if self._samples.get(seed, (-1,))[0] < rows:
             self._samples[seed] = max(rows, GLIMPSE), self._lowest_hashes(max(rows, GLIMPSE), seed)
         return self._samples[seed][1].iloc[:rows].copy()
@@ -158,11 +181,14 @@ class Dataset:
 
     def _lowest_hashes(self, rows: int, seed: int) -> pd.DataFrame:
         """Hashing the row's number, not its values, keeps identical rows from being drawn together."""
-        a, b, c = (int(number) for number in np.random.default_rng(seed).integers(2**30, _PRIME, 3))
-        first = ((nw.col(ROW) % _PRIME) * a + (nw.col(ROW) // 2**32) * b) % _PRIME
-        hashed = self.frame.with_columns(((first * ((first + c) % _PRIME) + b) % _PRIME).alias(N))
-        cut = int(_PRIME * min((rows + 8 * math.sqrt(rows)) / self.rows, 1))
-        found = self._collect(hashed.filter(nw.col(N) <= cut)).sort_values([N, ROW], ignore_index=True)
+        share = min((rows + 8 * math.sqrt(rows)) / self.rows, 1)
+        hashed = self.frame.with_columns(scrambled(ROW, seed).alias(N))
+        chance = nw.col(COUNT).cast(nw.Float64) * share if self.has(COUNT) else nw.lit(share, nw.Float64)
+        found = self._collect(hashed.filter(nw.col(N) <= chance)).sort_values([N, ROW], ignore_index=True)
+        if self.has(COUNT):
+            times = np.ceil(found[COUNT].to_numpy() * share - found[N].to_numpy()).astype(np.int64)
+            drawn = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(found)), times))
+            found = found.take(drawn).reset_index(drop=True)
         return found.iloc[:rows].drop(columns=[N, ROW])
 
     def first_with_each(self, column: str, most: int) -> pd.DataFrame:
@@ -174,6 +200,33 @@ class Dataset:
 
     def _collect(self, rows: Frame) -> pd.DataFrame:
         return with_nan_for_none(_to_pandas(rows)) if self.is_text else _to_pandas(rows)
+
+    def count_where(self, **conditions: nw.Expr) -> dict[str, int]:
+        """The rows that meet each condition, in one pass."""
+        hits = {name: each.fill_null(False).cast(nw.Int64) for name, each in conditions.items()}
+        totals = {name: (each * nw.col(COUNT) if self.has(COUNT) else each).sum() for name, each in hits.items()}
+        return {name: int(rows) for name, rows in self.totals(**totals).items()}
+
+    def people_where(self, condition: nw.Expr) -> int:
+        if not self.has(PERSON):
+            return self.count_where(rows=condition)["rows"]
+        return count_rows(self.frame.filter(condition).select(PERSON).unique())
+
+    @property
+    def people(self) -> int:
+        return self.count_distinct([PERSON]) if self.has(PERSON) else self.rows
+
+
+def scrambled(column: str, seed: int) -> nw.Expr:
+    """A number from 0 to 1 that looks random, for each of a column's row numbers, on any engine."""
+    a, b, c = (int(number) for number in np.random.default_rng(seed).integers(2**30, _PRIME, 3))
+    first = ((nw.col(column) % _PRIME) * a + (nw.col(column) // 2**32) * b) % _PRIME
+    return ((first * ((first + c) % _PRIME) + b) % _PRIME).cast(nw.Float64) / _PRIME
+
+
+def heads_in(sums: pd.DataFrame) -> Floats:
+    """For each row of some sums, a floor on its people that can be added up."""
+    return np.asarray(sums[HEADS if HEADS in sums else N], float)
 
 
 def _to_pandas(frame: Frame) -> pd.DataFrame:

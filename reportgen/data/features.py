@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.coding import band_of, combine, quantile_edges
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import as_text
 
 FEW_VALUES = 16

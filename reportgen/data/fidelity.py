@@ -17,7 +17,7 @@ from reportgen.io.engines import OWN
 from reportgen.io.models.boosters import Booster, booster_of, tells_zero_from_absent
 from reportgen.io.models.quiet import quiet
 from reportgen.spec import ModelOptions, Spec
-from reportgen.stats.estimates import Floats
+from reportgen.stats.weights import Floats
 from reportgen.text.words import quoted
 
 _FIT_ROWS = 20_000

@@ -1,5 +1,6 @@
 """People in coded form, and the groups into which protected attributes divide them."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reportgen.data.coding import band_of, encode, in_order, spellings, usual
-from reportgen.data.dataset import GLIMPSE, Dataset, N
+from reportgen.data.dataset import GLIMPSE, Dataset, N, heads_in
 from reportgen.data.sums import band_key
 from reportgen.errors import InputError, listing, suggest
 from reportgen.io.tables.numeric import USUAL_MARKERS
 from reportgen.results import joined
 from reportgen.spec.root import ProtectedOptions
-from reportgen.stats.estimates import Bools, Floats, Ints, Weights
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 from reportgen.text.values import as_text, in_single_precision, match_key
-from reportgen.text.words import count, quoted
+from reportgen.text.words import count, quoted, series
 
 UNKNOWN = "unknown"
 SMALL = "(small groups)"
@@ -35,7 +36,7 @@ class Group:
     """Each attribute, with the group's value."""
     who: str
     """The people, for a sentence: `women`, or `people with sex “F”`."""
-    rows: int
+    people: int
     share: float
     members: tuple["Group", ...] = ()
     """The groups that were merged to make this one."""
@@ -52,6 +53,20 @@ class Group:
     def is_named(self) -> bool:
         """Whether it is a real group, and so may be the one that others are compared with."""
         return all(value not in (UNKNOWN, SMALL) for _, value in self.parts)
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows that share one value of a column."""
+
+    column: str
+    value: str
+    words: str
+    """Such as `where “product” is “mortgage”`."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}={self.value}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +137,9 @@ def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str
     counts = dataset.sums({name: band_key(dataset, name, edges)})
     values = counts[name]
     words = [
-        v for v in values[values.notna() & _numbers(values).isna()] if match_key(v) not in ("", UNKNOWN, *USUAL_MARKERS)
+        v
+        for v in values[values.notna() & _numbers(values).isna()]
+        if match_key(v) not in ("", *USUAL_MARKERS) and not means_not_known(match_key(v))
     ]
     if words:
         raise InputError(
@@ -153,6 +170,18 @@ def _refuse_stray_punctuation(name: str, spelt: Mapping[str, Counter[str]]) -> N
             raise InputError(message, key=("protected", name))
 
 
+def means_not_known(key: str) -> bool:
+    """`key` is a `match_key`. "None" and "other" are real answers, as for a religion."""
+    return bool(_NOT_KNOWN.fullmatch(key) or _NOT_KNOWN.fullmatch(re.sub(r"[_-]", " ", key).rstrip(".")))
+
+
+def _people_with(name: str, dataset: Dataset) -> Counter[str]:
+    """By `match_key`."""
+    sums = dataset.distinct(name).dropna(subset=[name])
+    heads = pd.Series(heads_in(sums)).groupby([match_key(value) for value in sums[name]]).sum()
+    return Counter({str(key): int(people + 1e-6) for key, people in heads.items()})
+
+
 def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Dataset], min_people: int) -> Attribute:
     """A group is named if some table has enough of its people. The rest are pooled, so their names go no further."""
     holders = [dataset for dataset in datasets if dataset.has(name)]
@@ -163,7 +192,10 @@ def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Data
     else:
         tables = [spellings([dataset], name) for dataset in holders]
     spelt = {key: sum((t.get(key, Counter()) for t in tables), Counter[str]()) for table in tables for key in table}
-    spelt.pop(UNKNOWN, None)
+    kept = set(map(match_key, filter(None, [*options.keep, options.reference, *options.names, *options.population])))
+    not_known = {
+        key: spelt.pop(key) for key in list(spelt) if key == UNKNOWN or (means_not_known(key) and key not in kept)
+    }
     _refuse_stray_punctuation(name, spelt)
     if len(spelt) > MOST_GROUPS:
         raise _too_many(name, len(spelt), holders[0])
@@ -171,11 +203,19 @@ def make_attribute(name: str, options: ProtectedOptions, datasets: Sequence[Data
         # A band's name comes from the spec, so it gives nothing away.
         named = band_names(options.bins)
     else:
-        large = (key for key in spelt if max(t.get(key, Counter()).total() for t in tables) >= min_people)
+        sizes = [_people_with(name, dataset) for dataset in holders]
+        large = (key for key in spelt if max(size[key] for size in sizes) >= min_people)
         named = in_order(usual(spelt[key]) for key in large if key != SMALL)
     codes = dict.fromkeys(spelt, len(named)) | {match_key(group): code for code, group in enumerate(named)}
-    codes[UNKNOWN] = len(named) + 1
+    codes |= dict.fromkeys([UNKNOWN, *not_known], len(named) + 1)
     notes = []
+    if marks := [ways for key, ways in not_known.items() if key != UNKNOWN]:
+        # An answer may be in someone's own words, so a rare one is not quoted.
+        common = [quoted(usual(ways)) for ways in marks if max(s[match_key(usual(ways))] for s in sizes) >= min_people]
+        notes.append(
+            f"{quoted(name)}: answers that mean not known{f' ({series(common)})' * bool(common)} count as "
+            f"{quoted(UNKNOWN)}. If one is a real group, list it in `protected.{name}.keep`."
+        )
     if respelt := sum(ways.total() - ways[usual(ways)] for ways in spelt.values() if ways):
         notes.append(
             f"{quoted(name)}: {count(respelt, 'row')} spelt a group in another case or spacing, and count with it."
@@ -252,12 +292,11 @@ class Cells:
 
     def split(self, *attributes: Attribute) -> list[tuple[Group, "Cells"]]:
         """The groups of one attribute, or the intersections of several, that have anyone in them."""
-        shape = [len(attribute.groups) for attribute in attributes]
-        codes = np.ravel_multi_index([self.groups[attribute.name] for attribute in attributes], shape)
+        shape, codes = [len(attribute.groups) for attribute in attributes], self.group_codes(attributes)
         everyone = self.weights.people
         return [
             (_group(attributes, np.unravel_index(code, shape), part.weights.people, everyone), part)
-            for code, part in self.parts(np.asarray(codes))
+            for code, part in self.parts(codes)
         ]
 
     def members(self, attribute: Attribute) -> list[tuple[Group, Bools]]:
@@ -265,7 +304,30 @@ class Cells:
         codes = self.groups[attribute.name]
         return [(group, codes == attribute.groups.index(group.name)) for group, _ in self.split(attribute)]
 
+    def group_codes(self, attributes: Sequence[Attribute]) -> Ints:
+        """One number for each combination of the attributes' groups."""
+        shape = [len(attribute.groups) for attribute in attributes]
+        return np.asarray(np.ravel_multi_index([self.groups[attribute.name] for attribute in attributes], shape))
 
-def _group(attributes: Sequence[Attribute], codes: Sequence[Any], rows: int, everyone: int) -> Group:
+
+def _group(attributes: Sequence[Attribute], codes: Sequence[Any], people: int, everyone: int) -> Group:
     members = [(attribute, attribute.groups[code]) for attribute, code in zip(attributes, codes, strict=True)]
-    return Group(tuple((attribute.name, value) for attribute, value in members), who(members), rows, rows / everyone)
+    return Group(
+        tuple((attribute.name, value) for attribute, value in members),
+        who(members),
+        people,
+        min(people / everyone, 1.0),
+    )
+
+
+_NOT_KNOWN = re.compile(
+    r"""[-?._–—*/]+ | \#?n\.?/?a\.? | <na> | nan | null | \\n | unk | \(?(blank|missing|empty)\)?
+    | no[ ](data|answer|response|reply)
+    | (\w+[ ])?(unknown|undisclosed|unspecified|unstated|undeclared|unreported|unrecorded|withheld|missing)
+    | (\w+[ ])?not[ ](known|stated|given|provided|recorded|specified|available|applicable|disclosed|declared|reported
+        |answered|asked|collected|obtained)\b.*
+    | (refused|declined?)([ ]to[ ].*)? | (do[ ]not|don.?t)[ ]know | pnts
+    | (i[ ])?(would[ ]|'d[ ])?(prefer(red|s)?|rather|cho(o)?se)[ ]not\b.*
+    | (i[ ])?(do|does|did)([ ]not|n.?t)[ ](wish|want|say|answer|disclose)\b.* | i[ ]decline\b.*""",
+    re.VERBOSE,
+)

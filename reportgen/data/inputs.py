@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.coding import BLANK, encode
-from reportgen.data.dataset import DECISION, SCORE, W2, Dataset, N, W
+from reportgen.data.dataset import DECISION, PERSON, SCORE, Dataset
 from reportgen.data.features import Coded, code
 from reportgen.data.groups import Attribute, Cells, Group
+from reportgen.data.people import one_row_each, weights_of
 from reportgen.data.predictor import Predictor
 from reportgen.data.sums import MIDDLE, Reducer
 from reportgen.data.task import Task
@@ -22,7 +23,7 @@ from reportgen.io.models.base import Model
 from reportgen.io.models.steadiness import Unsteadiness
 from reportgen.results import Results, TableRecord
 from reportgen.spec import LEAST_ROWS, Spec
-from reportgen.stats.estimates import Bools, Floats, Ints, Weights
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 from reportgen.text.values import match_key
 from reportgen.text.words import quoted
 
@@ -93,7 +94,7 @@ class Inputs:
         if model and model.features:
             return tuple(model.features)
         outputs = [model.score, model.decision, *(model.scores or {}).values()] if model else []
-        roles = {data.target, data.id, data.time, data.weight, *outputs}
+        roles = {*data.roles, *outputs}
         return tuple(column for column in self.test.columns if column not in roles)
 
     @cached_property
@@ -141,8 +142,10 @@ class Inputs:
         """The rows with no outcome, where they are so few that a figure with them and one without would expose them."""
         target, whole = self.spec.data.target, self.datasets[dataset.name]
         if whole.name not in self._set_aside:
-            rows = int(whole.totals(rows=nw.col(target).null_count())["rows"]) if target and whole.has(target) else 0
-            are_few = 0 < rows < self.min_people <= whole.rows - rows and whole.name != "shared"
+            is_blank = nw.col(target or "").is_null()
+            rows = whole.count_where(rows=is_blank)["rows"] if whole.has(target) else 0
+            are_few = rows and whole.people_where(is_blank) < self.min_people <= whole.people_where(~is_blank)
+            are_few = are_few and whole.name != "shared"
             self._set_aside[whole.name] = rows if are_few and not self._could_hide_a_gap(whole) else 0
         return self._set_aside[whole.name]
 
@@ -179,7 +182,7 @@ class Inputs:
     def everyone_in(self, dataset: Dataset, by: Mapping[str, nw.Expr] | None = None, *, scores: bool = True) -> Cells:
         """As `cells`, with those who are set aside."""
         frame = self.reducer.sums(dataset, by or {}, scores=scores)
-        return self._code(frame, Weights(*(frame[name].to_numpy(float) for name in (N, W, W2))))
+        return self._code(frame, weights_of(frame))
 
     def ranked(self, dataset: Dataset) -> Cells:
         """The cells of the table or, where they could not keep several classes' scores, of a large sample."""
@@ -188,6 +191,14 @@ class Inputs:
 
     def sample(self, dataset: Dataset, rows: int) -> Cells:
         """At most `rows` people in seeded random order, one per cell, with all their columns in `Cells.frame`."""
+        drawn = self.sample_rows(dataset, rows)
+        if not dataset.has(PERSON):
+            return drawn
+        frame, weights = one_row_each(drawn.frame, drawn.weights.w, self.spec.seed)
+        return self._code(frame, Weights.of_rows(weights))
+
+    def sample_rows(self, dataset: Dataset, rows: int) -> Cells:
+        """As `sample`, with every row of a person that is drawn: for fitting a model, and not for an interval."""
         return self._counted(self.people_in(dataset.sample(rows, self.spec.seed), dataset.weight), dataset)
 
     def people_in(self, frame: pd.DataFrame, weight: str | None) -> Cells:
@@ -251,7 +262,7 @@ class Inputs:
         """Of the test table, with enough people to compare columns or people."""
         people, least = self.sample(self.test, rows), max(LEAST_ROWS, self.min_people)
         if len(people) < least:
-            raise NotAssessed(f"It needs at least {least} test rows.")
+            raise NotAssessed(f"It needs at least {least} people in the test table.")
         return people
 
     def sample_size(self, usual: int, cells: int) -> int:
@@ -274,3 +285,19 @@ class Inputs:
         """As `groups_in`, for some of a table's people. A group with none of them stays, as its absence would tell."""
         groups = [(a, group) for a in self.attributes_in(people) for group, _ in self.cells(dataset).split(a)]
         return [(group, people.groups[a.name] == a.groups.index(group.name)) for a, group in groups]
+
+    def voice(self, dataset: str) -> str:
+        """How to say that people got a decision, which goes in the braces. The model's is not always theirs."""
+        recorded, oversight = self.spec.model.decision if self.spec.model else None, self.spec.checks.get("oversight")
+        is_overruled = dataset == "production" and getattr(oversight, "final_decision", None)
+        is_real = self.datasets[dataset].has(recorded) or dataset == "production"
+        return "were {}" if is_real and not is_overruled else "would be {} by the model"
+
+    @cached_property
+    def rarer_outcomes(self) -> dict[int, bool]:
+        """By class, whether it is rarer than the rest in the test table, going by the predicted chances."""
+        people = self.ranked(self.test)
+        if people.score is None or self.task.kind == "regression":
+            return {1: True}
+        means = np.atleast_1d(np.average(people.score, axis=0, weights=people.weights.w))
+        return {code: bool(means[0 if label is None else code] <= 0.5) for label, code in self.task.each_class}

@@ -10,6 +10,7 @@ import narwhals as nw
 from reportgen.data.dataset import Dataset, N, check_numbers
 from reportgen.data.groups import Attribute, make_attribute
 from reportgen.data.inputs import Inputs
+from reportgen.data.people import who_rows_are, with_people
 from reportgen.data.predictions import apply_model
 from reportgen.errors import InputError, Problem, SpecKey, suggest
 from reportgen.io.engines import OWN, Frame, Lazy, count_rows, engine_of, is_lazy, names_in, together
@@ -18,7 +19,7 @@ from reportgen.io.tables.base import LoadedTable, name_key
 from reportgen.io.written import written
 from reportgen.results import ModelRecord, Subject, TableRecord
 from reportgen.spec import Spec, TableOptions, named_columns
-from reportgen.text.words import capital, in_sentence, quoted, series
+from reportgen.text.words import capital, count, in_sentence, quoted, series
 
 ROLES = ("test", "train", "production", "shared")
 
@@ -72,7 +73,7 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
     data = spec.data
     expected = [name for name, _ in _columns_in(spec)] + [extra.on for extra in data.join if extra.on]
 
-    dates, ids = ([name] if name else [] for name in (data.time, data.id))
+    dates, ids = ([name for name in names if name] for names in ([data.time], [data.id, data.person]))
     has_model = bool(spec.model and spec.model.is_callable) or "baseline" in spec.checks
 
     def read(role: str, options: TableOptions, key: SpecKey) -> Dataset:
@@ -92,7 +93,7 @@ def _read_tables(spec: Spec, folder: Path) -> tuple[dict[str, Dataset], tuple[Ta
         joined.append(table.record)
     _check_columns(spec, {role: dataset.columns for role, dataset in datasets.items()})
     weighted = {role: replace(each, weight=data.weight) for role, each in datasets.items() if each.has(data.weight)}
-    return datasets | weighted, tuple(joined)
+    return {role: with_people(each, data) for role, each in (datasets | weighted).items()}, tuple(joined)
 
 
 def _joined(datasets: dict[str, Dataset], extra: Dataset, on: str | None, index: int) -> dict[str, Dataset]:
@@ -112,7 +113,7 @@ def _check_columns(spec: Spec, frames: dict[str, list[str]]) -> None:
     anywhere = [name for names in frames.values() for name in names]
     problems = []
     for name, key in _columns_in(spec):
-        may_be_elsewhere = key[0] not in ("data", "model", "protected") or key[1:] in (("id",), ("time",))
+        may_be_elsewhere = key[0] not in ("data", "model", "protected") or key[1:] in (("id",), ("time",), ("count",))
         if may_be_elsewhere and name not in anywhere:
             problems.append(Problem(f"No table has a column {name!r}. {suggest(name, anywhere)}", key))
         elif not may_be_elsewhere and name not in frames["test"]:
@@ -236,6 +237,8 @@ def describe(inputs: Inputs) -> Subject:
         tables=(*(dataset.record for dataset in inputs.datasets.values()), *inputs.joined),
         seed=spec.seed,
         min_people=spec.min_people,
+        scope=f"{count(inputs.test.rows, 'test row')}. {who_rows_are(inputs.test, spec.data)}",
+        permitted={str(name): how.permitted for name, how in spec.protected.items() if how.permitted},
     )
 
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.coding import banded
-from reportgen.data.dataset import DECISION, SCORE, Dataset
+from reportgen.data.dataset import COUNT, Dataset
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.errors import InputError
 from reportgen.spec.limits import Calendar, PeriodOptions
-from reportgen.stats.estimates import Ints
+from reportgen.stats.weights import Ints
 from reportgen.text.words import PERIOD_SPELLINGS, UNDATED, spoken
 
 MOST_PERIODS = 120
@@ -130,6 +130,8 @@ def _by_rows(dataset: Dataset, time: str | None, size: int) -> Timeline:
     """In order of time, or else of the file. A last period under half the size joins the one before."""
     from reportgen.io.engines import ROW
 
+    if dataset.has(COUNT):
+        raise _refuse("A table of counts has no order of people to cut into periods. Use a calendar period.", "period")
     periods = max((dataset.rows + size // 2) // size, 1)
     _check_count(periods)
     frame = dataset.frame.with_row_index(ROW) if isinstance(dataset.frame, nw.DataFrame) else dataset.frame
@@ -141,26 +143,16 @@ def _by_rows(dataset: Dataset, time: str | None, size: int) -> Timeline:
     return Timeline(_with(numbered, **{PERIOD: code}), names, tuple(range(periods)))
 
 
-def _decided(inputs: Inputs, dataset: Dataset) -> Dataset:
-    """With the decision that each score gives, so that the score itself need not be summed over."""
-    rule = inputs.task.rule
-    if inputs.task.kind != "binary" or rule is None or not dataset.has(SCORE) or dataset.has(DECISION):
-        return dataset
-    return _with(dataset, **{DECISION: banded(nw.col(SCORE).cast(nw.Float64), rule.starts, rule.decisions)})
-
-
 def mature(inputs: Inputs, dataset: Dataset, by: Mapping[str, nw.Expr], *, scores: bool) -> Cells:
     """Without the outcomes that are not yet final."""
-    people = inputs.cells(
-        dataset if scores else _decided(inputs, dataset), {**by, MATURE: nw.col(MATURE)}, scores=scores
-    )
+    people = inputs.cells(dataset, {**by, MATURE: nw.col(MATURE)}, scores=scores)
     is_mature = people.source[MATURE].to_numpy(bool)[people.positions]
     return replace(people, label=None if people.label is None else np.where(is_mature, people.label, np.nan))
 
 
-def by_period(inputs: Inputs, dataset: Dataset, *, scores: bool) -> Cells:
+def by_period(inputs: Inputs, dataset: Dataset, by: Mapping[str, nw.Expr] = {}, *, scores: bool) -> Cells:
     """With each cell's period among its groups."""
-    people = mature(inputs, dataset, {PERIOD: nw.col(PERIOD)}, scores=scores)
+    people = mature(inputs, dataset, {**by, PERIOD: nw.col(PERIOD)}, scores=scores)
     return replace(people, groups={**people.groups, PERIOD: people.source[PERIOD].to_numpy(np.int64)[people.positions]})
 
 

@@ -71,7 +71,7 @@ def _load_model(spec: Spec, folder: Path, datasets: Sequence[Dataset], trust: bo
     if not options or not options.is_callable:
         return None
     data, test = spec.data, datasets[0]
-    roles = [data.target, data.id, data.time, data.weight, *spec.protected]
+    roles: list[str | None] = [*data.roles, *spec.protected]
     roles += [options.decision, options.recorded, options.margin_column]
     model = load_model(
         options,

@@ -13,7 +13,7 @@ from reportgen.data.task import Task
 from reportgen.errors import InputError, NotAssessed, listing
 from reportgen.io.models.base import Model
 from reportgen.spec.root import TaskKind
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.weights import Floats, Ints
 from reportgen.text.values import match_key
 
 _BATCH_CELLS, _BATCH_ROWS = 5_000_000, 64_000

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.data.coding import Bins, banded
-from reportgen.data.dataset import DECISION, GLIMPSE, SCORE, W2, Dataset, N, W
+from reportgen.data.dataset import DECISION, GLIMPSE, HEADS, PERSON, SCORE, W2, Dataset, N, W
+from reportgen.data.people import followed
 from reportgen.data.task import Task
 from reportgen.io.engines import OWN
 from reportgen.spec import Spec
@@ -33,7 +34,7 @@ def band_key(dataset: Dataset, name: str, edges: Sequence[float] | None) -> nw.E
 
 def has_many_values(dataset: Dataset, *columns: str) -> bool:
     """Whether grouping by these columns would give too many sums to hold."""
-    if not dataset.is_lazy or dataset.rows <= EXACT_ROWS or not columns:
+    if not dataset.is_lazy or dataset.record.rows <= EXACT_ROWS or not columns:
         return False
     return len(dataset.sample(GLIMPSE, 0)[list(columns)].drop_duplicates()) > _FEW_VALUES
 
@@ -59,6 +60,7 @@ class Reducer:
         return next((each for each in self.datasets if each.record is dataset.record), dataset)
 
     def sums(self, dataset: Dataset, by: Mapping[str, nw.Expr], *, scores: bool) -> pd.DataFrame:
+        dataset = dataset if scores else self._decided(dataset)
         target, decision = self.spec.data.target, self.decision_column(list(dataset.schema))
         score_columns = [name for name in dataset.schema if name.startswith(SCORE)] if scores or not decision else []
         keys = {
@@ -66,6 +68,7 @@ class Reducer:
         }
         keys |= {name: nw.col(name) for name in (target, decision, *score_columns) if name and dataset.has(name)}
         keys |= by
+        keys |= {PERSON: followed(dataset, EXACT_ROWS)} if dataset.has(PERSON) else {}
         if not self.is_binned(dataset):
             return dataset.sums(keys or {f"{N}_all": nw.col(dataset.columns[0]).is_null()})
         if self.task.kind == "regression" and target and dataset.has(target):
@@ -104,6 +107,14 @@ class Reducer:
         steps = float(np.nan_to_num(sizes[sizes > 0].median(), nan=1)) * 4.0 ** np.arange(-5, 10)
         return Bins(np.r_[-steps[::-1], 0, steps], 1)
 
+    def _decided(self, dataset: Dataset) -> Dataset:
+        """With the decision that each score gives, so that the score itself need not be summed over."""
+        rule = self.task.rule
+        if self.task.kind != "binary" or rule is None or not dataset.has(SCORE) or dataset.has(DECISION):
+            return dataset
+        decision = banded(nw.col(SCORE).cast(nw.Float64), rule.starts, rule.decisions)
+        return replace(dataset, frame=dataset.frame.with_columns(decision.alias(DECISION)))
+
 
 def _top_class(columns: Sequence[str]) -> nw.Expr:
     top = nw.max_horizontal(*columns)
@@ -141,6 +152,7 @@ def moment_sums(dataset: Dataset, keys: dict[str, nw.Expr], target: str, scores:
     for sign_s, sign_e in ((1, 1), (-1, -1), (1, -1), (-1, 1)):
         share, prediction = (1 + sign_s * sign_e * correlation) / 4, centre + s + sign_s * spread_s
         values = {SCORE: prediction, target: np.where(is_known, prediction - e - sign_e * spread_e, np.nan)}
-        corners.append(cells[[*others, _BIN]].assign(**values, **{name: cells[name] * share for name in (N, W, W2)}))
+        parts = {name: cells[name] * share for name in (N, W, W2, HEADS) if name in cells}
+        corners.append(cells[[*others, _BIN]].assign(**values, **parts))
     frame = pd.concat(corners, ignore_index=True)
     return frame.assign(**{MIDDLE: scores.middles(frame[_BIN])})

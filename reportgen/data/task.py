@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from reportgen.spec.root import TaskKind
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Cut:
     selected: str
     """Completes "people were ..."."""
     variant: str | None = None
+    refused: str = "given an unfavourable decision"
+    """The same, for the others."""
 
     def is_positive(self, decisions: Ints) -> Bools:
         return np.isin(decisions, self.positive)

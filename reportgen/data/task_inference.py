@@ -18,6 +18,7 @@ from reportgen.text.values import as_text, in_single_precision, match_key
 from reportgen.text.words import figure, quoted, series
 
 MOST_CLASSES = 50
+_FEW_FAVOURED = 0.25
 
 _FAVOURABLE: SpecKey = ("data", "favourable")
 _NO_RULE = "No cut-off or decision was given"
@@ -161,11 +162,16 @@ def _either(task: Task, decisions: Sequence[int]) -> str:
     return series((quoted(task.decisions[code]) for code in decisions), "or")
 
 
+def _refused(spec: Spec, otherwise: str = "given an unfavourable decision") -> str:
+    words = spec.data.words
+    return words.unfavourable or (f"{otherwise} (not {words.favourable})" if words.favourable else otherwise)
+
+
 def _with_cut(spec: Spec, task: Task, positive: tuple[int, ...]) -> Task:
     typed = spec.data.favourable
     favourable = None if typed is None else _find(typed, task.decision_codes, task.decisions, _FAVOURABLE)
     selected = spec.data.words.favourable or f"given the favourable decision ({_either(task, favourable or ())})"
-    return replace(task, cuts=(Cut(positive, favourable, selected),))
+    return replace(task, cuts=(Cut(positive, favourable, selected, refused=_refused(spec)),))
 
 
 def _is_probability(options: ModelOptions | None, model: Model | None, test: Dataset) -> bool:
@@ -324,12 +330,19 @@ def _bands(spec: Spec, options: ModelOptions, task: Task, datasets: Sequence[Dat
     return replace(task, cuts=tuple(sorted(cuts, key=lambda cut: cut.variant is not None)))
 
 
-def _median(test: Dataset) -> float:
+def _median(test: Dataset) -> tuple[float, float, float]:
+    """With the shares of the table below it and above it."""
     if has_many_values(test, SCORE):
-        scores = binned_sums(test, {}, Bins.fit(test.some_values(SCORE).to_numpy(), [], 32, 4096))
+        sums = binned_sums(test, {}, Bins.fit(test.some_values(SCORE).to_numpy(), [], 32, 4096))
     else:
-        scores = test.distinct(SCORE)
-    return weighted_median(scores[SCORE].to_numpy(float), scores[W].to_numpy(float))
+        sums = test.distinct(SCORE)
+    scores, weights = sums[SCORE].to_numpy(float), sums[W].to_numpy(float)
+    median = weighted_median(scores, weights)
+    return (
+        median,
+        float(weights @ (scores < median) / weights.sum()),
+        float(weights @ (scores > median) / weights.sum()),
+    )
 
 
 def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
@@ -341,20 +354,26 @@ def _regression(spec: Spec, datasets: Sequence[Dataset]) -> Task:
         message = "For regression, name the column of predictions as `score`, with a `threshold` if there is one."
         raise InputError(message, key=("model", "decision"))
     wants_low = typed is not None and keys(typed) == {"low"}
-    median = _median(test) if test.has(SCORE) else None
+    median, below, above = _median(test) if test.has(SCORE) else (None, 0.5, 0.5)
     rule, text, names = None, _NO_RULE, ("low", "high")
     if options and options.threshold is not None:
         edge = as_text(options.threshold)
         rule, names = Rule((options.threshold,), (0, 1)), (f"under {edge}", f"at {edge} or more")
         text = f"Predictions are divided at {edge}"
     elif median is not None:
-        rule = Rule((median,), (0, 1), "up" if wants_low else "down")
-        names = (
-            ("below the median", "at or above the median") if wants_low else ("up to the median", "above the median")
-        )
+        # Those at the median are not favoured, unless that leaves few who are, as where most are charged nothing.
+        better, worse = (below, above) if wants_low else (above, below)
+        ties_up = wants_low != (better < min(worse, _FEW_FAVOURED))
+        rule = Rule((median,), (0, 1), "up" if ties_up else "down")
+        names = ("below the median", "at or above the median") if ties_up else ("up to the median", "above the median")
         text = f"No cut-off was given, so predictions are divided at their median, {figure(median, 'amount')}"
     side = 0 if wants_low else 1
-    cut = Cut((1,), None if typed is None else (side,), spec.data.words.favourable or f"scored {names[side]}")
+    cut = Cut(
+        (1,),
+        None if typed is None else (side,),
+        spec.data.words.favourable or f"scored {names[side]}",
+        refused=_refused(spec, f"scored {names[1 - side]}"),
+    )
     return Task(
         kind="regression",
         classes=(),

@@ -16,7 +16,8 @@ import scipy
 
 from reportgen.core.result import Census, Measurement, Topic
 from reportgen.data import Group
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.data.groups import Segment
+from reportgen.stats.weights import Floats, Ints
 
 MOST_WHOLE = 100
 """In a search over more places than this, a table with fractions of people counts as another table."""
@@ -179,11 +180,11 @@ def giveaways(
     """The measurements to withhold as well."""
     by_dataset: dict[str | None, dict[Place, Census]] = defaultdict(dict)
     for census in censuses:
-        by_dataset[census.dataset][place_of(census.group, census.period)] = census
+        by_dataset[census.dataset][place_of(census)] = census
     counted: dict[str | None, list[Measurement]] = defaultdict(list)
     alone: dict[Hashable, dict[Place, Measurement]] = defaultdict(dict)
     for measurement in (each for each in measurements if each.value is not None and not each.metric.headcount):
-        key, place = measurement.key, place_of(measurement.group, measurement.key.period)
+        key, place = measurement.key, place_of(measurement)
         own = by_dataset.get(key.dataset, {}).get(place)
         topics = _topics(measurement, own) if own else []
         if topics:
@@ -203,7 +204,7 @@ def giveaways(
             return math.inf
         group = hidden[0].group
         breadth = 30 if group is None else 1 if len(group.parts) > 1 else 8
-        size = math.log1p(group.rows if group else hidden[0].estimate.n) / 30
+        size = math.log1p(group.people if group else hidden[0].estimate.n) / 30
         return (
             breadth * (1 if hidden[0].key.period else 3) * (4 if any(m.id in benchmarks for m in hidden) else 1) + size
         )
@@ -237,9 +238,9 @@ def _among_kinds(
     shown: dict[tuple[Place, Topic], list[Measurement]] = defaultdict(list)
     small: dict[tuple[Place, Topic], Census] = {}
     secrets: dict[tuple[Place, bytes], Ints] = {}
-    public = {place_of(m.group, m.key.period) for m in measurements if m.min_people and m.id not in withheld}
+    public = {place_of(m) for m in measurements if m.min_people and m.id not in withheld}
     for measurement in measurements:
-        place = place_of(measurement.group, measurement.key.period)
+        place = place_of(measurement)
         census = censuses[place]
         topics = _topics(measurement, census)
         for topic in topics if measurement.id not in withheld else ():
@@ -250,7 +251,7 @@ def _among_kinds(
         secrets |= {(place, kinds.tobytes()): kinds for kinds in _about_few(census, topic, least)}
     for place, census in censuses.items():
         # Selection rates count those with no outcome and error rates do not, so the difference is about them alone.
-        if 0 < census.unlabelled.sum(axis=0) @ census.counts < least and place not in public:
+        if 0 < census.people(census.unlabelled.sum(axis=0)) < least and place not in public:
             secrets |= {(place, kinds.tobytes()): kinds for kinds in census.unlabelled}
     views = {name: (name[0], censuses[name[0]].sums[name[1]], each) for name, each in shown.items()}
     groups = {place: census.group for place, census in censuses.items()}
@@ -267,7 +268,7 @@ def _about_few(census: Census, topic: Topic, least: int) -> Iterator[Ints]:
     if topic[0] == "errors":
         is_positive = census.sums[_DECISIONS, topic[1], None][0]
         wholes += [*labels, wholes[1] * is_positive, wholes[1] * (1 - is_positive)]
-    few = [whole for whole in wholes if 0 < whole @ census.counts < least]
+    few = [whole for whole in wholes if 0 < census.people(whole) < least]
     sums = [*census.sums[topic], *wholes[1:]]
     if topic[0] == "errors" and len(census.sums[topic]) == 4:
         sums.append(sums[1] + sums[2])  # Those about whom the model was right.
@@ -325,12 +326,19 @@ class Sum(NamedTuple):
     members: tuple[Place, ...]
 
 
-def place_of(group: "Group | None", period: str | None, label: str | None = None) -> Place:
-    return place_among(group.parts if group else (), period, label)
+def place_of(of: "Measurement | Census") -> Place:
+    period = of.period if isinstance(of, Census) else of.key.period
+    return place_among(of.group.parts if of.group else (), period, segment=of.segment)
 
 
-def place_among(parts: tuple[tuple[str, str], ...], period: str | None, label: str | None) -> Place:
+def place_among(
+    parts: tuple[tuple[str, str], ...],
+    period: str | None = None,
+    label: str | None = None,
+    segment: "Segment | None" = None,
+) -> Place:
     others = [(name, value) for name, value in (("period", period), ("label", label)) if value is not None]
+    others += [(f"segment {segment.column}", segment.value)] if segment else []
     return frozenset([*((_ATTRIBUTE + name, value) for name, value in parts), *others])
 
 
@@ -339,9 +347,11 @@ def sums_among(groups: Mapping[Place, "Group | None"]) -> list[Sum]:
     merged, lines = [], defaultdict(list)
     for place, group in groups.items():
         members = group.members if group else ()
-        if members:
-            rest = place - place_of(group, None)
-            merged.append(Sum(place, tuple(p for member in members if (p := rest | place_of(member, None)) in groups)))
+        if group and members:
+            rest = place - place_among(group.parts)
+            merged.append(
+                Sum(place, tuple(p for member in members if (p := rest | place_among(member.parts)) in groups))
+            )
         for part in sorted(place):
             if not (members and part[0].startswith(_ATTRIBUTE)):
                 lines[place - {part}, part[0]].append(place)

@@ -1,13 +1,14 @@
 """Judge measurements against their limits, in words. The whole interval must clear a limit, or break it."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Literal
 
-from reportgen.core.limits import family, reaches, resolve
+from reportgen.core.limits import breach, clear_gaps, excess, family, limits_on, reaches, uncovered, widths
 from reportgen.core.phrases import subject
-from reportgen.core.result import MINOR_SHARE, Alert, Bound, Measurement
+from reportgen.core.result import MINOR_SHARE, Alert, Bound, Measurement, Trigger
 from reportgen.core.runner import CheckRun
 from reportgen.judge.suppression import Why
 from reportgen.judge.verdict import not_assessed
@@ -31,6 +32,8 @@ class Judgement:
     withheld: Why | None
     has_judged_peer: bool = True
     """Whether the limit was assessed on any figure of this one's family."""
+    is_clear: bool = False
+    """Inconclusive as to the limit, but the estimate breaks it and the interval excludes parity."""
 
     @property
     def measurement(self) -> Measurement:
@@ -47,6 +50,8 @@ class Judgement:
     @property
     def holds_release(self) -> bool:
         group, stand_in = self.measurement.group, self.measurement.stand_in
+        if self.is_clear or (isinstance(self.bound, Trigger) and self.status == "inconclusive" and self.breaks):
+            return True
         if self.status in ("inconclusive", "not_assessed") and group:
             # An estimate that the pack shows merged with the small groups is as good as published.
             is_unseen = self.withheld is not None and (stand_in is None or _meets(stand_in, self.bound))
@@ -64,7 +69,11 @@ class Judgement:
             low = high = self.measurement.value
         beyond = [(bound.min - high) / (abs(bound.min) or 1)] if bound.min is not None else []
         beyond += [(low - bound.max) / (abs(bound.max) or 1)] if bound.max is not None else []
-        return round(max(beyond), 6)
+        return round(min(max(beyond), _BEYOND_REACH), 6)
+
+    @property
+    def breaks(self) -> bool:
+        return excess(self.bound) > _SLACK
 
 
 def status_of(low: float, high: float, bound: Bound) -> Status:
@@ -79,52 +88,55 @@ def _meets(measurement: Measurement, bound: Bound) -> bool:
     return measurement.value is not None and status_of(measurement.value, measurement.value, bound) == "pass"
 
 
-def _bounds(run: CheckRun) -> list[Bound]:
-    bounds: dict[str, Bound] = {limit.measurement.id: limit for limit in run.result.limits}
-    limits = run.options.limits if run.options else {}
-    for each in run.result.measurements:
-        if applying := [limit for limit in limits.get(each.key.metric, ()) if reaches(limit, each)]:
-            bounds[each.id] = resolve(bounds.get(each.id, Bound(each)), applying)
-    return list(bounds.values())
+def _is_judgeable(bound: Bound, withheld: Mapping[str, Why]) -> bool:
+    return bound.measurement.value is not None and withheld.get(bound.measurement.id) != "small"
 
 
-def _judge_all(bounds: Sequence[Bound], withheld: Mapping[str, Why]) -> Iterator[Judgement]:
-    def is_judgeable(measurement: Measurement) -> bool:
-        return measurement.value is not None and withheld.get(measurement.id) != "small"
-
-    # The impact ratios' benchmark counts too, though its own is exactly 1: the data chose it from among the groups.
-    sizes = Counter(family(bound.measurement.key) for bound in bounds if is_judgeable(bound.measurement))
+def _against_limits(bounds: Collection[Bound], withheld: Mapping[str, Why]) -> Iterator[Judgement]:
+    judged = [bound for bound in bounds if _is_judgeable(bound, withheld)]
+    sizes = {bound.measurement.id: size for bound, size in zip(judged, widths(judged), strict=True)}
+    families, gaps = {family(bound.measurement.key) for bound in judged}, clear_gaps(judged)
     for bound in bounds:
-        measurement, comparisons = bound.measurement, max(sizes[family(bound.measurement.key)], 1)
-        status: Status = "not_assessed"
-        if is_judgeable(measurement):
-            status = status_of(*measurement.estimate.interval(z_for(comparisons)), bound)
-        yield Judgement(bound, status, comparisons, withheld.get(measurement.id), sizes[family(measurement.key)] > 0)
+        measurement, name = bound.measurement, bound.measurement.id
+        if name not in sizes:
+            yield Judgement(bound, "not_assessed", 1, withheld.get(name), family(measurement.key) in families)
+            continue
+        status = status_of(*measurement.estimate.interval(z_for(sizes[name])), bound)
+        found = Judgement(bound, status, sizes[name], withheld.get(name))
+        if status == "inconclusive" and name in gaps:
+            # Where parity decides whether it holds the release, the interval shown is the one that decided.
+            comparisons, is_clear = gaps[name]
+            found = replace(found, is_clear=is_clear, comparisons=sizes[name] if found.holds_release else comparisons)
+        yield found
 
 
 def judge(run: CheckRun, withheld: Mapping[str, Why]) -> list[Judgement]:
     """A judgement for every measurement that has a limit, and a concern for every alert that is clearly broken."""
-    judged = {judgement.measurement.id: judgement for judgement in _judge_all(_bounds(run), withheld)}
+    limits = limits_on(run.result, run.options.limits if run.options else {})
+    judged = {judgement.measurement.id: judgement for judgement in _against_limits(limits.values(), withheld)}
     failed = {name: judgement for name, judgement in judged.items() if judgement.status == "fail"}
-    alerts = [_beyond(a, judged.get(a.measurement.id)) for a in run.result.alerts if a.measurement.id not in failed]
-    live = [alert for alert in alerts if (alert.min, alert.max) != (None, None)]
-    broken = [judgement for judgement in _judge_all(live, withheld) if judgement.status == "fail"]
+    alerts = [alert for alert in uncovered(run.result.alerts, limits) if _is_judgeable(alert, withheld)]
+    broken = [
+        Judgement(alert, "concern", size, withheld.get(alert.measurement.id))
+        for alert, size in zip(alerts, widths(alerts), strict=True)
+        if alert.measurement.id not in failed and breach(alert, size) > _SLACK
+    ]
     concerns = _without_echoes(broken, [*failed.values(), *broken])
-    return list((judged | {each.measurement.id: replace(each, status="concern") for each in concerns}).values())
-
-
-def _beyond(alert: Alert, limited: Judgement | None) -> Alert:
-    """A limit takes an alert's place only on the sides that it bounds."""
-    limit = limited.bound if limited else Bound(alert.measurement)
-    return replace(alert, min=alert.min if limit.min is None else None, max=alert.max if limit.max is None else None)
+    return list((judged | {each.measurement.id: each for each in concerns}).values())
 
 
 def _without_echoes(broken: Iterable[Judgement], known: Sequence[Judgement]) -> Iterator[Judgement]:
-    """An intersection raises a concern only where neither of its attributes already shows the gap."""
-    shown = {(each.measurement.key.metric, each.measurement.key.attribute) for each in known}
+    """An intersection raises a concern only where neither of its groups already shows the gap."""
+    shown = {
+        (each.measurement.key.metric, side.group.parts)
+        for each in known
+        for side in (each.measurement, *each.measurement.needs)
+        if side.group
+    }
     for judgement in broken:
         group, metric = judgement.measurement.group, judgement.measurement.key.metric
-        if not (group and len(group.parts) > 1 and any((metric, name) in shown for name, _ in group.parts)):
+        is_echo = group and len(group.parts) > 1 and any((metric, (part,)) in shown for part in group.parts)
+        if judgement.bound.among or not is_echo:
             yield judgement
 
 
@@ -141,6 +153,13 @@ def confidence(comparisons: int) -> float:
     return round(2 * NormalDist().cdf(z_for(comparisons)) - 1, 6)
 
 
+def _side(judgement: Judgement) -> Literal["above", "below"] | None:
+    bound, value = judgement.bound, judgement.measurement.value
+    if judgement.status != "concern" or value is None:
+        return None
+    return "above" if bound.max is not None and value > bound.max else "below"
+
+
 def finding(judgement: Judgement, shown: set[str], least: int) -> Finding:
     """`shown` holds the ids of the measurements that are not withheld."""
     measurement, bound = judgement.measurement, judgement.bound
@@ -155,7 +174,17 @@ def finding(judgement: Judgement, shown: set[str], least: int) -> Finding:
         max=None if isinstance(bound, Alert) else bound.max,
         holds_release=judgement.holds_release,
         severity=judgement.severity,
+        is_clear=judgement.is_clear,
+        side=_side(judgement),
     )
+
+
+def _unsettled(judgement: Judgement, limit: str) -> str:
+    if judgement.is_clear:
+        return f"The gap is beyond chance and the estimate breaks the limit ({limit}), though its size is uncertain."
+    if isinstance(judgement.bound, Trigger) and judgement.breaks:
+        return f"That crosses the plan’s trigger ({limit}), though not beyond doubt."
+    return f"It is too uncertain to say whether the limit ({limit}) is met."
 
 
 def _words(judgement: Judgement, shown: set[str], least: int) -> tuple[str, str]:
@@ -171,24 +200,28 @@ def _words(judgement: Judgement, shown: set[str], least: int) -> tuple[str, str]
     outcome = {
         "pass": f"It meets the limit ({limit}).",
         "fail": f"The limit is {limit}.",
-        "inconclusive": f"It is too uncertain to say whether the limit ({limit}) is met.",
+        "inconclusive": _unsettled(judgement, limit),
         "concern": bound.advice if isinstance(bound, Alert) else "",
     }[judgement.status]
+    if isinstance(bound, Alert) and bound.evidence and bound.evidence.id in shown:
+        outcome = f"{capital(bound.evidence.said())}. {outcome}"
     if judgement.withheld or measurement.value is None:
         stand_in = measurement.stand_in
         state = {"fail": "is out of bounds", "concern": "stands out"}.get(judgement.status, "was judged")
-        opening = f"{what} {state}; the figure is withheld to protect a few other people"
+        is_shown = judgement.status in ("fail", "concern") or judgement.is_clear
+        gist = capital(measurement.gist) if is_shown and measurement.gist else f"{what} {state}"
+        opening = f"{gist}; the figure is withheld to protect a few other people"
         text = f"{stand_in.said() if stand_in and stand_in.id in shown and stand_in.says else opening}. {outcome}"
         return text, text
     ends = (bound.min, bound.max)
-    precise = figure(measurement.value, unit, against=ends)
+    precise = "infinite" if math.isinf(measurement.value) else figure(measurement.value, unit, against=ends)
     says = capital(measurement.said(precise) if measurement.says else f"{what} is {precise}")
     low, high = judgement.interval
     level = f"{confidence(judgement.comparisons) * 100:.3g}%".replace("100%", "over 99.9%")
     spread = (
         f" ({level} interval {interval(low, finite(high), unit, against=ends)})" if measurement.estimate.bounds else ""
     )
-    if judgement.status == "inconclusive":
+    if judgement.status == "inconclusive" and not judgement.is_clear:
         side = "meets" if judgement.estimate_meets else "breaks"
         settle = (
             f"The estimate {side} the limit ({limit}), but the interval reaches both sides. {_to_settle(judgement)}"
@@ -204,12 +237,12 @@ def _crossed(bound: Bound, low: float, high: float) -> list[float]:
 def _to_settle(judgement: Judgement) -> str:
     """An interval narrows with the square root of the sample, so this is how far the sample must grow."""
     measurement, (low, high) = judgement.measurement, judgement.interval
-    value, growths = measurement.value or 0.0, []
+    value, growths = min(measurement.value or 0.0, _BEYOND_REACH), []
     for end in _crossed(judgement.bound, low, high):
         reach = value - low if end < value or finite(high) is None else high - value
         growths.append((reach / abs(end - value)) ** 2 if end != value else float("inf"))
     growth = (max if judgement.estimate_meets else min)(growths, default=float("inf"))
-    more = (measurement.group.rows if measurement.group else measurement.estimate.n) * (growth - 1)
+    more = (measurement.group.people if measurement.group else measurement.estimate.n) * (growth - 1)
     if more > _BEYOND_REACH:
         return "It is so close to the limit that more people are unlikely to settle it."
     people = count(max(float(f"{more:.2g}"), 1), "more person", "more people")

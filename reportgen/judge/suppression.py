@@ -34,7 +34,7 @@ class _Cell:
     @property
     def size(self) -> tuple[int, int]:
         group = self.measurements[0].group
-        return group.rows if group else 0, min(measurement.estimate.n for measurement in self.measurements)
+        return group.people if group else 0, min(measurement.estimate.n for measurement in self.measurements)
 
     @property
     def is_free(self) -> bool:
@@ -46,7 +46,7 @@ def _is_about_too_few(measurement: Measurement, least: int) -> bool:
     estimate, group, least = measurement.estimate, measurement.group, measurement.min_people or least
     if measurement.metric.headcount:
         return False
-    in_small_group = group is not None and estimate.n <= group.rows < least
+    in_small_group = group is not None and estimate.n <= group.people < least
     return in_small_group or (estimate.value is not None and 0 < min(estimate.n, estimate.fewest or estimate.n) < least)
 
 
@@ -125,8 +125,10 @@ def _taken(
                 o.value is None and o.id in withheld for o in measurement.needs
             ):
                 withheld[measurement.id] = "complement"
-        elif _is_secret(measurement, [own, *margins], secret) or any(
-            other.id in withheld for other in measurement.needs
+        elif (
+            measurement.is_secret
+            or _is_secret(measurement, [own, *margins], secret)
+            or any(other.id in withheld for other in measurement.needs)
         ):
             withheld[measurement.id] = "complement"
     return withheld
@@ -146,7 +148,7 @@ def _families(measurement: Measurement) -> list[Family]:
 def _place(measurement: Measurement) -> Place:
     key, group = measurement.key, measurement.group
     parts = group.parts if group else ((key.attribute, key.group),) if key.attribute and key.group else ()
-    return place_among(parts, key.period, key.label)
+    return place_among(parts, key.period, key.label, measurement.segment)
 
 
 def _with_complements(

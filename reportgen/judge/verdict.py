@@ -12,6 +12,8 @@ from reportgen.text.words import capital, count, figure, in_sentence, in_time, q
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
 # Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
 _LOOSENED = "loosened"
+_OF_DECISIONS = ("impact_ratio", "adverse_ratio")
+_OF_ACCURACY = ("accuracy", "roc_auc", "rmse", "observed_ratio")
 _ON_PAGE_ONE = 6
 _NOT_ASSESSED_LINES = 4
 _NOT_RUN = {
@@ -31,13 +33,17 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
     return "pass_with_exceptions" if any(finding.is_excused for finding in findings) else "pass"
 
 
+def _standing(finding: Finding) -> Status:
+    return "concern" if finding.is_clear else finding.status
+
+
 def worst_first(findings: Iterable[Finding], results: Results) -> list[Finding]:
     topics = ["fairness", _LOOSENED, *(check.name for check in results.checks)]
 
     def rank(finding: Finding) -> tuple[float, ...]:
         topic = _LOOSENED if finding.metric == _LOOSENED else finding.check
         place, is_pair = topics.index(topic) if topic in topics else -1, results.is_intersection(finding)
-        return _ORDER.index(finding.status), not finding.holds_release, is_pair, place, -finding.severity
+        return _ORDER.index(_standing(finding)), not finding.holds_release, is_pair, place, -finding.severity
 
     return sorted(findings, key=rank)
 
@@ -47,7 +53,9 @@ def _folds(findings: Iterable[Finding], results: Results) -> list[list[Finding]]
     folds: dict[object, list[Finding]] = defaultdict(list)
     for finding in worst_first(findings, results):
         topic = "pairs" if results.is_intersection(finding) else finding.attribute or finding.metric
-        kind = finding.check, finding.status, finding.holds_release, topic
+        # A gap in decisions and one in errors are two harms, and so are a pooled gap and one in a segment.
+        is_in_errors = finding.status == "concern" and finding.metric not in _OF_DECISIONS
+        kind = finding.check, _standing(finding), finding.holds_release, topic, is_in_errors, finding.segment is None
         folds[finding.id if finding.accepted else kind].append(finding)
     return list(folds.values())
 
@@ -82,7 +90,7 @@ def summarise(results: Results) -> Summary:
     shown = _for_page_one(_folds(measured, results), results)
     excused = [finding for finding in results.findings if finding.is_excused]
     return Summary(
-        sentence=_sentence(results),
+        sentence=" ".join([_sentence(results), *_reservations(results)]),
         headlines=(*fold(shown, results, brief=True), *fold(excused, results, brief=True)),
         more=len(measured) - len(shown),
         not_assessed=tuple(_not_assessed(results)),
@@ -94,10 +102,11 @@ def _for_page_one(folds: Sequence[Sequence[Finding]], results: Results) -> list[
     seen: dict[object, int] = defaultdict(int)
     turns = []
     for index, (worst, *_) in enumerate(folds):
-        turn = seen[worst.check, worst.status] + {"fail": -1, "inconclusive": 2}.get(worst.status, 0)
+        status = _standing(worst)
+        turn = seen[worst.check, status] + {"fail": -1, "inconclusive": 2}.get(status, 0)
         turn += results.is_intersection(worst)
         turns.append((-2 if worst.metric == _LOOSENED else turn, index))
-        seen[worst.check, worst.status] += 1
+        seen[worst.check, status] += 1
     return [finding for _, index in sorted(turns)[:_ON_PAGE_ONE] for finding in folds[index]]
 
 
@@ -105,7 +114,7 @@ def _sentence(results: Results) -> str:
     open_findings = counting(results.findings)
 
     def clause(status: Status, one: str, many: str) -> list[str]:
-        number = sum(finding.status == status for finding in open_findings)
+        number = sum(_standing(finding) == status for finding in open_findings)
         return [count(number, one, many)] if number else []
 
     unsettled = [
@@ -126,12 +135,22 @@ def _sentence(results: Results) -> str:
     listed = sum(finding.status != "pass" and not finding.is_excused for finding in judged)
     accepted = sum(finding.is_excused for finding in results.findings)
     clauses = [f"it meets its limits on {count(met, 'figure')}" if judged else "no limit was judged"]
-    clauses += [f"the checklist for the {results.stage} stage is complete"] if not accepted else []
+    clauses += [f"the declarations that the {results.stage} stage requires were answered"] if not accepted else []
     text = f"Nothing holds this release: {series(clauses)}."
     text += f" {capital(count(accepted, 'finding is', 'findings are'))} accepted as risk." if accepted else ""
     return text + (
         f" {count(listed, 'figure')} on small groups or intersections could not be settled." if listed else ""
     )
+
+
+def _reservations(results: Results) -> Iterator[str]:
+    """What a reader must know beside any verdict."""
+    if permitted := results.subject.permitted:
+        yield f"Differences by {series(permitted)} are declared to be permitted, and were not judged."
+    in_use = results.stage == "live" or any(table.role == "production" for table in results.subject.tables)
+    measured = (m for m in results.measures if m.dataset == "production" and m.metric in _OF_ACCURACY)
+    if in_use and not any(each.value is not None or each.withheld for each in measured):
+        yield "The model’s accuracy in use is unknown: it was not measured against outcomes."
 
 
 def _not_assessed(results: Results) -> Iterator[str]:

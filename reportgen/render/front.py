@@ -117,6 +117,7 @@ def about(results: Results) -> dict[str, str]:
         "Predicts": f"{subject.predicts}.",
         "Decision rule": f"{subject.rule}.",
         "Favourable": subject.favourable and f"{subject.favourable}.",
+        "Tested on": subject.scope,
     }
     return {name: shortened(text, 200) for name, text in facts.items() if text}
 

@@ -107,6 +107,8 @@ class FairnessStandard(CheckOptions):
     """Impact ratios divide by the highest selection rate among named groups with at least this many people."""
     benchmark_min_share: float = Field(0.02, ge=0, le=1)
     """The same, as a share of the data."""
+    intersections: bool = True
+    """Whether to compare the groups formed by each pair of attributes too."""
 
 
 class PeriodOptions(CheckOptions):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from reportgen.spec.anonymise import AnonymiseOptions
+from reportgen.spec.answers import Answer
 from reportgen.spec.base import Column, OneOrMore, Options, Text
 from reportgen.spec.governance import Governance
 from reportgen.spec.limits import AcceptedRisk
@@ -31,6 +32,8 @@ class OutcomeWords(Options):
 
     favourable: Text | None = None
     """Completes "people were ...": `approved`, `shortlisted`."""
+    unfavourable: Text | None = None
+    """Completes "people were ...": `refused`, `flagged`."""
     positive: Text | None = None
     """Completes "people who ...": `defaulted`."""
     negative: Text | None = None
@@ -61,13 +64,36 @@ class DataOptions(Options):
     labelled: Literal["all", "favourable_only"] = "all"
     """`favourable_only` where only those given the favourable decision ever get an outcome."""
     id: Column | None = None
-    """The column that identifies a person."""
+    """The column that identifies a row, for joins, `explain` and the ledger."""
+    person: Column | None = None
+    """The column that says who a row is about, where a person can have several. The default is `id`."""
+    count: Column | None = None
+    """The column that says how many people each row stands for. A table without it has one person in each row."""
     time: Column | None = None
     """The column holding the date of each decision."""
     weight: Column | None = None
     """The column holding sample weights."""
     words: OutcomeWords = Field(default_factory=OutcomeWords)
     """Your own words for the outcomes."""
+
+    @model_validator(mode="after")
+    def _counts_or_names_people(self) -> Self:
+        if self.count and self.person:
+            raise ValueError("A row that stands for several people has no one `person`. Remove that or `count`")
+        if self.count and self.count == self.weight:
+            raise ValueError("`count` and `weight` name one column. Keep `count` if it holds numbers of people")
+        return self
+
+    @property
+    def who(self) -> str | None:
+        """The column that tells people apart."""
+        return self.person or self.id
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that say something about a row and are no trait of the person, each with its key."""
+        named = ((getattr(self, key), key) for key in ("weight", "count", "time", "person", "id", "target"))
+        return {column: key for column, key in named if column}
 
 
 class ProtectedOptions(Options):
@@ -81,6 +107,10 @@ class ProtectedOptions(Options):
     """What sentences call each group's people, such as `{F: women}`."""
     population: dict[Text, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """Each group's share of the people the model will meet, to test for sampling bias."""
+    keep: OneOrMore[Text] = Field(default_factory=list)
+    """Values that are real groups, though they read like "not known", such as `NA` for a region."""
+    permitted: Answer = None
+    """Why the model may treat these groups differently. They are then shown and not judged, and page 1 says so."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 
 
 def out_of_fold(folds: Ints, predict: Callable[[Bools, Bools], Floats]) -> Floats:

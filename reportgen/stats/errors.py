@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.stats import estimates
-from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Weights
+from reportgen.stats.estimates import Bounds, Estimate
+from reportgen.stats.weights import Bools, Floats, Weights
 
 TN, FP, FN, TP = range(4)
 _NO_POSITIVES = "nobody here had the positive outcome"
@@ -87,3 +88,21 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     half = running[-1] / 2
     lower, upper = np.searchsorted(running, [half * (1 - 1e-12), half * (1 + 1e-12)])
     return float(values[order[lower]] + values[order[min(upper, len(order) - 1)]]) / 2
+
+
+def observed_ratio(observed: Floats, expected: Floats, weights: Weights, *, is_chance: bool) -> Estimate:
+    """What happened over what was predicted. The interval rests on the residuals, so it allows for the score."""
+    if weights.people < 2:
+        return estimates.undefined(estimates.NOBODY, weights.people)
+    (seen, spread), predicted = estimates.moments(observed, weights), estimates.moments(expected, weights)[0]
+    if predicted <= 0 or observed.min() < 0:
+        return estimates.undefined("nothing was predicted, or an amount is negative", weights.people)
+    residuals = observed - seen / predicted * expected
+    left = estimates.moments(residuals, weights)[1]
+    size = weights.effective_for(residuals)
+    if is_chance:
+        # With few events the residuals say little, so the score is not allowed to narrow the interval by much.
+        gain = min(spread / left, 1 + size * seen * (1 - seen) / 10) if left else 1.0
+        return estimates.jeffreys(seen, size * gain, weights.people).scaled(1 / predicted)
+    shift = estimates.normal(0, math.sqrt(left / size) / (seen or 1), weights.people, size - 1)
+    return shift.map(lambda log: seen / predicted * math.exp(min(log, 50)))

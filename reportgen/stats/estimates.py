@@ -1,64 +1,18 @@
-"""Weighted sums, and estimates that carry their own interval at whatever confidence a judgement later needs."""
+"""Estimates that carry their own interval, at whatever confidence a judgement later needs."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
+
+from reportgen.stats.weights import Bools, Floats, Weights
 
 Bounds = tuple[float, float]
 NOBODY = "there is nobody to measure it on"
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Weights:
-    """People, their weights and their squared weights, for each of some cells."""
-
-    n: Floats
-    w: Floats
-    w2: Floats
-
-    @classmethod
-    def of_rows(cls, weights: Floats) -> "Weights":
-        return cls(np.ones(len(weights)), weights, weights**2)
-
-    def __getitem__(self, index: Any) -> "Weights":
-        return Weights(self.n[index], self.w[index], self.w2[index])
-
-    def by(self, codes: NDArray[Any], size: int) -> "Weights":
-        """Add up the cells that share a code."""
-        return Weights(*(np.bincount(codes, part, size).astype(float) for part in (self.n, self.w, self.w2)))
-
-    def where(self, keep: Bools) -> "Weights":
-        """The same cells, with the others emptied."""
-        return Weights(self.n * keep, self.w * keep, self.w2 * keep)
-
-    @property
-    def people(self) -> int:
-        return round(float(self.n.sum()))
-
-    @property
-    def weight(self) -> float:
-        return float(self.w.sum())
-
-    @property
-    def effective(self) -> float:
-        """Kish's effective sample size."""
-        weight = self.weight
-        return weight**2 / float(self.w2.sum()) if weight else 0.0
-
-    @classmethod
-    def equal(cls, rows: int) -> "Weights":
-        return cls.of_rows(np.ones(rows))
 
 
 @cache
@@ -83,6 +37,8 @@ class Estimate:
     """Why there is no value, as a clause."""
     fewest: int | None = None
     """Where the figure compares sets of people, the smallest of them."""
+    size: float | None = None
+    """For a share, its effective sample size."""
 
     def interval(self, z: float = z_for()) -> Bounds:
         if self.value is None:
@@ -98,7 +54,7 @@ class Estimate:
             low, high = self.interval(z)
             return increasing(low), increasing(high)
 
-        return replace(self, value=increasing(self.value), bounds=bounds if self.bounds else None)
+        return replace(self, value=increasing(self.value), bounds=bounds if self.bounds else None, size=None)
 
     def widened(self, error: float) -> "Estimate":
         """Allow for an error of approximation in a figure that lies between 0 and 1."""
@@ -107,7 +63,7 @@ class Estimate:
             low, high = self.interval(z)
             return max(low - error, 0.0), min(high + error, 1.0)
 
-        return replace(self, bounds=bounds) if error else self
+        return replace(self, bounds=bounds, size=None) if error else self
 
     def scaled(self, factor: float) -> "Estimate":
         return self.map(lambda value: value * factor)
@@ -150,15 +106,27 @@ def wilson(value: float, effective: float, n: int) -> Estimate:
         half = math.sqrt(spread * max(value * (1 - value), 0) + spread * spread / 4)
         return max((centre - half) / (1 + spread), 0.0) * (value > 0), min((centre + half) / (1 + spread), 1.0)
 
+    return Estimate(value, n, bounds, size=effective)
+
+
+def jeffreys(value: float, effective: float, n: int) -> Estimate:
+    """Far out in the tails, Wilson's interval makes too much of a few events. This one does not."""
+    hits, misses = value * effective + 0.5, (1 - value) * effective + 0.5
+
+    def bounds(z: float) -> Bounds:
+        tail = NormalDist().cdf(-z)
+        low, rest = scipy.special.betaincinv([hits, misses], [misses, hits], tail)
+        return float(low) * (value > 0), 1 - float(rest) * (value < 1)
+
     return Estimate(value, n, bounds)
 
 
 def rate(hit: Bools, among: Weights, why: str = NOBODY) -> Estimate:
-    """The weighted share of `among` for which `hit` holds, with Wilson's interval on Kish's effective size."""
+    """The weighted share of `among` for which `hit` holds, with Wilson's interval on its effective size."""
     weight = among.weight
     if not weight:
         return undefined(why)
-    return wilson(min(float(among.w[hit].sum()) / weight, 1.0), among.effective, among.people)
+    return wilson(min(float(among.w[hit].sum()) / weight, 1.0), among.effective_for(hit), among.people)
 
 
 def proportion(hits: float, people: int) -> Estimate:
@@ -168,7 +136,7 @@ def proportion(hits: float, people: int) -> Estimate:
 def mean_share(shares: Floats, weights: Weights, design_effect: float = 1.0) -> Estimate:
     """No quantity between 0 and 1 varies more than a yes or no does, so Wilson's interval is on the safe side."""
     value = min(float(np.average(shares, weights=weights.w)), 1.0)
-    return wilson(value, weights.effective / design_effect, weights.people)
+    return wilson(value, weights.effective_for(shares) / design_effect, weights.people)
 
 
 def student(z: float, freedom: float) -> float:
@@ -195,7 +163,7 @@ def mean(values: Floats, weights: Weights) -> Estimate:
     if weights.people < 2:
         return undefined("it needs at least two people", weights.people)
     centre, variance = moments(values, weights)
-    freedom = max(weights.effective - 1, 1e-9)
+    freedom = max(weights.effective_for(values) - 1, 1e-9)
     return normal(centre, math.sqrt(variance / freedom), weights.people, freedom)
 
 
@@ -233,15 +201,23 @@ def gap(group: Estimate, reference: Estimate) -> Estimate:
     return weighted_sum([(1, group), (-1, reference)], group.n)
 
 
+def differ(one: Estimate, other: Estimate, z: float) -> bool:
+    """Whether two independent estimates differ beyond doubt, at a `z` that may lie far out."""
+    one, other = (jeffreys(each.value or 0, each.size, each.n) if each.size else each for each in (one, other))
+    return gap(one, other).beyond(0, 0, z) > 0
+
+
 def ratio(group: Estimate, reference: Estimate) -> Estimate:
-    """The ratio of two independent estimates that are never negative, with the MOVER interval."""
+    """The ratio of two independent estimates that are never negative, with the MOVER interval.
+
+    Something over nothing is infinite: it has no figure to publish, but its lower end can be judged.
+    """
     top, bottom = group.value, reference.value
     if top is None:
         return group
-    if not bottom:
-        return undefined(
-            f"the group that it is compared with has {'none' if bottom == 0 else 'no such figure'}", group.n
-        )
+    why = f"the group that it is compared with has {'none' if bottom == 0 else 'no such figure'}"
+    if bottom is None or not (top or bottom):
+        return undefined(why, group.n)
 
     def lowest(a: float, a_low: float, b: float, b_high: float) -> float:
         # The root of the MOVER quadratic, in the form that stays finite when b_high is 2b.
@@ -255,4 +231,15 @@ def ratio(group: Estimate, reference: Estimate) -> Estimate:
         inverse = lowest(bottom, bottom_low, top, top_high) if top_high else math.inf
         return lowest(top, top_low, bottom, bottom_high), 1 / inverse if inverse else math.inf
 
-    return Estimate(top / bottom, group.n, bounds)
+    return Estimate(top / bottom, group.n, bounds) if bottom else Estimate(math.inf, group.n, bounds, why)
+
+
+def complement(share: Estimate) -> Estimate:
+    if share.value is None:
+        return share
+
+    def bounds(z: float) -> Bounds:
+        low, high = share.interval(z)
+        return 1 - high, 1 - low
+
+    return replace(share, value=1 - share.value, bounds=bounds)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from reportgen.stats.estimates import NOBODY, Bools, Estimate, Floats, Weights, mean, moments, normal, undefined
+from reportgen.stats.estimates import NOBODY, Estimate, mean, moments, normal, undefined
 from reportgen.stats.ranking import ONE_CLASS, placements
+from reportgen.stats.weights import Bools, Floats, Weights
 
 Influence = tuple[float, Floats]
 """A value, and terms that sum to zero and whose squares sum to its variance."""
@@ -16,7 +17,7 @@ def rate_difference(new: Bools, old: Bools, weights: Weights) -> Estimate:
     """With Bonett and Price's variance, which stays positive when nobody changes."""
     if not weights.weight:
         return undefined(NOBODY)
-    size = weights.effective
+    size = weights.effective_for(1.0 * new - old)
     gained, lost = (float(weights.w[moved].sum()) / weights.weight for moved in (new & ~old, old & ~new))
     up, down = ((share * size + 1) / (size + 2) for share in (gained, lost))
     return normal(gained - lost, math.sqrt((up + down - (up - down) ** 2) / (size + 2)), weights.people)

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from reportgen.stats import estimates
-from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
+from reportgen.stats.estimates import Bounds, Estimate
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 
 CHANCE = 0.5
 
@@ -31,14 +33,13 @@ class Ranking:
             distinct, weights.where(actual).by(codes, len(distinct)), weights.where(~actual).by(codes, len(distinct))
         )
 
-    @property
+    @cached_property
     def everyone(self) -> Weights:
-        a, b = self.positives, self.negatives
-        return Weights(a.n + b.n, a.w + b.w, a.w2 + b.w2)
+        return self.positives + self.negatives
 
     @property
     def people(self) -> int:
-        return self.positives.people + self.negatives.people
+        return self.everyone.people
 
     @property
     def rarer(self) -> int:
@@ -47,8 +48,8 @@ class Ranking:
 
     def bands(self, most: int, least: int, *, split_at: float | None = None) -> Ints:
         """Number the scores into at most about `most` bands of similar size, each of at least `least` people."""
-        running = np.cumsum(self.everyone.n)
-        size = max(least, self.people / most)
+        running = np.cumsum(self.everyone.heads)
+        size = max(least, running[-1] / most) if len(running) else least
         split = len(running) if split_at is None else int(np.searchsorted(self.scores, split_at))
         starts = np.zeros(len(running), np.int64)
         start = 0
@@ -68,8 +69,13 @@ class Ranking:
         return Ranking(centres, self.positives.by(bands, size), self.negatives.by(bands, size))
 
     def positive_rate(self, index: int) -> Estimate:
-        everyone = self.everyone[index]
-        return estimates.wilson(float(self.positives.w[index] / everyone.w), everyone.effective, everyone.people)
+        band = slice(index, index + 1)
+        return estimates.rate(np.array([True, False]), self.positives[band].then(self.negatives[band]))
+
+    def design_effect(self, positive: Floats, negative: Floats) -> float:
+        """For a figure to which a row of each class, at each score, adds these amounts."""
+        is_clustered = self.positives.clusters is not None
+        return self.positives.then(self.negatives).design_effect(np.r_[positive, negative]) if is_clustered else 1.0
 
 
 def placements(p: Floats, q: Floats) -> tuple[Floats, Floats]:
@@ -89,6 +95,19 @@ def _largest_bin(ranking: Ranking) -> float:
     return max(float(side.w.max()) / side.weight for side in (ranking.positives, ranking.negatives)) * ranking.is_binned
 
 
+def _as_rows(weights: Weights) -> Weights:
+    return replace(weights, clusters=None)
+
+
+def _ranking_effect(ranking: Ranking) -> float:
+    """The design effect of DeLong's placements."""
+    positives, negatives = ranking.positives, ranking.negatives
+    if positives.clusters is None:
+        return 1.0
+    beats, beaten = placements(p := positives.w / positives.weight, negatives.w / negatives.weight)
+    return ranking.design_effect((beats - p @ beats) / positives.weight, (beaten - p @ beats) / negatives.weight)
+
+
 def roc_auc(ranking: Ranking) -> Estimate:
     """Ties count half. DeLong's variance sets the size of a Wilson interval, which keeps it within 0 to 1."""
     if not ranking.rarer:
@@ -97,8 +116,8 @@ def roc_auc(ranking: Ranking) -> Estimate:
     p, q = positives.w / positives.weight, negatives.w / negatives.weight
     beats, beaten = placements(p, q)
     value = min(max(float((p * beats).sum()), 0.0), 1.0)
-    variance = sum(
-        float((share * (placed - value) ** 2).sum()) / max(side.effective - 1, 1)
+    variance = _ranking_effect(ranking) * sum(
+        float((share * (placed - value) ** 2).sum()) / max(_as_rows(side).effective - 1, 1)
         for share, placed, side in ((p, beats, positives), (q, beaten, negatives))
     )
     fewest = min(positives.effective, negatives.effective)
@@ -121,7 +140,7 @@ def ks(ranking: Ranking) -> Estimate:
         estimates.gap(estimates.rate(below, ahead), estimates.rate(below, behind)),
         min(abs(float(gaps[best])), 1.0),
     )
-    scale = math.sqrt(1 / positives.effective + 1 / negatives.effective)
+    scale = math.sqrt(1 / positives.effective_for(below) + 1 / negatives.effective_for(below))
 
     def bounds(z: float) -> Bounds:
         critical = math.sqrt(-math.log(NormalDist().cdf(-z)) / 2)
@@ -136,14 +155,16 @@ def average_precision(ranking: Ranking) -> Estimate:
         return estimates.undefined(ONE_CLASS, ranking.people)
     found, flagged = ranking.positives.w[::-1], np.cumsum(ranking.everyone.w[::-1])
     value = float((found * np.cumsum(found) / flagged).sum()) / ranking.positives.weight
-    return replace(
-        estimates.wilson(min(value, 1.0), ranking.positives.effective, ranking.people), fewest=ranking.rarer
-    ).widened(_largest_bin(ranking))
+    # A positive adds the precision at its score, and any row takes from the precision of the positives below it.
+    precision = np.cumsum(found) / flagged
+    taken, added = (np.cumsum((found * each / flagged)[::-1]) for each in (precision, 1))
+    effect = ranking.design_effect(precision[::-1] - value + added - taken, -taken)
+    estimate = estimates.wilson(min(value, 1.0), _as_rows(ranking.positives).effective / effect, ranking.people)
+    return replace(estimate, fewest=ranking.rarer).widened(_largest_bin(ranking))
 
 
 def brier(ranking: Ranking) -> Estimate:
-    a, b = ranking.positives, ranking.negatives
-    weights = Weights(np.r_[a.n, b.n], np.r_[a.w, b.w], np.r_[a.w2, b.w2])
+    weights = ranking.positives.then(ranking.negatives)
     return estimates.mean_loss(np.r_[(1 - ranking.scores) ** 2, ranking.scores**2], weights)
 
 
@@ -158,6 +179,6 @@ def calibration_error(banded: Ranking) -> Estimate:
     share, observed, size = everyone.w / everyone.weight, banded.positives.w / everyone.w, everyone.w**2 / everyone.w2
     value = float((share * np.abs(observed - banded.scores)).sum())
     smoothed = (observed * size + 1) / (size + 2)
-    errors = share * np.sqrt(smoothed * (1 - smoothed) / size)
+    errors = share * np.sqrt(smoothed * (1 - smoothed) / size * banded.design_effect(1 - observed, -observed))
     noise, spread = float(errors.sum()) * math.sqrt(2 / math.pi), math.hypot(*errors)
     return Estimate(value, banded.people, lambda z: (max(value - noise - z * spread, 0), min(value + z * spread, 1)))

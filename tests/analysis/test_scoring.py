@@ -11,7 +11,7 @@ from sklearn.preprocessing import TargetEncoder
 
 from reportgen.analysis.scoring import Accuracy, MeanRocAuc, RocAuc, RSquared
 from reportgen.stats.crossfit import level_means, out_of_fold
-from reportgen.stats.estimates import Weights
+from reportgen.stats.weights import Weights
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -15,7 +15,7 @@ from support import finding, measure, run, scored, value
 
 from reportgen.checks.alternatives import compute, disparity
 from reportgen.errors import InputError
-from reportgen.stats.estimates import Weights
+from reportgen.stats.weights import Weights
 
 SCORE = {"score": "score", "threshold": 0.5}
 OUTCOME = {"target": "y", "favourable": 1}

@@ -13,7 +13,7 @@ from support import finding, measure, run, value
 
 from reportgen.checks.dependence.audit import Traces, chi_square
 from reportgen.data.features import code
-from reportgen.stats.estimates import Weights
+from reportgen.stats.weights import Weights
 
 CHECKS = ("dependence", "proxies", "individual_fairness")
 BINARY = {"target": "y", "favourable": 1}

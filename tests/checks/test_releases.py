@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from reportgen.cli import app
 from reportgen.stats import paired
-from reportgen.stats.estimates import Weights
+from reportgen.stats.weights import Weights
 
 CUT = {"score": "score", "threshold": 0.4}
 DATA = {"target": "y", "favourable": 1}

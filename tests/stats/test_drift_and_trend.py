@@ -9,7 +9,8 @@ from scipy import stats
 
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi, psi_by_chance, widening
 from reportgen.data.coding import quantile_edges
-from reportgen.stats.estimates import Weights, z_for
+from reportgen.stats.estimates import z_for
+from reportgen.stats.weights import Weights
 
 
 def weights(counts):

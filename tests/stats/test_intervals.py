@@ -10,7 +10,8 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from reportgen.analysis import groups
 from reportgen.stats import errors, ranking
-from reportgen.stats.estimates import Weights, gap, proportion, rate, ratio, z_for
+from reportgen.stats.estimates import gap, proportion, rate, ratio, z_for
+from reportgen.stats.weights import Weights
 
 counts = st.integers(1, 3000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 

@@ -17,7 +17,7 @@ from reportgen.core.result import CheckResult
 from reportgen.data import Cells, Inputs
 from reportgen.data.features import amounts
 from reportgen.errors import InputError, NotAssessed, listing
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 
 UNCHANGED = "refitted unchanged"
 STRONG = 0.25
@@ -213,7 +213,7 @@ def _split(disparity: Disparity, most_rows: int) -> tuple[Cells, Cells]:
         raise NotAssessed(report.NO_TRAINING)
     if inputs.labels_are_selective:
         raise NotAssessed(report.NO_COST)
-    people = inputs.sample(train, most_rows).labelled
+    people = inputs.sample_rows(train, most_rows).labelled
     if len(people) < report.FEWEST_TO_REFIT:
         raise NotAssessed(report.FEW_TRAINING)
     return people[len(people) // 4 :], people[: len(people) // 4]

@@ -14,8 +14,9 @@ from reportgen.core.fairness import FOUR_FIFTHS, GAP, Definition, definitions_fo
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Attribute, Cells, Inputs, Task
 from reportgen.stats import estimates
-from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
+from reportgen.stats.estimates import Bounds, Estimate
 from reportgen.stats.ranking import Ranking
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 from reportgen.text.words import figure
 
 UNMERITED, MERITED, UNKNOWN = range(3)
@@ -128,14 +129,19 @@ class Disparity:
     def of(cls, inputs: Inputs, attribute: Attribute, definition: Definition) -> Disparity | None:
         rule, task = Benchmarking.of(inputs.spec), inputs.task
         groups = [group for group, _ in inputs.cells(inputs.test).split(attribute)]
-        large = [g for g in groups if g.rows >= inputs.min_people and (rule.admits(g) or g.name == attribute.reference)]
+        large = [
+            g for g in groups if g.people >= inputs.min_people and (rule.admits(g) or g.name == attribute.reference)
+        ]
         if len(large) < 2:
             return None
-        reference, others = reference_group(large, attribute), sum(group.rows for group in groups if group not in large)
-        large.sort(key=lambda group: (group is not reference, -group.rows))
+        reference, others = (
+            reference_group(large, attribute),
+            sum(group.people for group in groups if group not in large),
+        )
+        large.sort(key=lambda group: (group is not reference, -group.people))
         places = np.full(len(attribute.groups), len(large))
         if 0 < others < inputs.min_people:  # Left out, they could be worked out from the whole.
-            places[:] = np.argmin([group.rows for group in large])
+            places[:] = np.argmin([group.people for group in large])
 
         places[[attribute.groups.index(group.name) for group in large]] = np.arange(len(large))
         side = int(task.kind == "binary" and not task.cut.favours_positive)

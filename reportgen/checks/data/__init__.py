@@ -9,6 +9,7 @@ from reportgen.spec import CheckOptions
 
 METRICS = {
     "rows": Metric("Rows", "count", "The number of rows.", "lower", headcount=True),
+    "people": Metric("People", "count", "The number of different people.", "lower", headcount=True),
     "missing_share": BLANK_SHARE,
     "duplicate_share": Metric("Repeated rows", "share", "The share of rows that repeat another in every column."),
     "repeated_id_share": Metric("Repeated ids", "share", "The share of rows whose id is on an earlier row."),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -14,23 +15,26 @@ from reportgen.checks.data.report import LEAKAGE_BINS, LEAKAGE_FOLDS, SUSPICIOUS
 from reportgen.core.limits import clear
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Attribute, Cells, Coded, Dataset, Group, Inputs, Task
+from reportgen.data.dataset import COUNT, PERSON
 from reportgen.data.groups import UNKNOWN
 from reportgen.spec import LEAST_ROWS
+from reportgen.spec.root import DataOptions
 from reportgen.stats.crossfit import level_means, out_of_fold
-from reportgen.stats.estimates import Bools, Estimate, Floats, exact, proportion, rate, wilson
+from reportgen.stats.estimates import Estimate, exact, rate, wilson
+from reportgen.stats.weights import Bools, Floats
 
 UNDER_REPRESENTED, MOSTLY_UNKNOWN = 0.8, 0.2
 POOR_MATCH, UNEVEN_MATCH, UNEVEN_COVERAGE = 0.8, 0.1, 0.2
-_REPEATED_IDS, _OVERLAP_BY_ID, _OVERLAP_BEYOND_CHANCE = 0.05, 0.01, 0.05
+_OVERLAP_BY_ID, _OVERLAP_BEYOND_CHANCE = 0.01, 0.05
 _RARE = 5
 
 
 def run(result: CheckResult, inputs: Inputs, options: DataCheckOptions) -> None:
     for dataset in inputs.datasets.values():
-        _size(result, dataset, inputs.spec.data.id)
+        _size(result, dataset, inputs.spec.data)
     for name, dataset in inputs.datasets.items():
-        for column, nulls in dataset.totals(**{c: nw.col(c).null_count() for c in dataset.columns}).items():
-            result.add("missing_share", proportion(nulls, dataset.rows), dataset=name, feature=column)
+        for column, nulls in dataset.count_where(**{c: nw.col(c).is_null() for c in dataset.columns}).items():
+            result.add("missing_share", _share_of_rows(nulls, dataset), dataset=name, feature=column)
     for dataset in filter(None, (inputs.test, inputs.train)):
         _outcomes(result, inputs, dataset)
     searched, chance_overlap = _leakage(result, inputs, options.leakage_rows), _overlap(result, inputs)
@@ -43,32 +47,44 @@ def run(result: CheckResult, inputs: Inputs, options: DataCheckOptions) -> None:
     report.write(result, inputs, searched, chance_overlap)
 
 
-def _alert(result: CheckResult, measurement: Measurement, **bounds: float) -> None:
+def _alert(result: CheckResult, measurement: Measurement, **bounds: Any) -> None:
     result.alert(measurement, report.ADVICE[measurement.key.metric], **bounds)
 
 
-def _size(result: CheckResult, dataset: Dataset, identifier: str | None) -> None:
+def _share_of_rows(hits: int, dataset: Dataset, among: int | None = None) -> Estimate:
+    """Each person's rows are taken to be alike."""
+    people = dataset.people if dataset.has(PERSON) else among or dataset.rows
+    return wilson(hits / (among or dataset.rows), people, people)
+
+
+def _size(result: CheckResult, dataset: Dataset, data: DataOptions) -> None:
     name, rows = dataset.name, dataset.rows
-    result.add("rows", exact(rows, rows), dataset=name, aside=name != "test")
-    ids = dataset.count_distinct([identifier]) if identifier and dataset.has(identifier) else 0
-    different = ids if ids == rows else dataset.count_distinct(dataset.columns)
-    result.add("duplicate_share", proportion(rows - different, rows), dataset=name)
-    if identifier and dataset.has(identifier):
-        blanks = int(dataset.totals(rows=nw.col(identifier).null_count())["rows"])
-        share = proportion(rows - ids - max(blanks - 1, 0), rows)
-        repeated = result.add("repeated_id_share", share, dataset=name, says=report.REPEATED_IDS.format(name))
-        if name == "test":
-            _alert(result, repeated, max=_REPEATED_IDS)
+    result.add("rows", exact(rows, dataset.people), dataset=name, aside=name != "test")
+    result.add("people", exact(dataset.people, dataset.people), dataset=name, aside=name != "test")
+    has_id = data.id and dataset.has(data.id) and not dataset.has(COUNT)
+    ids = dataset.count_distinct([data.id]) if data.id and has_id else 0
+    different = (
+        ids if ids == rows else dataset.count_distinct([c for c in dataset.columns if c != data.count] or [COUNT])
+    )
+    result.add("duplicate_share", _share_of_rows(rows - different, dataset), dataset=name)
+    if data.id and has_id:
+        blanks = dataset.count_where(rows=nw.col(data.id).is_null())["rows"]
+        share = _share_of_rows(rows - ids - max(blanks - 1, 0), dataset)
+        result.add("repeated_id_share", share, dataset=name, says=report.REPEATED_IDS.format(name))
 
 
 def _outcomes(result: CheckResult, inputs: Inputs, dataset: Dataset) -> None:
     people, task, set_aside = inputs.cells(dataset), inputs.task, inputs.set_aside(dataset)
     if people.label is None or not len(people.labelled):
         return
-    add, counted = partial(result.add, dataset=dataset.name), people.weights.people
+    add = partial(result.add, dataset=dataset.name)
     result.count(people, task, dataset=dataset.name)
     rates = [add(m, e, label=label, aside=dataset.name != "test") for m, label, e in outcome_figures(people, task)]
-    known = proportion(counted, counted + set_aside) if set_aside else rate(~np.isnan(people.label), people.weights)
+    known = (
+        _share_of_rows(people.weights.rows, dataset, people.weights.rows + set_aside)
+        if set_aside
+        else rate(~np.isnan(people.label), people.weights)
+    )
     add("label_coverage", known, aside=dataset.name != "test")
     if task.kind != "regression":
         shares = np.array([each.value or 0 for each in rates])
@@ -94,14 +110,14 @@ def _leakage(result: CheckResult, inputs: Inputs, rows: int) -> int:
 
 def _overlap(result: CheckResult, inputs: Inputs) -> float | None:
     """Gives how often training rows match each other, where there is no id to match on."""
-    train, test, identifier = inputs.train, inputs.test, inputs.spec.data.id
+    train, test, identifier = inputs.train, inputs.test, inputs.spec.data.who
     if train is None:
         return None
     by_id = identifier is not None and train.has(identifier) and test.has(identifier)
     if not (keys := [identifier] if identifier and by_id else [c for c in inputs.features if train.has(c)]):
         return None
     shared, repeats = test.count_shared(train, keys)
-    overlap = result.add("overlap_share", proportion(shared, test.rows), says=report.overlapping(shared, by_id=by_id))
+    overlap = result.add("overlap_share", _share_of_rows(shared, test), says=report.overlapping(shared, by_id=by_id))
     # With few distinct rows, strangers match by chance about as often as training rows match each other.
     _alert(result, overlap, max=_OVERLAP_BY_ID if by_id else repeats / train.rows + _OVERLAP_BEYOND_CHANCE)
     return None if by_id else repeats / train.rows
@@ -115,7 +131,7 @@ def _groups(result: CheckResult, inputs: Inputs, attribute: Attribute) -> None:
     everyone, covered = inputs.cells(inputs.test), []
     has_blanks = len(everyone.labelled) < len(everyone)
     for group, people in everyone.split(attribute):
-        result.add("rows", exact(group.rows, group.rows), group=group, aside=True)
+        result.add("rows", exact(group.people, group.people), group=group, aside=True)
         if people.label is None:
             continue
         if has_blanks:

@@ -5,6 +5,7 @@ import narwhals as nw
 from reportgen.core.phrases import group_label
 from reportgen.core.result import VALUE, CheckResult, sentence
 from reportgen.data import Group, Inputs
+from reportgen.data.people import who_rows_are
 from reportgen.results import Block, Figure, Row, Sentence, Table, row
 from reportgen.text.words import capital, count, percent, quoted
 
@@ -17,8 +18,6 @@ WRONG_SIDE = (
     "`data.favourable` may name the wrong decision."
 )
 ADVICE = {
-    "repeated_id_share": "Intervals treat each row as a different person, so they are too narrow. Keep one row for "
-    "each.",
     "overlap_share": "The model may have been tested on people it learnt from, which flatters it.",
     "group_share": "Comparisons between the other groups leave them out, and may mislead.",
     "representation_ratio": "They are under-represented.",
@@ -100,6 +99,7 @@ def write(result: CheckResult, inputs: Inputs, searched: int, chance_overlap: fl
 
 def _answer(result: CheckResult, inputs: Inputs) -> Iterator[Sentence | str]:
     yield f"The release is judged on {count(inputs.test.rows, 'test row')}."
+    yield who_rows_are(inputs.test, inputs.spec.data)
     for mean in result.find("mean_outcome", dataset="test", group=None):
         yield sentence(f"The mean outcome is {mean.text}.", mean)
     if rarest := min(result.find("base_rate", dataset="test", group=None), key=lambda m: m.value or 0, default=None):
@@ -126,10 +126,10 @@ def _overview(result: CheckResult, inputs: Inputs) -> Table:
     )
     rows = []
     for name, dataset in inputs.datasets.items():
-        size, *repeats = (result.find(metric, dataset=name, group=None) for metric in ("rows", *shares))
-        cells = (found[0].bare if found else "–" for found in repeats)
-        rows.append(row(capital(name), size[0].bare, f"{len(dataset.columns):,}", *cells))
-    return Table("The tables", ("Table", "Rows", "Columns", *shares.values()), tuple(rows))
+        found = (result.find(metric, dataset=name, group=None) for metric in ("rows", "people", *shares))
+        size, people, *repeats = (each[0].bare if each else "–" for each in found)
+        rows.append(row(capital(name), size, people, f"{len(dataset.columns):,}", *repeats))
+    return Table("The tables", ("Table", "Rows", "People", "Columns", *shares.values()), tuple(rows))
 
 
 def _classes(result: CheckResult, inputs: Inputs) -> Iterator[Table]:
@@ -182,7 +182,9 @@ def join_variant(index: int) -> str | None:
 def _columns(result: CheckResult, inputs: Inputs) -> Table:
     data, test = inputs.spec.data, inputs.test
     blanks = {(each.key.dataset, each.key.feature): each for each in result.find("missing_share")}
-    roles = {data.target: "outcome", data.id: "id", data.time: "date", data.weight: "weight"}
+    roles: dict[str | None, str] = {
+        c: {"target": "outcome", "time": "date"}.get(key, key) for c, key in data.roles.items()
+    }
     if model := inputs.spec.model:
         roles |= {model.score: "score", model.decision: "decision"}
 

@@ -12,7 +12,7 @@ from reportgen.analysis.perturbation import Change, Probe
 from reportgen.checks.dependence import DependenceOptions
 from reportgen.data import Attribute, Coded, Inputs, Prediction, Predictor
 from reportgen.data.features import by_first_appearance, mid_ranks
-from reportgen.stats.estimates import Floats, Ints, Weights
+from reportgen.stats.weights import Floats, Ints, Weights
 
 CARRIERS_TRIED = 8
 _LEAST_PER_BIN = 20

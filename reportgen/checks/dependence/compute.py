@@ -13,7 +13,8 @@ from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Inputs
 from reportgen.errors import NotAssessed
 from reportgen.results import joined
-from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Weights, exact, moments, normal
+from reportgen.stats.estimates import Bounds, Estimate, exact, moments, normal
+from reportgen.stats.weights import Bools, Floats, Weights
 from reportgen.text.words import quoted
 
 # For an attribute outside the model, this is a fifth of the score's variance.

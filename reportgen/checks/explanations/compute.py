@@ -15,7 +15,8 @@ from reportgen.core.result import CheckResult
 from reportgen.data import Inputs
 from reportgen.data.features import with_values
 from reportgen.errors import NotAssessed
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, mean, mean_share, undefined
+from reportgen.stats.estimates import Estimate, mean, mean_share, undefined
+from reportgen.stats.weights import Bools, Floats, Ints
 
 _WALKS, _REPLACEMENTS = 64, 100
 _WIDE, _CASES_IF_WIDE = 60, 30

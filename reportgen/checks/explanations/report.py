@@ -12,7 +12,7 @@ from reportgen.core.result import VALUE, CheckResult, sentence
 from reportgen.data import Inputs
 from reportgen.data.features import spelt
 from reportgen.results import Row, Sentence, Table, row
-from reportgen.stats.estimates import Floats
+from reportgen.stats.weights import Floats
 from reportgen.text.words import count, figure, series
 
 TINY = 0.05

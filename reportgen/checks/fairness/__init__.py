@@ -11,8 +11,6 @@ class FairnessOptions(FairnessStandard):
 
     rationale: Answer = None
     """Why this definition fits the decision. Markdown."""
-    intersections: bool = True
-    """Whether to compare the groups formed by each pair of attributes too."""
 
 
 CHECK = Check("fairness", "Fairness between groups", "fairness", GROUP_METRICS, FairnessOptions)

@@ -1,25 +1,33 @@
 """Compare the groups of each attribute and each pair, and set the chosen definition's limits on them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 
 from reportgen.analysis import groups
+from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.groups import Benchmarking, Contrast
-from reportgen.analysis.outcomes import SELECTIVE, decision_figures, error_figures, score_figures
+from reportgen.analysis.outcomes import SELECTIVE, calibration_figures, decision_figures, error_figures, score_figures
+from reportgen.analysis.screening import gaps_at_release
 from reportgen.checks.fairness import FairnessOptions, report
 from reportgen.checks.fairness.report import Comparison, GroupRow
-from reportgen.core.fairness import DEFAULT_LIMITS, Definition, chosen_definition, definitions_for
+from reportgen.core.fairness import (
+    DEFAULT_LIMITS,
+    RARE_IF_CHOSEN,
+    Definition,
+    attribute_sets,
+    chosen_definition,
+    definitions_for,
+)
 from reportgen.core.metrics import DECISION_METRICS, SUMMARISED, WITH_GAP
-from reportgen.core.phrases import compared
-from reportgen.core.result import MINOR_SHARE, CheckResult, Measurement
-from reportgen.data import Attribute, Cells, Cut, Group, Inputs
+from reportgen.core.phrases import calibrated, compared, gist_of, wording
+from reportgen.core.result import MINOR_SHARE, Alert, CheckResult, Measurement
+from reportgen.data import Attribute, Cells, Cut, Group, Inputs, strata
 from reportgen.data.groups import with_small_groups
 from reportgen.errors import NotAssessed
-from reportgen.results import intersections
 from reportgen.stats.estimates import exact, gap, rate, undefined
 from reportgen.text.words import in_sentence
 
@@ -33,6 +41,7 @@ _SCREENED = (
     "error_parity",
 )
 MERGED = "small groups merged"
+_DESPITE_SELECTION = ("people", "selected", "scoring_rate", "mean_prediction", "observed_ratio", *DECISION_METRICS)
 
 
 def run(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
@@ -40,9 +49,12 @@ def run(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
     inputs.need_attributes()
     if people.decision is None and people.score is None:
         raise NotAssessed(report.NO_OUTPUT)
-    comparisons = list(_compare(result, inputs, options))
+    comparisons = list(_compare(result, inputs))
     _set_limits(result, comparisons, definitions_for(inputs.task), chosen)
+    _screen(result, inputs, options)
     lacks = list(_lacks(inputs, options.definition))
+    if len(result.permitted) == len(inputs.attributes):
+        lacks.append(("attributes", report.ALL_PERMITTED, True))
     if chosen and not result.limits and not any(holds for *_, holds in lacks):
         lacks.append(("definition", report.UNMEASURED.format(chosen.title), True))
     for metric, message, holds in lacks:
@@ -50,26 +62,28 @@ def run(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
     # A group that the test table lacks, or gives no weight, would otherwise go unjudged without a word.
     for attribute in inputs.attributes:
         for code, (name, share) in enumerate(zip(attribute.groups, attribute.shares, strict=False)):
-            if share and code not in people.groups[attribute.name]:
+            if share and code not in people.groups[attribute.name] and attribute.name not in result.permitted:
                 key = {"dataset": "test", "attribute": attribute.name, "group": name}
                 message = report.ABSENT.format(attribute.describe(name))
                 result.cannot_assess("comparison", message, holds_release=share >= MINOR_SHARE, **key)
     report.write(result, inputs, comparisons, chosen, options.rationale)
 
 
-def _compare(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> Iterator[Comparison]:
-    comparer, named = GroupComparer(result, inputs), {attribute.name: attribute for attribute in inputs.attributes}
-    pairs = [(named[a], named[b]) for a, b in intersections(named).values() if options.intersections]
-    for attributes in [*combinations(inputs.attributes, 1), *pairs]:
+def _compare(result: CheckResult, inputs: Inputs) -> Iterator[Comparison]:
+    comparer = GroupComparer(result, inputs)
+    for attributes in attribute_sets(inputs, comparer.everyone):
         split = comparer.everyone.split(*attributes)
-        name, large = split[0][0].attribute, sum(g.is_named and g.rows >= inputs.min_people for g, _ in split)
+        name, large = split[0][0].attribute, sum(g.is_named and g.people >= inputs.min_people for g, _ in split)
         omit = partial(result.cannot_assess, "comparison", dataset="test", attribute=name)
         if len(split) > MOST_INTERSECTIONS:
             omit(report.TOO_MANY.format(name, len(split), MOST_INTERSECTIONS), holds_release=False)
             continue
-        if len(attributes) == 1 and large < 2:
+        if len(attributes) == 1 and large < 2 and name not in result.permitted:
             omit(report.TOO_FEW.format(name, inputs.min_people))
-        yield from (comparer.compare(attributes, split, cut) for cut in inputs.task.cuts)
+        bands = defaultdict(list)
+        for each in split:
+            bands[groups.band_of_group(each[0], result.permitted)].append(each)
+        yield from (comparer.compare(attributes, band, cut) for cut in inputs.task.cuts for band in bands.values())
 
 
 def _set_limits(
@@ -86,9 +100,8 @@ def _set_limits(
             # With two outcomes these two gaps mirror each other, and one finding is enough.
             is_mirror = metric == "tnr_gap" or (metric == "fpr_gap" and chosen and "tnr_gap" in chosen.metrics)
             if not is_mirror and (other := next((d for d in screened if d.covers(metric, label)), None)):
-                result.alert(
-                    measurement, report.STARK.format(in_sentence(other.title)), *_stark(measurement, comparison)
-                )
+                advice = report.STARK.format(in_sentence(other.title))
+                result.raise_if(Alert(measurement, *_stark(measurement, comparison), advice, measurement.sides))
 
 
 def _stark(measurement: Measurement, comparison: Comparison) -> tuple[float | None, float | None]:
@@ -102,6 +115,17 @@ def _stark(measurement: Measurement, comparison: Comparison) -> tuple[float | No
         return low, high
     low, high = (end and (end**2 if measurement.metric.unit == "ratio" else 2 * end) for end in (low, high))
     return low, high
+
+
+def _screen(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
+    """Whatever the definition: the rarer side of each rate, ranking, calibration, and gaps that pooling hides."""
+    if options.definition == "calibration":
+        for each in result.find("observed_ratio"):
+            if not each.aside:
+                result.alert(each, report.MISCALIBRATED, 1 / RARE_IF_CHOSEN, RARE_IF_CHOSEN, against=exact(1, 0))
+    GapRecorder(result, inputs).record(gaps_at_release(inputs), options.limits)
+    if unscreened := list(strata.few_valued(inputs, inputs.test))[strata.MOST_COLUMNS :]:
+        result.cannot_assess("segments", report.unscreened(unscreened), holds_release=False, dataset="test")
 
 
 def _lacks(inputs: Inputs, definition: str | None) -> Iterator[tuple[str, str, bool]]:
@@ -145,30 +169,34 @@ class GroupComparer:
         return comparison
 
     def _measure(self, group: Group, people: Cells, cut: Cut, *, aside: bool = False) -> GroupRow:
-        inputs, row = self.inputs, GroupRow(group, people.weights.effective)
+        inputs, row = self.inputs, GroupRow(group)
         figures = [*decision_figures(people, inputs.task, cut), *error_figures(people, inputs, cut)]
         if cut.variant is None:
             self.result.count(people, inputs.task, group=group)
-            figures += [("people", None, exact(group.rows, group.rows)), *score_figures(people, inputs)]
+            figures += [("people", None, exact(group.people, group.people)), *score_figures(people, inputs)]
+            figures += calibration_figures(people, inputs)
         if people.decision is not None and cut.favourable:
             figures.append(
-                ("selected", None, exact(people.weights[cut.is_favourable(people.decision)].people, group.rows))
+                ("selected", None, exact(people.weights[cut.is_favourable(people.decision)].people, group.people))
             )
         if inputs.task.median is not None and people.score is not None:
             scores = people.score if people.binned is None else people.binned
             figures.append(("scoring_rate", None, rate(scores > inputs.task.median, people.weights)))
         for metric, label, estimate in figures:
-            if inputs.labels_are_selective and metric not in ("people", "selected", "scoring_rate", "mean_prediction"):
-                estimate = estimate if metric in DECISION_METRICS else undefined(SELECTIVE)
-            found = self.result.add(metric, estimate, group=group, label=label, variant=cut.variant, aside=aside)
+            if inputs.labels_are_selective and metric not in _DESPITE_SELECTION:
+                estimate = undefined(SELECTIVE)
+            says = calibrated(inputs, label, f"among {group.who}") if metric == "observed_ratio" else ""
+            found = self.result.add(
+                metric, estimate, group=group, label=label, variant=cut.variant, says=says, aside=aside
+            )
             row.measurements[metric, label] = found
         return row
 
     def _to_merge(self, rows: list[GroupRow]) -> list[GroupRow]:
         least = self.inputs.min_people
-        by_size = sorted(rows, key=lambda row: row.group.rows)
-        small = [row for row in by_size if row.group.rows < least]
-        needs_cover = len(small) == 1 or 0 < sum(row.group.rows for row in small) < least
+        by_size = sorted(rows, key=lambda row: row.group.people)
+        small = [row for row in by_size if row.group.people < least]
+        needs_cover = len(small) == 1 or 0 < sum(row.group.people for row in small) < least
         return by_size[: len(small) + 1] if needs_cover and len(rows) >= len(small) + 2 else []
 
     def _merged(self, attribute: Attribute, rows: list[GroupRow], merging: list[GroupRow], cut: Cut) -> Comparison:
@@ -177,7 +205,7 @@ class GroupComparer:
             main,
             parts=((attribute.name, f"{main.name} + small groups"),),
             who=with_small_groups(main.who),
-            rows=sum(member.rows for member in members),
+            people=sum(member.people for member in members),
             share=sum(member.share for member in members),
             members=members,
         )
@@ -201,7 +229,8 @@ class GroupComparer:
 
     def _add(self, comparison: Comparison, row: GroupRow, contrast: Contrast, variant: str | None) -> None:
         metric, estimate, own, other = contrast
-        is_itself, is_impact, label = own is other, metric == "impact_ratio", own.key.label
+        is_itself, is_impact, label = own is other, metric in ("impact_ratio", "adverse_ratio"), own.key.label
+        task, cut, voice = self.inputs.task, comparison.cut, self.inputs.voice("test")
         twins = [twin for twin in comparison.shown.rows if row.group in (twin.group, *twin.group.members[-1:])]
         has_words = estimate.value is not None and metric not in ("impact_p_value", "shortfall")
         measurement = self.result.add(
@@ -210,7 +239,8 @@ class GroupComparer:
             group=row.group,
             label=label,
             variant=variant,
-            says=compared(metric, own, other, self.inputs.task, comparison.cut) if has_words else "",
+            says=compared(metric, own, other, task, cut, voice) if has_words else "",
+            gist=gist_of(own, other, wording(own.key.metric, label, task, cut, voice)),
             aside=variant != comparison.cut.variant or (is_itself and not is_impact),
             needs=(own,) if is_impact and estimate.value is None else (own, other),
             stand_in=twins[0].get(metric, label) if comparison.merged and twins else None,
@@ -219,16 +249,19 @@ class GroupComparer:
 
     def _impact(self, comparison: Comparison, variant: str | None) -> None:
         rates = {own: row for row in comparison.rows if (own := row.get("selection_rate"))}
-        best, ratios = groups.impact_ratios(list(rates), self.rule)
+        best, ratios = groups.impact_ratios(list(rates), self.rule.among([row.group for row in rates.values()]))
         comparison.benchmark = top = rates[best] if best else None
-        for row, ratio in zip(rates.values(), ratios, strict=True):
+        for row, ratio, adverse in zip(rates.values(), ratios, groups.adverse_ratios(ratios), strict=True):
             own, other, people = ratio.own, ratio.other, ratio.own.estimate.n
             self._add(comparison, row, ratio, variant)
+            self._add(comparison, row, adverse, variant)
             if top and own is not other and ratio.estimate.value is not None:
-                chance = groups.chance_of_gap(own.value or 0.0, row.effective, other.value or 0.0, top.effective)
+                chance = groups.chance_of_gap(
+                    own.value or 0, own.estimate.size or 0, other.value or 0, other.estimate.size or 0
+                )
                 behind = gap(other.estimate, own.estimate).map(lambda points: max(points, 0)).scaled(people)
                 self._add(
-                    comparison, row, Contrast("impact_p_value", exact(chance, row.group.rows), own, other), variant
+                    comparison, row, Contrast("impact_p_value", exact(chance, row.group.people), own, other), variant
                 )
                 self._add(comparison, row, Contrast("shortfall", replace(behind, n=people), own, other), variant)
 

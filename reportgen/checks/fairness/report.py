@@ -16,12 +16,27 @@ from reportgen.core.metrics import GROUP_METRICS
 from reportgen.core.phrases import declared
 from reportgen.core.result import Bound, CheckResult, Measurement, sentence
 from reportgen.data import Cut, Group, Inputs
-from reportgen.results import Block, Chart, Figure, Guide, Heading, Panel, Sentence, Series, Statements, Table
+from reportgen.data.strata import MOST_COLUMNS, few_valued
+from reportgen.results import (
+    Block,
+    Chart,
+    Figure,
+    Guide,
+    Heading,
+    Panel,
+    Sentence,
+    Series,
+    Statement,
+    Statements,
+    Table,
+)
 from reportgen.stats.estimates import Estimate, clearances, gap, rate
 from reportgen.text.words import capital, in_sentence, percent, quoted, series
 
 NO_OUTPUT = "There is no model output to compare. Add `model`."
 STARK = "That is a stark gap under {}, on which no limit was set."
+MISCALIBRATED = "For this group the score does not mean what it says."
+ALL_PERMITTED = "Every protected attribute is declared to be permitted, so no difference was judged. Name another."
 TOO_MANY = "“{}” has {:,} groups, over the limit of {}, so they were not compared."
 TOO_FEW = (
     "“{}” has fewer than two named groups of {} or more people, so there is nothing to compare. Add data, or merge "
@@ -44,7 +59,7 @@ NO_OUTCOMES = "Error rates by group need true outcomes. Set `data.target`."
 SELECTIVE_OUTCOMES = f"Error rates cannot be compared between groups: {SELECTIVE}."
 UNMEASURED = "{} could not be measured from these inputs. Give the model's score, or choose another."
 
-_SELECTION = ("people", "selected", "selection_rate", "impact_ratio", "impact_p_value", "shortfall")
+_SELECTION = ("people", "selected", "selection_rate", "impact_ratio", "adverse_ratio", "impact_p_value", "shortfall")
 _RATES = ("tpr", "fpr", "precision", "accuracy", "roc_auc", "calibration_error")
 _AMOUNTS = ("people", "mean_prediction", "standardised_mean_difference", "scoring_rate", "bias", "rmse")
 _BARE = ("people", "selected", "impact_p_value", "shortfall")
@@ -62,8 +77,30 @@ _METHOD = (
     "rate among named groups with at least {rule.people} people and {rule.share:.0%} of the data. Its p-value is from "
     "Fisher’s exact test (the normal test above 100,000 people) and is not adjusted for the number of groups. People "
     "without a known outcome count in selection rates. The default limits, 0.8 on ratios and 10 points on gaps, are "
-    "screening conventions and not legal tests."
+    "screening conventions and not legal tests. So are the lines for a rate’s rarer side: 1.5 times as often under the "
+    "chosen definition, and twice under another. A screen raises a concern if its estimate is beyond the line and the "
+    "two groups differ beyond chance, allowing for every screen in the pack."
 )
+
+
+def unscreened(columns: Sequence[str]) -> str:
+    return f"Groups were not compared within {series(map(quoted, columns), most=3)}: too many columns have few values."
+
+
+def _screens(inputs: Inputs) -> Iterator[Block | str]:
+    columns = list(few_valued(inputs, inputs.test))[:MOST_COLUMNS]
+    yield Heading("What else was searched")
+    within = f"Groups were also compared within each value of {series(map(inputs.called, columns), most=6)}. "
+    yield (
+        f"{within * bool(columns)}Each rate was also compared on its rarer side, since 99% against 99.7% approved is "
+        "over three times as many refused. A gap that is large and beyond chance is among the findings above."
+    )
+    reasons = ((a.name, a.options.permitted) for a in inputs.attributes if a.options.permitted)
+    if permitted := tuple(
+        Statement(f"Why differences by {name} are permitted", "declared", why) for name, why in reasons
+    ):
+        yield Statements(permitted)
+        yield "Those differences are shown and not judged. The other attributes are also compared within each such group."
 
 
 def write(
@@ -88,10 +125,12 @@ def write(
         text = (
             f"People were also compared by {series(dict.fromkeys(quoted(c.attribute) for c in pairs))}, since a gap "
             "can hide within a group. The tables are in the annex. These groups are often small: a clear failure "
-            "counts against the release, and an unsettled one is only listed."
+            "or a gap beyond chance counts against the release, and an unsettled one is only listed."
         )
         blocks += [Heading("Two attributes at once"), text]
         blocks += [table for comparison in pairs for table in _intersection(inputs, comparison, judged)]
+    blocks += _screens(inputs)
+    singles = [each for each in singles if each.attribute not in result.permitted]
     worst, under = _clearest(_compared(inputs, singles, judged)), in_sentence(judged.title)
     result.method = _METHOD.format(rule=Benchmarking.of(inputs.spec))
     result.section(
@@ -258,7 +297,7 @@ def _scatter(variance: float) -> str:
 
 def _intersection(inputs: Inputs, comparison: Comparison, judged: Definition) -> Iterator[Table]:
     variant = comparison.cut.variant
-    large = [row for row in comparison.rows if row.group.rows >= inputs.min_people]
+    large = [row for row in comparison.rows if row.group.people >= inputs.min_people]
     shown = Comparison(comparison.attribute, comparison.cut, large)
     metrics = ["people", *(("selection_rate", "impact_ratio") if "impact_ratio" in judged.metrics else judged.metrics)]
     noun, other = (
@@ -330,7 +369,7 @@ class GroupRow:
     """One group's measurements, by metric and class."""
 
     group: Group
-    effective: float
+
     measurements: dict[tuple[str, str | None], Measurement] = field(default_factory=dict)
 
     def get(self, metric: str, label: str | None = None) -> Measurement | None:

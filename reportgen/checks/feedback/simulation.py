@@ -8,7 +8,8 @@ import numpy as np
 
 from reportgen.checks.feedback import FeedbackOptions
 from reportgen.data import Attribute, Group
-from reportgen.stats.estimates import Bounds, Estimate, Floats, widened_z
+from reportgen.stats.estimates import Bounds, Estimate, widened_z
+from reportgen.stats.weights import Floats
 
 EFFORT = 100.0
 _Two = tuple[float, float]

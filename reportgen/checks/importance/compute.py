@@ -15,8 +15,9 @@ from reportgen.core.result import CheckResult
 from reportgen.data import Inputs
 from reportgen.data.features import spelt
 from reportgen.errors import InputError, suggest
-from reportgen.stats.estimates import Estimate, Floats, Ints, Weights, exact, mean_loss, normal, undefined
+from reportgen.stats.estimates import Estimate, exact, mean_loss, normal, undefined
 from reportgen.stats.paired import of_mean, of_ratio, standard_error
+from reportgen.stats.weights import Floats, Ints, Weights
 
 _WALKS, _FEWEST_WALKS = 32, 8
 _FEATURES_BY_GROUP = 10

@@ -11,8 +11,9 @@ import pandas as pd
 from reportgen.analysis.perturbation import Background, Change, Probe
 from reportgen.data import Feature
 from reportgen.data.features import with_values
-from reportgen.stats.estimates import Estimate, Floats, Ints, Weights, mean, normal
+from reportgen.stats.estimates import Estimate, mean, normal
 from reportgen.stats.paired import of_mean, standard_error
+from reportgen.stats.weights import Floats, Ints, Weights
 
 CORRELATED = 0.5
 _MOST_LEVELS = 20

@@ -13,7 +13,8 @@ from reportgen.core.result import CheckResult, Measurement, sentence
 from reportgen.data import Attribute, Group, Inputs
 from reportgen.data.features import spelt
 from reportgen.results import Block, Chart, Panel, Point, Sentence, Series, Table, Unit, row
-from reportgen.stats.estimates import Estimate, Ints
+from reportgen.stats.estimates import Estimate
+from reportgen.stats.weights import Ints
 from reportgen.text.words import count, figure, quoted, series
 
 _BARS, _COLUMNS, _VALUES, _GROUPS, _ATTRIBUTES, _TABLE_ROWS = 10, 4, 8, 4, 3, 16
@@ -200,10 +201,10 @@ def _drawable(found: Importance, attribute: Attribute, rows: int) -> list[tuple[
     large = [
         (g, np.flatnonzero(inside))
         for g, inside in found.background.people[:rows].members(attribute)
-        if g.rows >= max(least, _FEWEST_IN_CURVE)
+        if g.people >= max(least, _FEWEST_IN_CURVE)
     ]
-    large = sorted(large, key=lambda each: -each[0].rows)[:_GROUPS]
-    return large[:-1] if 0 < rows - sum(group.rows for group, _ in large) < least else large
+    large = sorted(large, key=lambda each: -each[0].people)[:_GROUPS]
+    return large[:-1] if 0 < rows - sum(group.people for group, _ in large) < least else large
 
 
 def _group_lines(groups: Sequence[tuple[Group, Ints]]) -> Lines:
@@ -212,7 +213,7 @@ def _group_lines(groups: Sequence[tuple[Group, Ints]]) -> Lines:
 
 def _by_group(found: Importance) -> Iterator[Block]:
     names = list(found.shares)[:_COLUMNS]
-    largest = sorted(found.pushes, key=lambda group: -group.rows)[:_TABLE_ROWS]
+    largest = sorted(found.pushes, key=lambda group: -group.people)[:_TABLE_ROWS]
     rows = [
         row(f"{found.inputs.spec.called(group.attribute)}: {group.name}", *(pushes[name].bare for name in names))
         for group, pushes in found.pushes.items()

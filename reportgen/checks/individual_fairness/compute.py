@@ -11,7 +11,8 @@ from reportgen.core.phrases import NO_INPUTS
 from reportgen.core.result import CheckResult
 from reportgen.data import Attribute, Cells, Coded, Inputs
 from reportgen.errors import InputError, NotAssessed
-from reportgen.stats.estimates import Ints, exact, mean_share, rate, undefined
+from reportgen.stats.estimates import exact, mean_share, rate, undefined
+from reportgen.stats.weights import Ints
 
 OFTEN = 0.05
 _CANDIDATES_EACH = 3
@@ -79,7 +80,7 @@ def _flips(result: CheckResult, inputs: Inputs, people: Cells, attribute: Attrib
 
 def _in_other_groups(probe: Probe, people: Cells, attribute: Attribute, inputs: Inputs) -> Ints | str:
     """A row of decisions with everyone a member of each group. Or else why there are none."""
-    groups = sorted(people.members(attribute), key=lambda each: (-each[0].rows, int(each[1].argmax())))
+    groups = sorted(people.members(attribute), key=lambda each: (-each[0].people, int(each[1].argmax())))
     members = [inside for group, inside in groups if group.is_named][: report.MOST_ALTERNATIVES]
     if len(groups) < 2 or not members:
         return report.ONE_GROUP

@@ -15,7 +15,7 @@ from reportgen.data import Attribute, Cells, Group, Inputs, Task
 from reportgen.data.groups import UNKNOWN, make_attribute
 from reportgen.errors import InputError, NotAssessed, suggest
 from reportgen.stats.errors import weighted_median
-from reportgen.stats.estimates import exact, proportion, undefined
+from reportgen.stats.estimates import exact, rate, undefined
 
 _USUAL_NAMES = {"sex": r"(?<![a-z])(sex|gender)(?![a-z])", "race": r"(?<![a-z])race|ethnic"}
 
@@ -98,23 +98,24 @@ def _ratios(
 ) -> Iterator[Ratios]:
     """The unknown are measured too, though not shown, so that suppression sees every part of the whole."""
     split = replace(people, positions=np.arange(len(people))).split(*attributes)
-    name, unknown = split[0][0].attribute, sum(group.rows for group, _ in split if _is_unknown(group))
+    name, unknown = split[0][0].attribute, sum(group.people for group, _ in split if _is_unknown(group))
     result.add("unknown", exact(unknown, people.weights.people), attribute=name)
     for group, part in split:
-        result.add("people", exact(group.rows, group.rows), group=group)
+        result.add("people", exact(group.people, group.people), group=group)
         result.count(part, task, group=group)
     for basis in bases:
         (count_name, rate_name, ratio_name), counted, categories = _NAMES[basis.kind], [], []
         add = partial(result.add, label=basis.label)
         for group, part in split:
-            hits = part.weights[basis.hit[part.positions]].people
-            chosen = add(count_name, exact(hits, group.rows), group=group)
-            share = add(rate_name, proportion(hits, group.rows), group=group)
+            is_hit = basis.hit[part.positions]
+            hits = part.weights[is_hit].people
+            chosen = add(count_name, exact(hits, group.people), group=group)
+            share = add(rate_name, rate(is_hit, part.weights.unweighted), group=group)
             counted += [] if _is_unknown(group) else [(group, chosen, share)]
         _, ratios = impact_ratios([share for *_, share in counted], rule)
         for (group, chosen, share), contrast in zip(counted, ratios, strict=True):
             is_excluded = group.share < rule.share
-            estimate = undefined(report.EXCLUDED, group.rows) if is_excluded else contrast.estimate
+            estimate = undefined(report.EXCLUDED, group.people) if is_excluded else contrast.estimate
             ratio = add(ratio_name, estimate, group=group, needs=(share, contrast.other), aside=is_excluded)
             categories.append(Category(group, chosen, share, ratio, is_excluded))
         yield Ratios(basis, name, tuple(categories), unknown, len(attributes) > 1)

@@ -7,7 +7,7 @@ from reportgen.core.phrases import declared
 from reportgen.core.result import CheckResult, Measurement, sentence
 from reportgen.data import Group, Inputs
 from reportgen.results import Sentence, Statement, Statements, Table, row
-from reportgen.stats.estimates import Bools
+from reportgen.stats.weights import Bools
 from reportgen.text.words import count, long_date, quoted
 
 NOT_NAMED = f"It runs only if the spec has `checks.{NAME}`."
@@ -50,7 +50,7 @@ class Ratios:
 
 def write(result: CheckResult, inputs: Inputs, options: LocalLaw144Options, tables: Sequence[Ratios]) -> None:
     headline, key = [table for table in tables if table.basis is tables[0].basis], f"checks.{NAME}"
-    sizes = (size for table in tables for size in (table.unknown, *(c.group.rows for c in table.categories)))
+    sizes = (size for table in tables for size in (table.unknown, *(c.group.people for c in table.categories)))
     is_short = any(0 < size < (result.min_people or inputs.min_people) for size in sizes)
     short = f" The rule asks for every category’s figures: `{key}.min_people: 1` shows them." * is_short
     first_used = f"{long_date(options.first_used)}." if options.first_used else None
@@ -104,7 +104,11 @@ def _table(table: Ratios, inputs: Inputs, *, in_annex: bool) -> Table:
             columns, note = ("Below the median", columns[1]), f"{note} A lower score is better for the person."
     rows = tuple(
         row(
-            c.group.name, f"{c.group.rows:,}", c.chosen.bare, c.rate.cell, "under 2%" if c.is_excluded else c.ratio.cell
+            c.group.name,
+            f"{c.group.people:,}",
+            c.chosen.bare,
+            c.rate.cell,
+            "under 2%" if c.is_excluded else c.ratio.cell,
         )
         for c in table.categories
     )

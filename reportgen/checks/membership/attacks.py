@@ -19,9 +19,10 @@ from reportgen.data.coding import combine
 from reportgen.data.features import code, few_levels, pooled
 from reportgen.stats import estimates
 from reportgen.stats.crossfit import level_means, out_of_fold
-from reportgen.stats.estimates import Bools, Bounds, Estimate, Floats, Ints, Weights
+from reportgen.stats.estimates import Bounds, Estimate
 from reportgen.stats.paired import auc_difference
 from reportgen.stats.ranking import CHANCE, Ranking, roc_auc
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 
 _BANDS = 16
 _OUTCOME_BANDS = 5

@@ -22,9 +22,10 @@ from reportgen.data.features import few_levels
 from reportgen.errors import InputError, NotAssessed, listing, suggest
 from reportgen.io.engines import together
 from reportgen.results import Row, row
-from reportgen.stats.estimates import Bools, Floats, Ints, Weights, mean, proportion
+from reportgen.stats.estimates import mean, proportion
 from reportgen.stats.paired import rate_difference
 from reportgen.stats.ranking import CHANCE
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 from reportgen.text.words import capital
 
 FEWEST = 20
@@ -87,7 +88,7 @@ def _draw(inputs: Inputs, most: int) -> Samples:
     members, others = inputs.sample(inputs.train, most), inputs.sample(inputs.test, most)
     if members.score is None and (members.decision is None or inputs.task.kind == "regression"):
         raise NotAssessed(report.NO_OUTPUT)
-    overlap, id_column = 0, inputs.spec.data.id
+    overlap, id_column = 0, inputs.spec.data.who
     if id_column and inputs.train.has(id_column) and inputs.test.has(id_column):
         is_seen = _is_in(inputs.train, others.frame[id_column])
         others, overlap = others[~is_seen], int(is_seen.sum())

@@ -17,8 +17,9 @@ from reportgen.data import Inputs
 from reportgen.data.coding import combine, one_of_each
 from reportgen.errors import InputError, NotAssessed, listing
 from reportgen.io.tables import read_table
-from reportgen.stats.estimates import Bools, Floats, Ints, Weights, gap, proportion
+from reportgen.stats.estimates import gap, proportion
 from reportgen.stats.paired import rate_difference
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 from reportgen.text.values import match_key
 
 SERIOUS_EXCESS = 0.005
@@ -71,7 +72,9 @@ def _read(inputs: Inputs, options: MemorisationOptions) -> Sources:
     }
     shared = [name for name in inputs.train.columns if name in outputs and inputs.test.has(name)]
     columns = (
-        [options.text] if options.text else options.columns or [n for n in shared if n not in (data.id, data.weight)]
+        [options.text]
+        if options.text
+        else options.columns or [n for n in shared if n not in (data.id, data.person, data.count, data.weight)]
     )
     if not columns:
         message = f"Its columns, {listing(outputs)}, are not in both train and test. `rename` them, or set `text`."

@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache, partial
 
-import narwhals as nw
 import numpy as np
 
 from reportgen.analysis.perturbation import Change, Probe
@@ -95,12 +94,15 @@ def _overdue(result: CheckResult, inputs: Inputs, days: int) -> None:
             omit("overdue_count", report.NO_DATES_IN.format(name, column))
             continue
         day, oldest = day_number(dataset, column), int(f"{inputs.created - timedelta(days):%Y%m%d}")
-        found = dataset.totals(old=(day < oldest).fill_null(False).cast(nw.Int64).sum(), undated=day.null_count())
+        found = dataset.count_where(old=day < oldest, undated=day.is_null())
         if undated := int(found["undated"]):
-            result.add("undated_count", exact(undated, dataset.rows), dataset=name)
+            result.add("undated_count", exact(undated, dataset.people), dataset=name)
             omit("undated_count", report.undated(undated, name), variant="retention")
         if undated < dataset.rows:
-            old, says = exact(found["old"], dataset.rows - undated), report.too_old(found["old"], name, days)
+            old, says = (
+                exact(found["old"], dataset.people_where(~day.is_null())),
+                report.too_old(found["old"], name, days),
+            )
             result.limit(result.add("overdue_count", old, dataset=name, says=says), max=0)
 
 
@@ -131,7 +133,10 @@ def _removable(result: CheckResult, inputs: Inputs, options: MinimisationOptions
 def _refitting(inputs: Inputs) -> Without:
     if len(inputs.features) > _MOST_REFIT_INPUTS:
         raise CannotRefit(report.TOO_WIDE_TO_REFIT.format(_MOST_REFIT_INPUTS))
-    refitter, train = Refitter.of(inputs), inputs.sample(inputs.train, _REFIT_ROWS).labelled if inputs.train else None
+    refitter, train = (
+        Refitter.of(inputs),
+        inputs.sample_rows(inputs.train, _REFIT_ROWS).labelled if inputs.train else None,
+    )
     if train is None or len(train) < FEWEST:
         raise CannotRefit(report.NO_TRAINING)
     return by_refitting(inputs, refitter, train)

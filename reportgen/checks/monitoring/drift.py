@@ -17,8 +17,10 @@ from reportgen.core.result import CheckResult
 from reportgen.data import Cells, Dataset, Inputs, Timeline
 from reportgen.data.coding import band_of, banded, encode, quantile_edges, spellings
 from reportgen.data.dataset import SCORE
+from reportgen.data.people import weights_of
 from reportgen.data.periods import PERIOD, undivided
-from reportgen.stats.estimates import Floats, Ints, Weights, rate
+from reportgen.stats.estimates import rate
+from reportgen.stats.weights import Floats, Ints, Weights
 
 MORE_UNKNOWNS = 0.05
 MOST_CATEGORIES = 20
@@ -48,8 +50,7 @@ class Binned:
 
 
 def _weights(sums: pd.DataFrame) -> Weights:
-    """`Dataset.sums` ends with the rows, their weight and their squared weight."""
-    return Weights(*sums.iloc[:, -3:].to_numpy(float).T)
+    return weights_of(sums)
 
 
 @dataclass(frozen=True)

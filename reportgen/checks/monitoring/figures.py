@@ -17,7 +17,8 @@ from reportgen.core.phrases import compared
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Attribute, Cells, Group, Inputs, Timeline
 from reportgen.data.periods import PERIOD
-from reportgen.stats.estimates import Estimate, Floats, exact, rate, undefined, z_for
+from reportgen.stats.estimates import Estimate, exact, rate, undefined, z_for
+from reportgen.stats.weights import Floats
 
 MOST_GROUP_PERIODS = 1_200
 _BY_GROUP = ("people", "selection_rate", "mean_prediction", "label_coverage", "accuracy", "rmse")
@@ -134,7 +135,10 @@ class PeriodFigures:
         found = (each for own, other in others if other for each in against_reference(own, other, self._variances))
         asked = sorted((each for each in found if each.metric in self.asked_by_group), key=lambda each: each.metric)
         for metric, estimate, own, other in (*ratios, *asked):
-            key, says = own.key, f"{compared(metric, own, other, task, task.cut)} {self.timeline.when(own.key.period)}"
+            key, says = (
+                own.key,
+                f"{compared(metric, own, other, task, task.cut, self.inputs.voice(str(own.key.dataset)))} {self.timeline.when(own.key.period)}",
+            )
             add = partial(self.result.add, dataset=key.dataset, period=key.period, group=own.group, label=key.label)
             add(metric, estimate, says=says, needs=(own, other))
 

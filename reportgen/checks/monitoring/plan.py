@@ -78,7 +78,7 @@ def worst_of(bounds: Sequence[Bound], least: int) -> Measurement | None:
 def _ends(released: Measurement, rows: float) -> tuple[float | None, float | None]:
     """The range that a period of `rows` people like those tested seldom leaves, or a serious step if that is more."""
     estimate, value = released.estimate, released.value or 0.0
-    tested = released.group.rows / released.group.share if released.group else estimate.n
+    tested = released.group.people / released.group.share if released.group else estimate.n
     stretch = z_for(_PERIODS_PLANNED) / z_for() * math.sqrt(1 + tested / rows)
     low, high = (value + (end - value) * stretch for end in estimate.interval())
     floor, ceiling = serious_move(released, value, value) if released.key.metric in SERIOUS else (FOUR_FIFTHS, None)
@@ -115,7 +115,7 @@ def propose(
         add(each.key.metric, _ends(each, rows), each.estimate)
     for name in (attribute.name for attribute in inputs.attributes):
         ratios = [m for m in known if m.key.metric == "impact_ratio" and m.key.attribute == name]
-        steady = [m for m in ratios if m.group and m.group.share >= _STEADY_SHARE and m.group.rows >= _STEADY_ROWS]
+        steady = [m for m in ratios if m.group and m.group.share >= _STEADY_SHARE and m.group.people >= _STEADY_ROWS]
         # A threshold set under an existing gap would read as approval of it.
         if any((each.value or 0) < FOUR_FIFTHS for each in steady):
             unequal.append(name)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from reportgen.stats.estimates import NOBODY, Bounds, Estimate, Floats, Weights, undefined, widened_z
+from reportgen.stats.estimates import NOBODY, Bounds, Estimate, undefined, widened_z
+from reportgen.stats.weights import Floats, Weights
 
 FEWEST_PERIODS = 3
 

@@ -18,7 +18,8 @@ from reportgen.data.coding import BLANK, encode, in_order
 from reportgen.data.dataset import check_numbers
 from reportgen.data.periods import evenness, mature, with_maturity
 from reportgen.errors import InputError, NotAssessed, listing
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, exact, rate, undefined
+from reportgen.stats.estimates import Estimate, exact, rate, undefined
+from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import as_text, match_key
 
 SHARE_OF_COLLEAGUES = 0.2
@@ -203,7 +204,7 @@ def read_cases(inputs: Inputs, production: Dataset, options: OversightOptions) -
         if option in columns:
             codes[key] = _coded(frame[columns[option]], _YES_OR_NO, ("yes", "no", "1", "0"), option)
     if options.reviewer and FINAL in codes:
-        reviews = people.weights.n * (codes[FINAL] != BLANK)
+        reviews = people.weights.heads * (codes[FINAL] != BLANK)
         codes[REVIEWER], names = _reviewers(frame[options.reviewer], reviews, inputs.min_people, options.name_reviewers)
     return replace(people, groups=codes), names
 
@@ -217,7 +218,7 @@ def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) ->
     loads, spelt = Counter[str](), dict[str, str]()
     for value, load in values.to_frame("who").assign(load=reviews).groupby("who", observed=True)["load"].sum().items():
         if key := match_key(value):
-            loads[key] += int(load)
+            loads[key] += int(load + 1e-6)
             spelt.setdefault(key, as_text(value))
     loads.pop(match_key(OTHERS), None)
     busiest = sorted((key for key in loads if loads[key] >= least), key=lambda key: (-loads[key], key))[:MOST_REVIEWERS]

@@ -33,6 +33,7 @@ METRICS = {
     ),
     "confusion": Metric("People", "count", "The people with one outcome and one prediction.", "higher", metrics.ERRORS),
     **metrics.SCORE_METRICS,
+    "observed_ratio": metrics.OBSERVED_RATIO,
     "gini": _score("Gini", "ROC AUC rescaled so that a coin toss is 0 and a perfect ranking is 1."),
     "ks": _score("KS", "The widest gap, over all cut-offs, between the shares of the two classes that score above it."),
     "average_precision": _score("Average precision", "Precision averaged over all cut-offs."),

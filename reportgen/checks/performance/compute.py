@@ -12,17 +12,21 @@ from reportgen.analysis import outcomes
 from reportgen.analysis.outcomes import CALIBRATION_BANDS, CURVE_STEPS, calibration_bands, curve_steps, rankings
 from reportgen.checks.performance import PerformanceOptions, report
 from reportgen.checks.performance.report import Headlines, SliceCondition
+from reportgen.core.fairness import RARE_IF_CHOSEN, RARE_IF_NOT, standard_of
+from reportgen.core.phrases import calibrated
 from reportgen.core.result import CheckResult
 from reportgen.data import Cells, Dataset, Inputs, Task
 from reportgen.errors import NotAssessed
 from reportgen.stats import estimates, ranking
 from reportgen.stats.errors import average, confusion, f1, r2
-from reportgen.stats.estimates import Bools, Estimate, Floats
+from reportgen.stats.estimates import Estimate
 from reportgen.stats.ranking import Ranking
+from reportgen.stats.weights import Bools, Floats
 from reportgen.text.values import as_text
 
 SHARP_FALL = 0.1
 NEAR_CHANCE_AUC = 0.55
+TOO_GOOD = {"roc_auc": 0.98, "r2": 0.99, "balanced_accuracy": 0.98}
 _CANDIDATES = 5
 _PAIRED = 40
 _MOST_OVERLAP = 0.5
@@ -37,6 +41,7 @@ def run(result: CheckResult, inputs: Inputs, options: PerformanceOptions) -> Non
         raise NotAssessed(report.NO_OUTCOME)
     test, train = (_measure(result, inputs, each) if each else {} for each in (inputs.test, inputs.train))
     _alerts(result, inputs, test, train)
+    _calibration(result, inputs, test)
     sample = inputs.sample(inputs.test, options.slice_rows).labelled
     if (slices := weak_slices(inputs, sample)) and slices[0]:
         for name, error in (*((report.described(where, inputs), e) for where, e in slices[0]), ("everyone", slices[1])):
@@ -57,12 +62,14 @@ def _measure(result: CheckResult, inputs: Inputs, dataset: Dataset) -> Headlines
     for cut in task.cuts:
         figures = [*outcomes.decision_figures(people, task, cut), *outcomes.error_figures(people, inputs, cut)]
         if cut.variant is None:
+            figures += outcomes.calibration_figures(inputs.ranked(dataset), inputs)
             figures += [*_ranking_figures(inputs.ranked(dataset), inputs), *_overall_figures(people.labelled, inputs)]
         for name, label, estimate in figures:
             metric = "recall" if name == "tpr" else name
             aside = dataset.name != "test" or cut.variant is not None
+            says = calibrated(inputs, label) if metric == "observed_ratio" else ""
             measurement = result.add(
-                metric, estimate, dataset=dataset.name, label=label, variant=cut.variant, aside=aside
+                metric, estimate, dataset=dataset.name, label=label, variant=cut.variant, says=says, aside=aside
             )
             if cut.variant is None:
                 found[metric, label] = measurement
@@ -121,6 +128,8 @@ def _alerts(result: CheckResult, inputs: Inputs, test: Headlines, train: Headlin
         result.alert(balanced, report.BELOW_CHANCE, min=1 / len(inputs.task.classes))
     if explained := unseen.get("r2"):
         result.alert(explained, report.BELOW_THE_MEAN, min=0)
+    if metric := next((name for name in TOO_GOOD if name in unseen), None):
+        result.alert(unseen[metric], report.TOO_GOOD, max=TOO_GOOD[metric])
     if metric := next((name for name in ("roc_auc", "r2", "accuracy") if name in seen and name in unseen), None):
         pair = seen[metric], unseen[metric]
         fall = replace(estimates.gap(pair[0].estimate, pair[1].estimate), n=pair[1].estimate.n)
@@ -129,20 +138,31 @@ def _alerts(result: CheckResult, inputs: Inputs, test: Headlines, train: Headlin
         )
 
 
+def _calibration(result: CheckResult, inputs: Inputs, test: Headlines) -> None:
+    found = [each for (metric, _), each in test.items() if metric == "observed_ratio"]
+    is_chosen = standard_of(inputs.spec).definition == "calibration"
+    line = RARE_IF_CHOSEN if is_chosen else RARE_IF_NOT
+    if is_chosen and not any((each.value or 1) > line or (each.value or 1) < 1 / line for each in found):
+        for side, is_rarer, estimate in outcomes.calibration_by_decision(inputs.cells(inputs.test), inputs):
+            says = calibrated(inputs, None, f"among those {side}", is_rarer)
+            needs = [test["accuracy", None]]
+            found.append(result.add("observed_ratio", estimate, variant=side, says=says, aside=True, needs=needs))
+    for each in found:
+        result.alert(each, report.MISCALIBRATED, 1 / line, line, against=estimates.exact(1, 0))
+
+
 def _confusion(result: CheckResult, known: Cells, task: Task, test: Headlines) -> None:
     if known.decision is None or known.label is None:
         return
     is_binary, size = task.kind == "binary", len(task.classes)
-    counts = known.weights.by(known.label.astype(int) * size + task.predicted(known.decision), size**2).n.reshape(
-        size, size
-    )
+    counts = known.weights.by(known.label.astype(int) * size + task.predicted(known.decision), size**2)
     for actual, guess in ((1, 1), (1, 0), (0, 0), (0, 1)) if is_binary else np.ndindex(size, size):
         needs = [
             *(test["recall", None if is_binary else task.classes[c]] for c in (actual, guess)),
             test["accuracy", None],
         ]
         people, variant = (
-            estimates.exact(float(counts[actual, guess]), int(counts[actual].sum())),
+            estimates.exact(counts[[actual * size + guess]].people, counts[actual * size : (actual + 1) * size].people),
             f"predicted {task.classes[guess]}",
         )
         result.add("confusion", people, label=task.classes[actual], variant=variant, aside=True, needs=needs)

@@ -9,10 +9,11 @@ from reportgen.analysis import outcomes
 from reportgen.checks.performance import METRICS
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.data import Inputs, Task
+from reportgen.data.dataset import PERSON
 from reportgen.results import Block, Chart, Figure, Panel, Point, Row, Sentence, Series, Table, row
 from reportgen.stats import ranking
-from reportgen.stats.estimates import Bools
 from reportgen.stats.ranking import Ranking
+from reportgen.stats.weights import Bools
 from reportgen.text.words import capital, count, in_sentence, percent, quoted
 
 Headlines = dict[tuple[str, str | None], Measurement]
@@ -26,10 +27,12 @@ UPSIDE_DOWN = (
 BELOW_CHANCE = "That is worse than chance. Check `data.positive` and what the decisions mean."
 BELOW_THE_MEAN = "Always guessing the mean would do better."
 OVERFITTED = "The model may have memorised its training rows, or the two tables may differ."
+TOO_GOOD = "That is too good to be true of most decisions about people: the outcome may have leaked into the inputs."
+MISCALIBRATED = "The predictions cannot be taken at face value, and a cut-off or a price set from them will be wrong."
 
 _HEADLINE = (
     *("accuracy", "balanced_accuracy", "precision", "recall", "fpr", "f1", "roc_auc", "gini", "ks"),
-    *("average_precision", "brier", "calibration_error", "rmse", "mae", "bias", "r2"),
+    *("average_precision", "brier", "calibration_error", "observed_ratio", "rmse", "mae", "bias", "r2"),
 )
 _BY_CLASS = ("recall", "precision", "fpr", "f1", "roc_auc")
 _TOO_FEW = "Its accuracy is withheld, since too few people had one of the outcomes or one of the predictions."
@@ -129,7 +132,8 @@ def _class_table(inputs: Inputs, test: Headlines) -> Iterator[Table]:
 
 
 def _confusion(result: CheckResult, inputs: Inputs) -> Iterator[Table]:
-    task, note = inputs.task, "Counts of people, without weights." if inputs.test.weight else ""
+    task, note = inputs.task, "Counts of people, without weights. " if inputs.test.weight else ""
+    note = (note + "Someone with several rows may be in several cells." * inputs.test.has(PERSON)).strip()
     cells = [[each.bare for each in result.find("confusion", label=name)] for name in task.classes]
     if any(cells) and task.kind == "binary":
         rows = tuple(row(capital(f"people {task.outcome_words[code]}"), *cells[code]) for code in (1, 0))

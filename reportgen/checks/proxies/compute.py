@@ -17,8 +17,9 @@ from reportgen.data import Attribute, Cells, Coded, Inputs
 from reportgen.errors import NotAssessed
 from reportgen.stats.crossfit import level_means, out_of_fold
 from reportgen.stats.errors import average
-from reportgen.stats.estimates import Bools, Estimate, Floats, Ints, Weights, undefined
+from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.ranking import CHANCE, Ranking, roc_auc
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 
 _WORTH_NAMING = 0.55
 _LEAST_MEMBERS = 20
@@ -68,12 +69,14 @@ def _recover(
     others = [feature for feature in columns if feature != name]
     add = partial(result.add, "recoverability", attribute=name)
     usable = [
-        each for each in people.members(attribute) if each[0].is_named and least <= each[0].rows <= len(people) - least
+        each
+        for each in people.members(attribute)
+        if each[0].is_named and least <= each[0].people <= len(people) - least
     ]
-    usable = sorted(usable, key=lambda each: -each[0].rows)[: report.MOST_GROUPS]
+    usable = sorted(usable, key=lambda each: -each[0].people)[: report.MOST_GROUPS]
     if not (usable and others):
         return Recovered(add(undefined(report.TOO_FEW.format(least) if others else report.NO_OTHER, len(people))))
-    is_two_sided = len(usable) == 2 and sum(group.rows for group, _ in usable) == len(people)
+    is_two_sided = len(usable) == 2 and sum(group.people for group, _ in usable) == len(people)
     groups, members = zip(*usable[:1] if is_two_sided else usable, strict=True)
     recovery = Recovery([columns[feature] for feature in others], weights.w)
     together, alone = zip(*map(recovery.guesses, members), strict=True)

@@ -13,7 +13,8 @@ from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Dataset
 from reportgen.data.coding import combine
 from reportgen.spec.anonymise import Coarser
-from reportgen.stats.estimates import Ints, exact
+from reportgen.stats.estimates import exact
+from reportgen.stats.weights import Ints
 from reportgen.text.words import series
 
 _SIZES = {"2 to 4": (2, 5), "5 to 9": (5, 10), "10 to 19": (10, 20), "20 or more": (20, np.inf)}

@@ -7,6 +7,7 @@ from reportgen.checks.reidentification import ReidentificationOptions, report
 from reportgen.checks.reidentification.audit import TableAudit, ladder
 from reportgen.core.result import CheckResult
 from reportgen.data import Inputs
+from reportgen.data.dataset import COUNT
 from reportgen.errors import NotAssessed
 from reportgen.text.words import quoted, series
 
@@ -27,7 +28,7 @@ def run(result: CheckResult, inputs: Inputs, options: ReidentificationOptions) -
         if lacking := [quoted(name) for name in options.quasi_identifiers if name not in quasi]:
             notes.append(report.JUDGED_ON_THE_REST.format(dataset.name, series(lacking, "or")))
         known, secret = ({name: inputs.spec.called(name) for name in names} for names in (quasi, sensitive))
-        person = repeating(dataset, inputs.spec.data.id)
+        person = repeating(dataset, None if dataset.has(COUNT) else inputs.spec.data.who)
         audits.append(
             TableAudit(result, dataset, person, known, secret, options.target_k, inputs.min_people, report.says)
         )

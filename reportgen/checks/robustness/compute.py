@@ -15,7 +15,8 @@ from reportgen.core.result import CheckResult
 from reportgen.data import Cells, Inputs, Prediction, Predictor
 from reportgen.data.features import amounts
 from reportgen.errors import InputError
-from reportgen.stats.estimates import Bools, Floats, Ints, exact, gap, rate
+from reportgen.stats.estimates import exact, gap, rate
+from reportgen.stats.weights import Bools, Floats, Ints
 
 UNSTABLE = 0.2
 _ROWS_BY_INPUT = 5000

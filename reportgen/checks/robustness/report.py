@@ -7,7 +7,7 @@ from reportgen.checks.robustness import GAMING
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.data import Group, Inputs
 from reportgen.results import Chart, Panel, Sentence, Series
-from reportgen.stats.estimates import Bools, Ints
+from reportgen.stats.weights import Bools, Ints
 from reportgen.text.words import capital, count, in_sentence, series
 
 # Each trial's panel title, its result in words, and the fault for a model that rejects it.
@@ -144,7 +144,9 @@ def _chart(inputs: Inputs, results: Sequence[Tried]) -> Iterator[Chart]:
         return f"{capital(inputs.spec.called(key.attribute))}: {key.group}" if key.group else "Everyone"
 
     groups = tried[0].groups
-    largest = sorted(groups, key=lambda measurement: -(measurement.group.rows if measurement.group else 0))[:_MOST_ROWS]
+    largest = sorted(groups, key=lambda measurement: -(measurement.group.people if measurement.group else 0))[
+        :_MOST_ROWS
+    ]
     shown = {"Everyone", *map(name, largest), *(name(m.stands_out) for m in tried if m.stands_out)}
     panels = []
     for result in tried:

@@ -56,7 +56,7 @@ def anonymise(
         from reportgen.commands.anonymise.rows import k_anonymous
 
         make = k_anonymous if settings.k else noisy_counts
-        release = make(dataset, settings, spec.data.id if dataset.has(spec.data.id) else None)
+        release = make(dataset, settings, spec.data.who if dataset.has(spec.data.who) else None)
     if out is not None:
         write(release.table, Path(out))
     return release
@@ -91,11 +91,13 @@ def _read(spec: Spec, settings: AnonymiseOptions, folder: Path) -> Dataset:
     if (options := getattr(spec.data, role)) is None:
         raise InputError(f"The spec has no {role} table. Add `data.{role}`.", key=("anonymise", "table"))
     named = list(named_columns(settings, ("anonymise",)))
-    expected = [*(name for name, _ in named), *filter(None, [spec.data.id])]
-    dates, ids = ([name] if name else [] for name in (spec.data.time, spec.data.id))
+    expected = [*(name for name, _ in named), *filter(None, [spec.data.who, spec.data.count])]
+    dates, ids = ([name] if name else [] for name in (spec.data.time, spec.data.who))
     numbers = None if settings.k else _numbers(settings, options)
     table = open_table(options, folder, ("data", role), Uses({*expected, *dates}, dates, ids, numbers=numbers))
     dataset = Dataset(role, nw.from_native(table.frame), table_record(role, options, table))
+    if dataset.has(spec.data.count):
+        raise InputError("A table of counts cannot be released this way. Give its rows.", key=("data", "count"))
     if not dataset.rows:
         raise InputError("No rows are left to release. Check the table's row filter.", key=("data", role))
     if lacking := [(name, key) for name, key in named if not dataset.has(name)]:

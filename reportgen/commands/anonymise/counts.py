@@ -12,7 +12,7 @@ from reportgen.data.coding import band_of, encode
 from reportgen.data.groups import band_names
 from reportgen.errors import InputError, Problem
 from reportgen.spec.anonymise import AnonymiseOptions, Categories
-from reportgen.stats.estimates import Ints
+from reportgen.stats.weights import Ints
 from reportgen.text.values import match_key
 from reportgen.text.words import count
 

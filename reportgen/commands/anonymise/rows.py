@@ -15,7 +15,7 @@ from reportgen.data import Dataset
 from reportgen.data.coding import combine
 from reportgen.errors import InputError, Problem, listing
 from reportgen.spec.anonymise import AnonymiseOptions
-from reportgen.stats.estimates import Bools, Ints
+from reportgen.stats.weights import Bools, Ints
 from reportgen.text.values import match_key
 from reportgen.text.words import count, percent, quoted, series
 

@@ -22,7 +22,7 @@ from reportgen.data.features import spelt
 from reportgen.errors import InputError, suggest
 from reportgen.results import Unit
 from reportgen.spec.root import ColumnOptions, Spec
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import match_key
 from reportgen.text.words import capital, count, figure, quoted, series
 

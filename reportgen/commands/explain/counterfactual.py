@@ -13,7 +13,7 @@ from reportgen.analysis.perturbation import Background, Probe
 from reportgen.data import Feature
 from reportgen.data.features import with_values
 from reportgen.spec import Spec
-from reportgen.stats.estimates import Bools, Floats, Ints
+from reportgen.stats.weights import Bools, Floats, Ints
 
 _VALUES, _FINER_VALUES, _FEATURES, _BEAM = 30, 40, 12, 200
 # Costs are in standard deviations. Touching an input at all costs something, so that fewer changes are preferred.

@@ -14,7 +14,7 @@ from reportgen.data import Cells, Dataset, Inputs
 from reportgen.data.dataset import N
 from reportgen.errors import InputError, listing, suggest
 from reportgen.io.engines import ROW
-from reportgen.stats.estimates import Floats, Ints
+from reportgen.stats.weights import Floats, Ints
 from reportgen.text.values import as_text
 
 _PEERS, _MOST_CELLS_READ = 20_000, 20_000_000
@@ -56,9 +56,11 @@ def _row_at(dataset: Dataset, number: int) -> nw.LazyFrame[Any]:
 
 
 def _by_number(dataset: Dataset, typed: str, column: str | None) -> Person:
-    if not typed.isdecimal() or not 1 <= int(typed) <= dataset.rows:
+    if not typed.isdecimal() or not 1 <= int(typed) <= dataset.record.rows:
         hint = "" if column else " To find people by an identifier, name its column as `data.id`."
-        raise InputError(f"There is no row {typed!r}: the {dataset.name} table has rows 1 to {dataset.rows:,}.{hint}")
+        raise InputError(
+            f"There is no row {typed!r}: the {dataset.name} table has rows 1 to {dataset.record.rows:,}.{hint}"
+        )
     row = _collected(_row_at(dataset, int(typed)))
     has_id = column is not None and column in row and pd.notna(row[column].iloc[0])
     reference = as_text(row[column].iloc[0]) if has_id else f"{dataset.name} row {int(typed)}"

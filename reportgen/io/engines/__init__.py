@@ -25,7 +25,7 @@ ROWS_PER_FILE = 2**32
 class Engine(Protocol):
     def from_arrow(self, table: pa.Table, like: Lazy) -> Lazy: ...
 
-    def fingerprints(self, frame: Lazy, columns: Sequence[str]) -> Lazy: ...
+    def fingerprints(self, frame: Lazy, columns: Sequence[str], beside: Sequence[str]) -> Lazy: ...
 
     def kept(self, frame: Lazy) -> Lazy:
         """The same rows, worked out once and quick to scan again."""
@@ -101,12 +101,13 @@ def _mapped(frame: Lazy, change: Change) -> Lazy:
     return engine_of(frame).mapped(frame, change, change(frame.head(100).collect().to_arrow()).schema)
 
 
-def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
-    """One column, `fingerprint`, with a 64-bit hash of each row's values."""
+def fingerprints(frame: Lazy, columns: Sequence[str], beside: str | None = None) -> Lazy:
+    """A column `fingerprint`, with a 64-bit hash of each row's values, and the column to keep `beside` it."""
+    kept = [beside] if beside else []
     if not frame.implementation.is_pandas():
-        return engine_of(frame).fingerprints(frame, columns)
-    hashes = pd.util.hash_pandas_object(frame.to_native()[list(columns)], index=False)
-    return lazily(hashes.to_frame("fingerprint"))
+        return engine_of(frame).fingerprints(frame, columns, kept)
+    table = frame.to_native()
+    return lazily(table[kept].assign(fingerprint=pd.util.hash_pandas_object(table[list(columns)], index=False)))
 
 
 def count_rows(frame: Frame) -> int:

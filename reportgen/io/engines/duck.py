@@ -67,10 +67,11 @@ def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
     return lazily(_connection().from_arrow(table))
 
 
-def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
+def fingerprints(frame: Lazy, columns: Sequence[str], beside: Sequence[str]) -> Lazy:
     names = {f"c{index}": nw.col(name) for index, name in enumerate(columns)}
     hashed = duckdb.FunctionExpression("hash", *map(duckdb.ColumnExpression, names))
-    return lazily(frame.select(**names).to_native().select(hashed.alias("fingerprint")))
+    kept = map(duckdb.ColumnExpression, beside)
+    return lazily(frame.select(*beside, **names).to_native().select(*kept, hashed.alias("fingerprint")))
 
 
 def mapped(frame: Lazy, change: Change, schema: pa.Schema) -> Lazy:

@@ -34,11 +34,13 @@ def from_arrow(table: pa.Table, like: Lazy) -> Lazy:
     return lazily(like.to_native().sparkSession.createDataFrame(table))
 
 
-def fingerprints(frame: Lazy, columns: Sequence[str]) -> Lazy:
+def fingerprints(frame: Lazy, columns: Sequence[str], beside: Sequence[str] = ()) -> Lazy:
     names = {f"c{index}": nw.col(name) for index, name in enumerate(columns)}
     # The hash passes over nulls, so (1, null) would equal (null, 1) without the flags.
     parts = [part for name in names for part in (functions.col(name), functions.isnull(name))]
-    return lazily(frame.select(**names).to_native().select(functions.xxhash64(*parts).alias("fingerprint")))
+    return lazily(
+        frame.select(*beside, **names).to_native().select(*beside, functions.xxhash64(*parts).alias("fingerprint"))
+    )
 
 
 def content_hash(frame: Lazy) -> str:

@@ -12,7 +12,7 @@ from scipy import special
 
 from reportgen.io.models.base import library_of, require
 from reportgen.io.models.pipelines import is_a, steps_of
-from reportgen.stats.estimates import Floats
+from reportgen.stats.weights import Floats
 
 Link = Literal["logit", "log", "identity"]
 
