@@ -79,7 +79,7 @@ def prose(node):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_checks_sentences_are_in_its_report(name):
-    computing = (m for m in TREES if m[:2] == ("checks", name) and m[2] not in ("__init__", "report"))
+    computing = (m for m in TREES if m[:2] == ("checks", name) and not m[2].endswith(("__init__", "report")))
     assert [(module[2], text) for module in computing for text in prose(TREES[module])] == []
 
 

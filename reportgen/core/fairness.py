@@ -95,6 +95,11 @@ def rare_line(definition: Definition | None, label: str | None, *metrics: str) -
     return RARE_IF_CHOSEN if is_chosen else RARE_IF_NOT
 
 
+def times_as_often(share: float, times: float) -> tuple[float, float]:
+    """The range of shares in which the rarer side is within so many times this one's."""
+    return (1 - (1 - share) * times, 1 - (1 - share) / times) if share > 0.5 else (share / times, share * times)
+
+
 def attribute_sets(inputs: Inputs, people: Cells) -> list[tuple[Attribute, ...]]:
     """Each attribute that these people have, and then each pair."""
     named = {attribute.name: attribute for attribute in inputs.attributes_in(people)}

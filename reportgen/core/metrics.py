@@ -166,3 +166,9 @@ GROUP_METRICS = {
     ),
     **_comparisons(),
 }
+# Each metric that compares a group with the reference group, and the figure that it compares.
+COMPARES = {
+    **{f"{name}_gap": name for name in WITH_GAP if name != "scoring_rate"},
+    **{f"{name}_ratio": name for name in WITH_RATIO if name != "scoring_rate"},
+    "standardised_bias_gap": "bias",
+}

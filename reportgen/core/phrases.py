@@ -93,6 +93,12 @@ def declared(label: str, answer: str | None, question: str, spec_key: str) -> St
     return Statement(label, "declared", answer) if answer else Statement(label, "missing", question, spec_key)
 
 
+def receives(inputs: Inputs, attribute: str) -> str:
+    forms = series((inputs.called(name) for name in inputs.received[attribute] if name != attribute), most=2)
+    also = "also " * (attribute in inputs.received[attribute])
+    return f"The model receives {inputs.called(attribute)}" + f" ({also}as {forms})" * bool(forms)
+
+
 def output_name(predictor: Predictor, about: int | None = None) -> str:
     """Such as `predicted chance of the outcome “repaid”`. `about` is a class, in place of the favourable ones."""
     task, has_score = predictor.task, predictor.model.score is not None

@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from reportgen.data import copies
 from reportgen.data.coding import BLANK, encode
 from reportgen.data.dataset import DECISION, PERSON, SCORE, Dataset
 from reportgen.data.features import Coded, code
@@ -118,6 +119,13 @@ class Inputs:
         if self.audited:
             return self.audited.model.facts.inputs_basis != "assumed"
         return bool(self.spec.model and self.spec.model.features)
+
+    @cached_property
+    def received(self) -> dict[str, tuple[str, ...]]:
+        """For each protected attribute, the inputs that are it in some form."""
+        people = self.sample(self.test, self.sample_size(copies.ROWS, 300_000))
+        features = self.features if self.audited or self.knows_features else ()
+        return {each.name: copies.copies_of(each, people, features) for each in self.attributes_in(people)}
 
     def why_no_predictor(self, otherwise: str) -> str:
         """`otherwise` is the sentence for a spec that gives no model to call."""

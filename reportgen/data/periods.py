@@ -92,11 +92,6 @@ def _aged(dataset: Dataset, dates: pd.DatetimeIndex, options: PeriodOptions) -> 
     return _with(dataset, **{MATURE: nw.col(_DAY).is_between(1, int(last.strftime("%Y%m%d")))})
 
 
-def with_maturity(production: Dataset, time: str | None, options: PeriodOptions) -> Dataset:
-    dataset, dates, _ = _dated(production, time if options.maturity_days else None)
-    return _aged(dataset, dates, options)
-
-
 def divide(production: Dataset, time: str | None, options: PeriodOptions) -> Timeline:
     dataset, dates, has_undated = _dated(production, time)
     if dates.empty and isinstance(options.period, str):
@@ -154,13 +149,6 @@ def by_period(inputs: Inputs, dataset: Dataset, by: Mapping[str, nw.Expr] = {}, 
     """With each cell's period among its groups."""
     people = mature(inputs, dataset, {**by, PERIOD: nw.col(PERIOD)}, scores=scores)
     return replace(people, groups={**people.groups, PERIOD: people.source[PERIOD].to_numpy(np.int64)[people.positions]})
-
-
-def ungrouped(inputs: Inputs, dataset: Dataset) -> Dataset:
-    data, model = inputs.spec.data, inputs.spec.model
-    needed = {data.target, data.weight, model and model.decision}
-    groups = [name for name in inputs.spec.protected if dataset.has(name) and name not in needed]
-    return replace(dataset, frame=dataset.frame.drop(groups))
 
 
 def _coverage(people: Cells, codes: Ints) -> dict[int, float]:

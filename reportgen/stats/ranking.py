@@ -12,6 +12,7 @@ from reportgen.stats.estimates import Bounds, Estimate
 from reportgen.stats.weights import Bools, Floats, Ints, Weights
 
 CHANCE = 0.5
+NEAR_CHANCE_AUC = 0.55
 
 ONE_CLASS = "everybody here had the same outcome"
 

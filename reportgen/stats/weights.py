@@ -173,7 +173,7 @@ class Weights:
     @property
     def effective(self) -> float:
         """Kish's effective sample size, with all the rows of a person taken to be alike."""
-        return self._kish / (self.clusters.worst_effect(self.rows) if self.clusters else 1)
+        return self._kish / self.worst_effect
 
     def design_effect(self, values: Floats | Bools) -> float:
         """What repeated people do to the variance of the mean of these values, one for each cell."""
@@ -191,3 +191,8 @@ class Weights:
     def unweighted(self) -> Weights:
         """With every row counting once. Each cell must still be one part."""
         return Weights(self.n, self.n, self.n, self.clusters and replace(self.clusters, w=self.n, w2=self.n))
+
+    @property
+    def worst_effect(self) -> float:
+        """The design effect if all the rows of a person were alike."""
+        return self.clusters.worst_effect(self.rows) if self.clusters and self.rows else 1.0

@@ -1,6 +1,6 @@
 """Plan and run the changes: neutralise each column, take out its trace, and do the same for a shuffled copy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -77,6 +77,11 @@ class Traced:
     def strength(self) -> float:
         return float(np.average(self.direct.squared.mean(axis=0), weights=self.weights.w))
 
+    @property
+    def is_received(self) -> bool:
+        """As it is, or in another form."""
+        return bool(self.neutral.donors)
+
 
 class DependenceAudit:
     def __init__(self, inputs: Inputs, predictor: Predictor, options: DependenceOptions) -> None:
@@ -84,7 +89,7 @@ class DependenceAudit:
         self.options, self.features = options, predictor.features
         self.people = inputs.need_sample(options.rows or inputs.sample_size(10_000, 1_000_000))
         self.probed = options.probed_rows or inputs.sample_size(3_000, 60_000)
-        self.frame = self.people.frame
+        self.frame, self.received = self.people.frame, inputs.received
         pool = self.frame[list(self.features)]
         coded = inputs.coded(pool, self.features)
         self.traces = Traces([*coded.values()], self.people.weights, inputs.random("dependence"))
@@ -129,14 +134,15 @@ class DependenceAudit:
         order = np.argsort(people)
         return Subjects(people[order], Weights.of_rows(np.concatenate(scaled)[order]), runs)
 
-    def _neutral(self, index: int | None, subjects: Subjects) -> Change:
+    def _neutral(self, places: Sequence[int], subjects: Subjects) -> Change:
+        """The forms of one attribute take their values from the same row."""
         size = len(subjects.rows)
-        if index is None:
+        if not places:
             return Change(subjects.rows, {})
         if self.options.neutralise == "permutation":
-            return Change(subjects.rows, {index: self.traces.anyone(size)})
-        row = len(self.people) if self.features[index] in self._zeroed else self.traces.typical(index)
-        return Change(subjects.rows, {index: np.full(size, row)})
+            return Change(subjects.rows, dict.fromkeys(places, self.traces.anyone(size)))
+        row = len(self.people) if self.features[places[0]] in self._zeroed else self.traces.typical(places[0])
+        return Change(subjects.rows, dict.fromkeys(places, np.full(size, row)))
 
     def _neutralise(self, attributes: Sequence[Attribute]) -> list[Traced]:
         protected = {attribute.name: attribute for attribute in attributes}
@@ -145,7 +151,8 @@ class DependenceAudit:
         tried = [
             self._subjects(self.probed, self.people.groups[name]) if name in protected else usual for name in names
         ]
-        trials = [(each, self._neutral(places.get(name), each)) for name, each in zip(names, tried, strict=True)]
+        forms = ([places[form] for form in self.received.get(name, (name,))] for name in names)
+        trials = [(each, self._neutral(own, each)) for own, each in zip(forms, tried, strict=True)]
         found = zip(names, trials, self._moved(trials), strict=True)
         return [Traced(name, places.get(name), protected.get(name), *trial, moved) for name, trial, moved in found]
 
@@ -180,10 +187,13 @@ class DependenceAudit:
         for column in columns:
             subjects, basis = column.subjects, self._basis(column)
             rows, shuffled = subjects.rows, traces.random.permutation(basis)
-            links = traces.linked(basis, column.index)
+            links = traces.linked(basis, column.neutral.donors)
             moves = {index: traces.donors(index, basis, rows) for index in links}
             # The placebo also moves the inputs that the real column is linked to, to show how much of that is noise.
-            sham = {i: traces.donors(i, shuffled, rows) for i in sorted(links | traces.linked(shuffled, column.index))}
+            sham = {
+                i: traces.donors(i, shuffled, rows)
+                for i in sorted(links | traces.linked(shuffled, column.neutral.donors))
+            }
             suspects = sorted(links, key=lambda index: -links[index] * strengths[index]) if column.attribute else []
             column.is_linked, column.unseen = bool(links), traces.unseen(basis)
             tried.append(suspects[:CARRIERS_TRIED])
@@ -199,7 +209,7 @@ class DependenceAudit:
         """For each pair, the squared part of their joint effect that is not the sum of their separate effects."""
         subjects = self._subjects(self.probed // 3)
         chosen = sorted(c.index or 0 for c in self.strongest_inputs()[: self.options.interactions])
-        donors = {index: self._neutral(index, subjects).donors[index] for index in chosen}
+        donors = {index: self._neutral([index], subjects).donors[index] for index in chosen}
         pairs = list(combinations(chosen, 2))
         sets = [*((index,) for index in chosen), *pairs]
         outcomes = self._moved([(subjects, Change(subjects.rows, {i: donors[i] for i in each})) for each in sets])
@@ -273,12 +283,12 @@ class Traces:
         rows = np.argsort(column.ranks, kind="stable")
         return int(rows[np.searchsorted(np.cumsum(weights[rows]), weights[column.known].sum() / 2)])
 
-    def linked(self, basis: Ints, own: int | None) -> dict[int, float]:
+    def linked(self, basis: Ints, own: Collection[int]) -> dict[int, float]:
         """The inputs that bear the basis's trace beyond doubt, each with the strength of the link."""
         bins = self.weights.by(basis, int(basis.max()) + 1)
         # Each bin counts for its own effective size, since weights often differ by group.
         weights = self.weights.w * (bins.w / np.where(bins.w2 > 0, bins.w2, 1))[basis]
-        others = [index for index in range(len(self.columns)) if index != own]
+        others = [index for index in range(len(self.columns)) if index not in own]
         found = {}
         for index in others:
             statistic, freedom = chi_square(_table(basis, self._levels[index], weights))

@@ -91,7 +91,7 @@ def run(result: CheckResult, inputs: Inputs, options: DependenceOptions) -> None
     audit.run(inputs.attributes_in(audit.people))
     recorder = _Recorder(result, inputs, audit)
     columns = [recorder.read(column) for column in audit.columns]
-    for found in (column for column in columns if column.is_protected):
+    for found in (c for c in columns if c.is_protected and c.measurements["total"].key.feature not in result.permitted):
         # A large group's loss is small against an average that it dominates, so it shows as the others' gain.
         has_loser = clear(found.selection_shifts, min=-LARGE_SHIFT)
         for each in found.selection_shifts:
@@ -109,7 +109,7 @@ class _Recorder:
         self.decisions = None if shares is None else OutputSpread.of_decisions(shares, weights)
 
     def read(self, column: Traced) -> Dependence:
-        found = Dependence(self.inputs.spec.called(column.name), column.index is not None, column.attribute is not None)
+        found = Dependence(self.inputs.spec.called(column.name), column.is_received, column.attribute is not None)
         for metric, estimate in self._distances(column).items():
             says = report.DEPENDS.format(quoted(found.name)) * (metric == "total")
             found.measurements[metric] = self.result.add(metric, estimate, feature=column.name, says=says)
@@ -125,7 +125,7 @@ class _Recorder:
             if spread is None:
                 continue
             direct = exact(0, column.weights.people)
-            if column.index is not None:
+            if column.is_received:
                 # No trace is fitted here, so the output's variance adds nothing to the interval.
                 direct = _measure(column.direct, column, replace(spread, variance=0), bool(suffix))
             found["direct" + suffix] = direct
@@ -163,7 +163,7 @@ class _Recorder:
                 "indirect_shift": shift((total.gain - direct.gain)[:, probed], weights, noise),
                 "total_shift": shift(total.gain[:, probed], weights, noise + donor_noise),
             }
-            if column.index is None:
+            if not column.is_received:
                 estimates["direct_shift"] = exact(0, weights.people)
             if self.decisions and self.inputs.task.cut.favourable:
                 noise = self._fitting_variance(audit.selected, inside)
@@ -181,7 +181,8 @@ class _Recorder:
         least = np.sqrt(matters * 2 * moments(self.audit.benefit, self.audit.people.weights)[1])
         shifts = [group["total_shift"] for group in found.groups]
         in_a_group = any(abs(each.value or 0) >= least for each in clear(shifts, 0, 0))
-        in_decisions = bool(clear(found.selection_shifts, -LARGE_SHIFT, LARGE_SHIFT))
+        changes = found.measurements.get("direct_changes")
+        in_decisions = bool(clear(found.selection_shifts, -LARGE_SHIFT, LARGE_SHIFT) or (changes and changes.value))
         found.is_found = (
             overall or in_a_group or in_decisions or found.measurements["direct"].estimate.interval()[0] >= matters
         )

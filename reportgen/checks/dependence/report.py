@@ -44,13 +44,23 @@ class Dependence:
 
 
 def shifted(inputs: Inputs, group: Group, change: float) -> str:
-    return f"Because the model relies on {inputs.called(group.attribute)}, {group.who} {_how_often(inputs, change)}"
+    name = inputs.called(group.attribute)
+    route = (
+        f"{name} and the inputs linked to it"
+        if inputs.received[group.attribute]
+        else f"the inputs that are linked to {name}"
+    )
+    return f"Through {route}, {group.who} {_how_often(inputs, change)} than they otherwise would be"
 
 
 def advice(found: Dependence, *, is_heavy: bool = False) -> str:
-    ways = ["as an input"] * found.is_input + [f"through {quoted(name)}" for name in found.carriers[:1]]
-    route = f"The attribute reaches the model {' and '.join(ways) or 'through other inputs'}."
-    return f"{'This is heavy reliance. ' * is_heavy}{route} That needs a justification."
+    through = "".join(f", chiefly through {quoted(name)}" for name in found.carriers[:1])
+    route = (
+        "The model receives it"
+        if found.is_input
+        else f"The model does not receive it, but its output is {'closely ' * is_heavy}linked to it{through}"
+    )
+    return f"{route}. That needs a justification."
 
 
 def _size(found: Dependence) -> float:
@@ -70,7 +80,8 @@ def _route(found: Dependence) -> str:
     through = f"through {series(map(quoted, _carriers(found)))}" if found.carriers else ""
     through += ", among others" * (len(found.carriers) > _MOST_CARRIERS)
     if not found.is_input:
-        return f"The model never receives {quoted(found.name)}, yet depends on it {through or 'through other inputs'}."
+        link = f"its output is linked to it {through or 'through other inputs'}"
+        return f"The model does not receive {quoted(found.name)}, but {link}."
     ways = ["as an input"] * bool(found.measurements["direct"].value) + [through] * bool(through)
     return f"The model depends on {quoted(found.name)} {' and '.join(ways) or 'through other inputs'}."
 
@@ -99,7 +110,7 @@ def _answer(protected: Sequence[Dependence], others: Sequence[Dependence], input
         yield Sentence(_route(each))
         yield from _who_loses(each, inputs)
     rest = {
-        "It also depends on {}.": found[_MOST_TOLD:],
+        "Its output is also linked to {}.": found[_MOST_TOLD:],
         "No dependence large enough to matter was found on {}.": [each for each in protected if each.is_ruled_out],
         "No dependence was shown on {}, but these rows cannot rule one out.": [
             each for each in protected if not (each.is_found or each.is_ruled_out)
@@ -195,7 +206,7 @@ def write(
         blocks.append(Table("The strongest interactions", ("Inputs", "Share of variance"), rows, in_annex=True))
     result.method = _method(audit)
     result.section(
-        "Does the model rely on a protected attribute, even through other inputs?",
+        "Is the model’s output linked to a protected attribute, even through other inputs?",
         _answer(protected, strongest, inputs),
         blocks,
         cannot_show="Whether a dependence is justified, or what causes it. Inputs are examined one at a time, so a "

@@ -100,7 +100,7 @@ def _screens(inputs: Inputs) -> Iterator[Block | str]:
         Statement(f"Why differences by {name} are permitted", "declared", why) for name, why in reasons
     ):
         yield Statements(permitted)
-        yield "Those differences are shown and not judged. The other attributes are also compared within each such group."
+        yield "Those differences are shown and not judged. Other attributes are also compared within each such group."
 
 
 def write(

@@ -22,6 +22,12 @@ METRICS = {
         "The share of people who did not get the favourable decision, but would in some other group, all "
         "else the same.",
     ),
+    "reversed_rate": Metric(
+        "Refusals reversed by a flip",
+        "share",
+        "Of a group’s unfavourable decisions, the share that would be favourable in some other group.",
+        reveals=("reversed", "decisions"),
+    ),
 }
 
 

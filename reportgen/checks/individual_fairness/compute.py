@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from reportgen.analysis.perturbation import Change, Probe
 from reportgen.checks.individual_fairness import IndividualFairnessOptions, report
 from reportgen.core.phrases import NO_INPUTS
-from reportgen.core.result import CheckResult
+from reportgen.core.result import Alert, CheckResult
 from reportgen.data import Attribute, Cells, Coded, Inputs
+from reportgen.data.predictor import Prediction
 from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import exact, mean_share, rate, undefined
 from reportgen.stats.weights import Ints
 
-OFTEN = 0.05
 _CANDIDATES_EACH = 3
+_CLOSER_LOOK = 20_000
 
 _STEPS = 100
 _BLOCK = 40
@@ -28,7 +30,8 @@ def run(result: CheckResult, inputs: Inputs, options: IndividualFairnessOptions)
         raise NotAssessed(
             report.NO_DECISIONS.format("`model`" if pool.score is None else "`model.threshold` or `model.decision`")
         )
-    alike = options.similar_on or [name for name in inputs.traits if name not in inputs.spec.protected]
+    protected = {*inputs.spec.protected, *chain(*inputs.received.values())}
+    alike = options.similar_on or [name for name in inputs.traits if name not in protected]
     if absent := [name for name in alike if not inputs.test.has(name)]:
         message = f"The test table has no column {absent[0]!r}. Add it, or compare people on other columns."
         raise InputError(message, key=("checks", "individual_fairness", "similar_on"))
@@ -54,32 +57,52 @@ def run(result: CheckResult, inputs: Inputs, options: IndividualFairnessOptions)
 
 def _flips(result: CheckResult, inputs: Inputs, people: Cells, attribute: Attribute, probe: Probe | None) -> None:
     name, cut, add = attribute.name, inputs.task.cut, partial(result.add, attribute=attribute.name)
-    if inputs.knows_features and name not in inputs.features:
+    if inputs.knows_features and not inputs.received[name]:
         add("flip_rate", exact(0, len(people)), says=report.NOT_RECEIVED.format(inputs.called(name)))
         return
-    others = (
-        _in_other_groups(probe, people, attribute, inputs)
-        if probe and name in probe.features
-        else report.why_not_flipped(inputs)
-    )
+    others = _in_other_groups(probe, people, attribute, inputs)
+    if probe and not isinstance(others, str) and _moves_only_scores(probe.before, others):
+        people = inputs.sample(inputs.test, _CLOSER_LOOK)
+        others = _in_other_groups(probe := Probe(probe.predictor, people.frame), people, attribute, inputs)
     if probe is None or isinstance(others, str):
         add("flip_rate", undefined(str(others), len(people)))
+        if inputs.knows_features and name not in result.permitted:
+            result.cannot_assess("protected_input", report.untried(inputs, name, str(others)), attribute=name)
         return
-    own = np.asarray(probe.before.decision)
-    hits = {"flip_rate": (others != own).any(axis=0)}
+    own, decisions = np.asarray(probe.before.decision), np.array([each.decision for each in others])
+    hits, reversals = {"flip_rate": (decisions != own).any(axis=0)}, []
     if cut.favourable:
-        hits["denied_rate"] = ~cut.is_favourable(own) & cut.is_favourable(others).any(axis=0)
+        hits["denied_rate"] = ~cut.is_favourable(own) & cut.is_favourable(decisions).any(axis=0)
+        for group, inside in people.members(attribute):
+            refused = inside & ~cut.is_favourable(own)
+            share = rate(hits["denied_rate"][refused], people.weights[refused])
+            reversals.append(add("reversed_rate", share, group=group, says=report.reversed_for(cut, group), aside=True))
+    told = (each for each in reversals if each.value and each.is_about(inputs.min_people))
+    worst = max(told, key=lambda each: each.estimate.interval()[0], default=None)
     for metric, hit in hits.items():
-        is_flip = metric == "flip_rate"
-        overall = add(metric, rate(hit, people.weights), says=report.FLIPPED.format(inputs.called(name)) * is_flip)
+        says, gist = report.flipped(inputs, name) if metric == "flip_rate" else ("", "")
+        overall = add(metric, rate(hit, people.weights), says=says, gist=gist)
         for group, inside in people.members(attribute):
             add(metric, rate(hit[inside], people.weights[inside]), group=group, aside=True)
-        if is_flip:
-            result.alert(overall, report.ADVICE, max=OFTEN)
+        if says:
+            result.raise_if(Alert(overall, None, 0, report.ADVICE, stands=True, evidence=worst))
 
 
-def _in_other_groups(probe: Probe, people: Cells, attribute: Attribute, inputs: Inputs) -> Ints | str:
-    """A row of decisions with everyone a member of each group. Or else why there are none."""
+def _moves_only_scores(before: Prediction, others: Sequence[Prediction]) -> bool:
+    """Then a decision may change too seldom for a small sample to show it."""
+    if before.score is None or any(
+        (each.decision != before.decision).any() for each in others if each.decision is not None
+    ):
+        return False
+    return any(not np.allclose(np.asarray(each.score), before.score) for each in others)
+
+
+def _in_other_groups(
+    probe: Probe | None, people: Cells, attribute: Attribute, inputs: Inputs
+) -> list[Prediction] | str:
+    """What the model gives with everyone a member of each group. Or else why that is not known."""
+    if probe is None or not inputs.received[attribute.name]:
+        return report.why_not_flipped(inputs)
     groups = sorted(people.members(attribute), key=lambda each: (-each[0].people, int(each[1].argmax())))
     members = [inside for group, inside in groups if group.is_named][: report.MOST_ALTERNATIVES]
     if len(groups) < 2 or not members:
@@ -90,8 +113,8 @@ def _in_other_groups(probe: Probe, people: Cells, attribute: Attribute, inputs: 
     for inside in members:
         donors, weights = rows.copy(), people.weights.w * inside
         donors[~inside] = random.choice(len(people), (~inside).sum(), p=weights / weights[inside].sum())
-        changes.append(Change(rows, {probe.features.index(attribute.name): donors}))
-    return np.array([each.decision for each in probe.after(changes)])
+        changes.append(Change(rows, {probe.features.index(name): donors for name in inputs.received[attribute.name]}))
+    return list(probe.after(changes))
 
 
 def nearest(columns: Sequence[Coded], rows: int, neighbours: int) -> Ints:

@@ -1,8 +1,11 @@
 from collections.abc import Iterator, Sequence
 
 from reportgen.checks.individual_fairness import IndividualFairnessOptions
+from reportgen.core.phrases import receives
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.data import Inputs
+from reportgen.data.groups import Group
+from reportgen.data.task import Cut
 from reportgen.results import Sentence, Table, row
 from reportgen.text.words import count, series
 
@@ -10,8 +13,7 @@ MOST_ALTERNATIVES = 10
 NO_DECISIONS = "It needs the model’s decisions. Add {}."
 CONSISTENT = f"People got the same decision as those most like them {VALUE} of the time"
 NOT_RECEIVED = "The model does not receive {}, so changing it alone changes no decision"
-FLIPPED = "Changing only {} changes the decision for " + VALUE + " of people"
-ADVICE = "People who differ in nothing else are treated differently, which needs a legal justification."
+ADVICE = "People who differ in nothing else are treated differently. Remove the input, or record why it is permitted."
 ALL_PROTECTED = "every input is protected"
 ONE_GROUP = "the sample has no second group"
 NO_CUT_OFF = "the model gives only a score, and the spec has no `model.threshold`"
@@ -21,6 +23,20 @@ def why_not_flipped(inputs: Inputs) -> str:
     if inputs.predictor:
         return "the model’s inputs are not known"
     return "the model’s results change by themselves" if inputs.audited else "the model cannot be called"
+
+
+def flipped(inputs: Inputs, attribute: str) -> tuple[str, str]:
+    """The flip rate's sentence, and its gist."""
+    opening = f"{receives(inputs, attribute)}, and changing only that changes the decision for"
+    return f"{opening} {VALUE} of people", f"{opening} some people"
+
+
+def reversed_for(cut: Cut, group: Group) -> str:
+    return f"of {group.who} who would be {cut.refused}, {VALUE} would be {cut.selected} in another group"
+
+
+def untried(inputs: Inputs, attribute: str, why: str) -> str:
+    return f"{receives(inputs, attribute)}. Whether that changes decisions could not be tried: {why}."
 
 
 def write(result: CheckResult, inputs: Inputs, options: IndividualFairnessOptions, alike: int, pool: int) -> None:
@@ -36,7 +52,7 @@ def write(result: CheckResult, inputs: Inputs, options: IndividualFairnessOption
         _answer(inputs, consistency, chance, flips),
         (*[distance] * (consistency.value is not None), *([_table(result, inputs, tried)] if tried else [])),
         cannot_show="Whether these people are alike in the ways that ought to count. Changing one input misses the "
-        "effect of any other input that copies it or stands in for it.",
+        "effect of any other input that stands in for it.",
         next_step="Find out whether the law allows each protected input in this decision, and try the model without it."
         if any(each.value for each in tried)
         else "Agree which columns make two cases alike, and list them in `checks.individual_fairness.similar_on`.",
@@ -47,7 +63,8 @@ def write(result: CheckResult, inputs: Inputs, options: IndividualFairnessOption
         f"Each of {count(chance.estimate.n, 'sampled person', 'sampled people')} is compared with the nearest "
         f"{options.neighbours} among {pool:,}. The distance is Gower’s on ranks over "
         f"{named or count(alike, 'unprotected column')}: a number adds the gap in percentile, and a different "
-        "category adds 100. For flips, a protected input is set in turn to a real value from each other group (the "
+        "category adds 100. For flips, a protected input and its recoded forms are set in turn to real values from each "
+        "other group (the "
         f"{MOST_ALTERNATIVES} largest at most). Intervals are Wilson’s; for consistency, on half the people, because "
         "they share neighbours."
     )

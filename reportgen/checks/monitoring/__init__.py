@@ -17,12 +17,6 @@ from reportgen.text.words import in_sentence
 _PSI = "by the population stability index (PSI). By convention, under 0.1 is little and over 0.25 is a lot."
 _COMPARED = [name for name in metrics.BY_GROUP if name != "scoring_rate"]
 
-# Each metric that compares a group with the reference group, and the figure that it compares.
-COMPARES = {
-    **{f"{name}_gap": name for name in _COMPARED if name in metrics.WITH_GAP},
-    **{f"{name}_ratio": name for name in _COMPARED if name in metrics.WITH_RATIO},
-    "standardised_bias_gap": "bias",
-}
 DRIFT = {
     "drift": metrics.derived_metric("Drift", "number", f"How far an input’s values have moved, {_PSI}"),
     "score_drift": metrics.derived_metric("Score drift", "number", f"How far the model’s output has moved, {_PSI}"),
@@ -44,7 +38,7 @@ WATCHABLE = {
     "people": metrics.GROUP_METRICS["people"],
     **metrics.OUTCOME_METRICS,
     "recall": metrics.RECALL,
-    **{name: metrics.GROUP_METRICS[name] for name in (*_COMPARED, "impact_ratio", *COMPARES)},
+    **{name: metrics.GROUP_METRICS[name] for name in (*_COMPARED, "impact_ratio", "adverse_ratio", *metrics.COMPARES)},
     "gap_widening": metrics.derived_metric(
         "Widening of the gap",
         "points",
@@ -56,6 +50,12 @@ HEADLINES = ("selection_rate", "roc_auc", "accuracy", "rmse")
 
 METRICS = {
     **WATCHABLE,
+    "error_ratio": metrics.GROUP_METRICS["error_ratio"],
+    "calibration_ratio": metrics.GROUP_METRICS["calibration_ratio"],
+    "value_share": Metric("Share with one value", "share", "The share of people with one value of an input."),
+    "change_ratio": metrics.derived_metric(
+        "Ratio to the release", "ratio", "How many times as often something happened in use as in the test data."
+    ),
     "plan_items": Metric("Plan items", "count", "The number of things that the plan watches.", "lower", headcount=True),
     **{
         f"proposed_{name}": metrics.derived_metric(
@@ -69,13 +69,13 @@ METRICS = {
         f"{name}_at_release": replace(
             WATCHABLE[name], title=f"{WATCHABLE[name].title} at release", meaning="The same figure in the test data."
         )
-        for name in HEADLINES
+        for name in (*HEADLINES, "observed_ratio", "tpr", "fpr")
     },
 }
 
 
 class PlanItem(Limit):
-    """One thing that is watched. All production rows together must meet it, and no period may clearly break it."""
+    """One thing that is watched. All production rows together must meet it, and no period may cross it."""
 
     metric: Text
     """What is watched, such as `drift`, `impact_ratio` or `roc_auc`."""

@@ -1,87 +1,40 @@
-"""Drift of each input, of the model's output and of the group mix, with blanks and new categories."""
+"""Drift of each input, of the model's output and of the group mix, with blanks, rare values and new categories."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
 
-from reportgen.checks.monitoring import report
+from reportgen.checks.monitoring import MonitoringOptions, report
+from reportgen.checks.monitoring.bands import (
+    MOST_CATEGORIES,
+    Binned,
+    Tally,
+    category_bands,
+    in_periods,
+    number_bands,
+    whole,
+)
 from reportgen.checks.monitoring.plan import drift_alert
-from reportgen.checks.monitoring.report import EDGE_ROWS
 from reportgen.checks.monitoring.statistics import lean, moved_share, psi
-from reportgen.core.result import CheckResult
+from reportgen.core.limits import SCREEN_SHARES
+from reportgen.core.result import Alert, CheckResult, Measurement
 from reportgen.data import Cells, Dataset, Inputs, Timeline
-from reportgen.data.coding import band_of, banded, encode, quantile_edges, spellings
+from reportgen.data.coding import encode, spellings
 from reportgen.data.dataset import SCORE
-from reportgen.data.people import weights_of
-from reportgen.data.periods import PERIOD, undivided
-from reportgen.stats.estimates import rate
-from reportgen.stats.weights import Floats, Ints, Weights
+from reportgen.data.periods import PERIOD
+from reportgen.stats.estimates import Estimate, differ, rate, z_for
+from reportgen.stats.weights import Ints, Weights
 
 MORE_UNKNOWNS = 0.05
-MOST_CATEGORIES = 20
+LEAST_CHANGE = 0.01
+"""A single value's share must double or halve, and by this much."""
 MOST_DISTINCT = 5_000
 # Beyond this many inputs, the share moved is given by period only if the spec asks for it.
 _NARROW = 50
-
-
-@dataclass(frozen=True)
-class Binned:
-    """One thing's bins in the reference table, and each cell's period and bin in the table that is watched."""
-
-    before: Weights
-    periods: Ints
-    bins: Ints
-    weights: Weights
-    ordered: int = 0
-    """How many of the bins, from the first, run from low to high."""
-
-    def by_period(self, timeline: Timeline) -> Iterator[tuple[str | None, Weights]]:
-        size = len(self.before.n)
-        periods = max(len(timeline.names), 1)
-        table = self.weights.by(self.periods * size + self.bins, periods * size)
-        yield None, table.by(np.tile(np.arange(size), periods), size)
-        for code, name in enumerate(timeline.names):
-            yield name, table[code * size : (code + 1) * size]
-
-
-def _weights(sums: pd.DataFrame) -> Weights:
-    return weights_of(sums)
-
-
-@dataclass(frozen=True)
-class _Counter:
-    """Counts one table's people by period and by band of a number."""
-
-    dataset: Dataset
-
-    @cached_property
-    def _rows(self) -> tuple[Ints, Floats | None]:
-        weight = self.dataset.weight
-        return self._numbers(PERIOD).astype(np.int64), self._numbers(weight) if weight else None
-
-    def _numbers(self, name: str) -> Floats:
-        assert isinstance(self.dataset.frame, nw.DataFrame)
-        return np.asarray(self.dataset.frame[name].cast(nw.Float64).to_numpy(), float)
-
-    def count(self, name: str, edges: Floats) -> tuple[Ints, Ints, Weights]:
-        """Each cell's period, band and people. Blanks have the last band."""
-        blank = len(edges) + 1
-        if self.dataset.is_lazy:
-            band = banded(nw.col(name).cast(nw.Float64), list(edges)).fill_null(blank)
-            sums = self.dataset.sums({PERIOD: nw.col(PERIOD), "bin": band})
-            return sums[PERIOD].to_numpy(int), sums["bin"].to_numpy(int), _weights(sums)
-        # In memory, building that expression for each of hundreds of inputs takes far longer than the counting.
-        values, (periods, w) = self._numbers(name), self._rows
-        cells = periods * (blank + 1) + band_of(values, edges)
-        n = np.bincount(cells).astype(float)
-        weights = Weights(n, n, n) if w is None else Weights.of_rows(w).by(cells, len(n))
-        periods, bins = np.divmod(np.flatnonzero(n), blank + 1)
-        return periods, bins, weights[n > 0]
 
 
 @dataclass
@@ -90,116 +43,192 @@ class Drift:
     inputs: Inputs
     timeline: Timeline
     reference: Dataset
-    asked_for: set[str]
-
-    def of_inputs(self) -> None:
-        watched, reference = self.timeline.dataset, self.reference
-        before = _Counter(undivided(reference).dataset)
-        sample = self.inputs.sample(reference, EDGE_ROWS)
-        frame, skipped = sample.frame, dict[str, list[str]]()
-        for name in self.inputs.features:
-            if why := self._obstacle(name, frame):
-                skipped.setdefault(why, []).append(name)
-            elif reference.is_numeric(name) and watched.is_numeric(name):
-                self._input(name, self._number(name, frame[name], sample.weights, before))
-            else:
-                self._category(name)
-        if skipped and self.inputs.knows_features:
-            message = report.not_compared(self.inputs, skipped)
-            self.result.cannot_assess("inputs_compared", message, holds_release=False, dataset=watched.name)
+    options: MonitoringOptions
+    _earlier: dict[tuple[str, str], Measurement] = field(default_factory=dict, init=False)
 
     @cached_property
-    def _now(self) -> _Counter:
-        return _Counter(self.timeline.dataset)
+    def _before(self) -> Tally:
+        return whole(self.inputs, self.reference)
 
-    def _number(self, name: str, sample: pd.Series, weights: Weights, before: _Counter) -> Binned:
-        edges = quantile_edges(sample.to_numpy(float, na_value=np.nan), weights.w)
-        _, bins, earlier = before.count(name, edges)
-        return Binned(earlier.by(bins, len(edges) + 2), *self._now.count(name, edges), len(edges) + 1)
+    @cached_property
+    def _now(self) -> Tally:
+        return Tally(self.inputs, self.timeline, self.inputs.datasets[self.timeline.dataset.name])
+
+    def of_inputs(self) -> None:
+        inputs, skipped = self.inputs, dict[str, list[str]]()
+        categorical = inputs.predictor.model.categorical if inputs.predictor else ()
+        for name in inputs.features:
+            if why := self._obstacle(name):
+                skipped.setdefault(why, []).append(name)
+            elif name not in categorical and _is_amount(self.reference, name) and _is_amount(self._now.dataset, name):
+                self._input(name, number_bands(name, self._before, self._now))
+            else:
+                self._category(name)
+        if skipped:
+            limits = [*self.options.limits.get("drift", ()), *(i for i in self.options.plan if i.metric == "drift")]
+            # A limit on every input's drift is not met while one of them is unseen.
+            holds = inputs.knows_features and any(limit.feature is None for limit in limits)
+            holds |= inputs.knows_features and any(
+                report.OTHER_TYPE.format(table) in skipped for table in inputs.datasets
+            )
+            message = report.not_compared(inputs, skipped)
+            self.result.cannot_assess("inputs_compared", message, holds_release=holds, dataset=self._now.dataset.name)
 
     def _category(self, name: str) -> None:
-
-        watched = self.timeline.dataset
-        sizes = Counter({key: ways.total() for key, ways in sorted(spellings([self.reference], name).items())})
-        # A rare category's share is mostly noise, so the rare ones share a bin with the new ones.
-        common = [key for key, rows in sizes.most_common(MOST_CATEGORIES) if rows >= self.reference.rows / 100]
-        codes, other = {key: code for code, key in enumerate(common)}, len(common)
-        before, now = self.reference.distinct(name), watched.sums({PERIOD: nw.col(PERIOD), name: nw.col(name)})
-        earlier, bins = (encode(table[name], codes, other=other, blank=other + 1) for table in (before, now))
-        periods, weights = now[PERIOD].to_numpy(int), _weights(now)
-        self._input(name, Binned(_weights(before).by(earlier, other + 2), periods, bins, weights))
-
-        tables = [table for table in (self.inputs.train, self.inputs.test) if table and table.name != watched.name]
+        now = self._now.by_value(name)
+        self._input(name, category_bands(name, self._before, self._now, (self._before.by_value(name), now)))
+        tables = [each for each in (self.inputs.train, self.inputs.test) if each and each is not self._now.dataset]
         seen = spellings(tables, name)
         is_new = encode(now[name], dict.fromkeys(seen, 0), blank=0, other=1)
-        if is_new.any() or "new_category_share" in self.asked_for:
+        if is_new.any() or "new_category_share" in self.options.asked_for:
             # Good and Turing: chance brings unseen categories about as often as there were categories seen once.
-            chance = sum(ways.total() == 1 for ways in seen.values()) / sum(t.rows for t in tables if t.has(name))
-            new = Binned(Weights.of_rows(np.zeros(2)), periods, is_new, weights)
-            self._last_bin("new_category_share", name, new, 2 * chance, report.NEW_CATEGORY)
+            holders = [table for table in tables if table.has(name)]
+            rows = sum(table.rows for table in holders)
+            each = rows / sum(table.people for table in holders)
+            chance = sum(ways.total() for ways in seen.values() if ways.total() < 2 * each) / rows
+            for share in self._last_bin("new_category_share", name, self._now.people(now, is_new, 2)):
+                self.result.alert(share, report.NEW_CATEGORY, max=2 * chance + MORE_UNKNOWNS)
 
     def _input(self, name: str, binned: Binned) -> None:
-        self._psi("drift", binned, feature=name)
-        by_period = len(self.inputs.features) <= _NARROW or "moved_share" in self.asked_for
-        for period, now in binned.by_period(self.timeline):
+        indexes = self._psi("drift", binned, feature=name)
+        by_period = len(self.inputs.features) <= _NARROW or "moved_share" in self.options.asked_for
+        for period, now, before in binned.pairs():
             if period is None or by_period:
-                moved = moved_share(now, binned.before)
+                moved = moved_share(now, before)
                 self.result.add("moved_share", moved, dataset=self.timeline.dataset.name, period=period, feature=name)
-        is_blank = np.arange(len(binned.before.n)) == len(binned.before.n) - 1
-        if is_blank[binned.bins].any() or "missing_share" in self.asked_for:
-            usual = rate(is_blank, binned.before).interval()[1]
-            self._last_bin("missing_share", name, binned, usual, report.MORE_BLANKS.format(self.reference.name))
+        if binned.now[None].n[-1] or "missing_share" in self.options.asked_for:
+            usual, advice = _share(binned.before, -1), report.MORE_BLANKS.format(self.reference.name)
+            for share in self._last_bin("missing_share", name, binned.now):
+                self.result.alert(share, advice, max=usual.interval()[1] + MORE_UNKNOWNS)
+                self.result.alert(share, advice, max=_ends(usual)[1], against=usual)
+        # What the index shows already is not said twice.
+        unseen = [m.key.period for m in indexes if m.estimate.beyond(None, drift_alert(self.inputs), self._z) <= 0]
+        if len(unseen) == len(indexes):
+            self._screen_values(name, binned)
+        if binned.usual is not None:
+            self._screen_amounts(name, binned, unseen)
 
-    def _last_bin(self, metric: str, name: str, binned: Binned, usual: float, advice: str) -> None:
-        add = partial(self.result.add, metric, dataset=self.timeline.dataset.name, feature=name)
-        for period, now in binned.by_period(self.timeline):
+    @cached_property
+    def _comparisons(self) -> int:
+        return len(self.inputs.features) * (len(self.timeline.names) + 1)
+
+    @cached_property
+    def _z(self) -> float:
+        return z_for(self._comparisons)
+
+    def _last_bin(self, metric: str, name: str, now: Mapping[str | None, Weights]) -> Iterator[Measurement]:
+        for period, people in now.items():
             says = report.had(metric, self.inputs.called(name), self.timeline.when(period))
-            share = add(rate(np.arange(len(now.n)) == len(now.n) - 1, now), period=period, says=says)
-            self.result.alert(share, advice, max=usual + MORE_UNKNOWNS)
+            yield self.result.add(
+                metric, _share(people, -1), dataset=self.timeline.dataset.name, feature=name, period=period, says=says
+            )
+
+    def _screen_values(self, name: str, binned: Binned) -> None:
+        """The index hardly moves when a rare value becomes several times as common."""
+        if not self.inputs.production:
+            return
+        among, changed = self._comparisons * MOST_CATEGORIES * SCREEN_SHARES, []
+        for at, value in binned.values.items():
+            usual = _share(binned.before, at)
+            low, high = _ends(usual)
+            for period, now in binned.now.items():
+                if now.weight and not low <= now.w[at] / now.weight <= high:
+                    changed += [(value, usual, period, _share(now, at))]
+        for value, usual, period, share in changed:
+            if differ(share, usual, z_for(among)):
+                says = report.had_value(self.inputs.called(name), value, self.timeline.when(period))
+                add = partial(self.result.add, "value_share", feature=name, variant=value, aside=True, is_screened=True)
+                found = add(share, dataset=self.timeline.dataset.name, period=period, says=says)
+                if (name, value) not in self._earlier:
+                    says = report.EARLIER.format(self.reference.name)
+                    self._earlier[name, value] = add(usual, dataset=self.reference.name, says=says)
+                earlier = self._earlier[name, value]
+                self.result.raise_if(
+                    Alert(found, *_ends(usual), report.RARE_VALUE, (share, usual), evidence=earlier, among=among)
+                )
+
+    def _screen_amounts(self, name: str, binned: Binned, periods: Collection[str | None]) -> None:
+        """Where most people have one value, the index hardly moves whatever becomes of the others'."""
+        is_other = np.r_[np.arange(binned.ordered) != binned.usual, False]
+        before, what = binned.before[is_other], report.other_amounts(self.inputs.called(name))
+        for period in periods:
+            index, line = psi(now := binned.now[period][is_other], before), drift_alert(self.inputs)
+            if index.beyond(None, line, self._z) > 0:
+                says = report.drifted(
+                    what, self.timeline.when(period), self.reference.name, index, lean(now.w, before.w)
+                )
+                place: dict[str, Any] = {"dataset": self.timeline.dataset.name, "period": period, "feature": name}
+                found = self.result.add(
+                    "drift", index, variant=report.OTHER_AMOUNTS, says=says, aside=True, is_screened=True, **place
+                )
+                self.result.raise_if(Alert(found, None, line, self._advice, among=self._comparisons))
 
     def of_output(self, now: Cells) -> None:
         """Always against the test table, since a model is surer of the rows that it learnt from."""
-
         test = self.inputs.test
         if test.has(SCORE) and self.timeline.dataset.has(SCORE):
             # Not from the cells: a large table's move each score to the middle of a bin, which can look like drift.
-            sample, before = self.inputs.sample(test, EDGE_ROWS), _Counter(undivided(test).dataset)
-            scores = sample.source[SCORE].take(sample.positions)
-            self._psi("score_drift", self._number(SCORE, scores, sample.weights, before))
+            before = self._before if self.reference is test else whole(self.inputs, test)
+            self._psi("score_drift", number_bands(SCORE, before, self._now, is_plain=True))
         elif now.decision is not None and (tested := self.inputs.cells(test)).decision is not None:
-            earlier = tested.weights.by(tested.decision, len(self.inputs.task.decisions))
-            self._psi("score_drift", Binned(earlier, now.groups[PERIOD], now.decision, now.weights))
+            self._psi(
+                "score_drift", self._coded(tested, tested.decision, now, now.decision, len(self.inputs.task.decisions))
+            )
 
     def of_groups(self, now: Cells) -> None:
         before = self.inputs.cells(self.reference)
         for attribute in self.inputs.attributes:
             if (name := attribute.name) in now.groups and name in before.groups:
-                earlier = before.weights.by(before.groups[name], len(attribute.groups))
-                binned = Binned(earlier, now.groups[PERIOD], now.groups[name], now.weights)
+                binned = self._coded(before, before.groups[name], now, now.groups[name], len(attribute.groups))
                 self._psi("mix_drift", binned, attribute=name)
 
-    def _psi(self, metric: str, binned: Binned, feature: str | None = None, attribute: str | None = None) -> None:
-        add = partial(self.result.add, metric, dataset=self.timeline.dataset.name, feature=feature, attribute=attribute)
-        what, against = (
-            report.drifting(self.inputs, feature, attribute),
-            "test" if metric == "score_drift" else self.reference.name,
-        )
-        for period, now in binned.by_period(self.timeline):
-            index, upward = psi(now, binned.before), lean(now.w[: binned.ordered], binned.before.w[: binned.ordered])
-            says = report.drifted(what, self.timeline.when(period), against, index, upward)
-            advice = report.OTHER_PEOPLE if self.inputs.production else report.BADLY_SPLIT
-            self.result.alert(add(index, period=period, says=says), advice, max=drift_alert(self.inputs))
+    def _coded(self, before: Cells, earlier: Ints, now: Cells, later: Ints, size: int) -> Binned:
+        periods = in_periods(now.weights, now.groups[PERIOD], later, size, self.timeline)
+        return Binned(before.weights.by(earlier, size), periods)
 
-    def _obstacle(self, name: str, sample: pd.DataFrame) -> str | None:
+    @property
+    def _advice(self) -> str:
+        return report.OTHER_PEOPLE if self.inputs.production else report.BADLY_SPLIT
+
+    def _psi(
+        self, metric: str, binned: Binned, feature: str | None = None, attribute: str | None = None
+    ) -> list[Measurement]:
+        add = partial(self.result.add, metric, dataset=self.timeline.dataset.name, feature=feature, attribute=attribute)
+        what, found = report.drifting(self.inputs, feature, attribute), []
+        against = "test" if metric == "score_drift" else self.reference.name
+        for period, now, before in binned.pairs():
+            index, upward = psi(now, before), lean(now.w[: binned.ordered], before.w[: binned.ordered])
+            found.append(
+                add(index, period=period, says=report.drifted(what, self.timeline.when(period), against, index, upward))
+            )
+            self.result.alert(found[-1], self._advice, max=drift_alert(self.inputs))
+        return found
+
+    def _obstacle(self, name: str) -> str | None:
         tables = (self.reference, self.timeline.dataset)
         if lacking := [table.name for table in tables if not table.has(name)]:
             return report.NOT_IN_TABLE.format(lacking[0])
-        if self.reference.schema[name].is_temporal():
+        others = [table for table in tables if not _is_amount(table, name) and table.schema[name] != nw.Boolean]
+        if not others:
+            return None
+        if self.reference in others and self.reference.schema[name].is_temporal():
             return report.A_DATE
-        if not any(table.is_numeric(name) for table in tables):
-            is_free_text = sample[name].nunique() > min(max(len(sample) / 2, MOST_CATEGORIES), MOST_DISTINCT)
+        distinct = self._before.sample.source[name].nunique()
+        if len(others) == 2:
+            is_free_text = distinct > min(max(len(self._before.sample) / 2, MOST_CATEGORIES), MOST_DISTINCT)
             return report.FREE_TEXT if is_free_text else None
-        others = [table for table in tables if not table.is_numeric(name) and table.schema[name] != nw.Boolean]
-        if others and sample[name].nunique() > MOST_CATEGORIES and others[0].distinct(name)[name].notna().any():
-            return report.OTHER_TYPE.format(others[0].name)
-        return None
+        is_other_type = distinct > MOST_CATEGORIES and others[0].distinct(name)[name].notna().any()
+        return report.OTHER_TYPE.format(others[0].name) if is_other_type else None
+
+
+def _is_amount(dataset: Dataset, name: str) -> bool:
+    return dataset.is_numeric(name) or dataset.schema[name] == nw.Duration
+
+
+def _share(people: Weights, at: int) -> Estimate:
+    return rate(np.arange(len(people.n)) == at % len(people.n), people)
+
+
+def _ends(usual: Estimate) -> tuple[float, float]:
+    share = usual.value or 0
+    return min(share / 2, share - LEAST_CHANGE), max(share * 2, share + LEAST_CHANGE)

@@ -4,26 +4,52 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
 from reportgen.analysis import outcomes
-from reportgen.analysis.groups import Benchmarking, against_reference, impact_ratios, reference_group, variances_of
+from reportgen.analysis.groups import (
+    Benchmarking,
+    adverse_ratios,
+    against_reference,
+    impact_ratios,
+    reference_group,
+    variances_of,
+)
 from reportgen.analysis.outcomes import Figures
-from reportgen.checks.monitoring import COMPARES, report
+from reportgen.checks.monitoring import report
 from reportgen.checks.monitoring.statistics import FEWEST_PERIODS, widening
-from reportgen.core.metrics import SCORE_METRICS
-from reportgen.core.phrases import compared
+from reportgen.core.metrics import COMPARES
+from reportgen.core.phrases import compared, gist_of, wording
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Attribute, Cells, Group, Inputs, Timeline
 from reportgen.data.periods import PERIOD
-from reportgen.stats.estimates import Estimate, exact, rate, undefined, z_for
+from reportgen.stats.estimates import Estimate, exact, rate, undefined
 from reportgen.stats.weights import Floats
 
 MOST_GROUP_PERIODS = 1_200
-_BY_GROUP = ("people", "selection_rate", "mean_prediction", "label_coverage", "accuracy", "rmse")
+_BY_GROUP = (
+    "people",
+    "selection_rate",
+    "mean_prediction",
+    "label_coverage",
+    "accuracy",
+    "rmse",
+    "roc_auc",
+    "observed_ratio",
+)
 _BY_GROUP_IF_BINARY = ("positive_rate", "tpr", "fpr", "precision")
-_FOR_EVERYONE = ("positive_rate", "recall", "precision", "base_rate", "mean_outcome", "mae", "bias")
+_FOR_EVERYONE = (
+    "positive_rate",
+    "recall",
+    "precision",
+    "base_rate",
+    "mean_outcome",
+    "mae",
+    "bias",
+    "calibration_error",
+)
 
 WIDER = 0.02
 _FEWEST_PEOPLE = 20
@@ -41,22 +67,13 @@ class PeriodFigures:
     references: dict[str, str] = field(default_factory=dict)
     """Each attribute's reference group. Give those of the release, to keep them."""
 
-    @property
-    def needs_scores(self) -> bool:
-        """Whether any figure by group does."""
-        by_group = {COMPARES.get(name, name) for name in self.asked_by_group}
-        return self.inputs.task.kind == "regression" or bool(by_group & SCORE_METRICS.keys())
-
-    def measure(self, people: Cells, scored: Cells) -> None:
-        """`people` need have no scores, and `scored` no groups."""
+    def measure(self, people: Cells) -> None:
         usual = {*_BY_GROUP, *(_BY_GROUP_IF_BINARY if self.inputs.task.kind == "binary" else ())}
         by_group = usual | {COMPARES.get(name, name) for name in self.asked_by_group}
-        overall = {*usual, *by_group, *_FOR_EVERYONE, *self.asked_for} - SCORE_METRICS.keys()
-        for period, part in self._periods(people):
-            self._measure(part, overall, period, None)
-        for period, part in self._periods(scored):
-            self._add(self._if_known(outcomes.score_figures(part, self.inputs), part), period, None)
+        overall = {*usual, *by_group, *_FOR_EVERYONE, *self.asked_for}
         periods = list(self._periods(people))
+        for period, part in periods:
+            self._measure(part, overall, period, None)
         for attribute in self.inputs.attributes_in(people):
             groups = [group for group, _ in people.split(attribute)]
             reference = self._reference(attribute, groups)
@@ -95,10 +112,12 @@ class PeriodFigures:
         yield "label_coverage", None, rate(~np.isnan(people.label), people.weights)
         yield from outcomes.outcome_figures(known := people.labelled, task)
         errors = list(outcomes.error_figures(known, inputs, task.cut))
-        if wanted & SCORE_METRICS.keys():
-            errors += outcomes.score_figures(known, inputs)
+        for label, order in outcomes.rankings(known, task):
+            # The first is the AUC. The second takes longer, and groups seldom need it.
+            errors += islice(outcomes.ranking_figures(label, order, inputs), 1 + ("calibration_error" in wanted))
         errors += [("recall", label, estimate) for metric, label, estimate in errors if metric == "tpr"]
         yield from self._if_known(errors, people)
+        yield from outcomes.calibration_figures(known, inputs) if len(known) else ()
 
     def _if_known(self, errors: Iterable[tuple[str, str | None, Estimate]], people: Cells) -> Figures:
         is_unknown = people.label is None or np.isnan(people.label).all()
@@ -116,7 +135,7 @@ class PeriodFigures:
                 period=period,
                 group=group,
                 label=label,
-                says="" if group or label else report.figure_was(metric, self.timeline.when(period), self.inputs.task),
+                says=report.figure_was(self.inputs, metric, label, group, self.timeline.when(period)),
                 # A limit on accuracy means everyone's. Each group's in each period is too uncertain to judge unasked.
                 aside=group is not None and metric not in self.asked_by_group,
             )
@@ -124,23 +143,22 @@ class PeriodFigures:
         ]
 
     def _compare(self, measurements: list[Measurement], reference: str | None) -> None:
-        task = self.inputs.task
+        task, voice = self.inputs.task, self.inputs.voice(self.timeline.dataset.name)
         theirs = {(m.key.metric, m.key.label): m for m in measurements if m.key.group == reference}
-        _, ratios = impact_ratios(
-            [m for m in measurements if m.key.metric == "selection_rate"], Benchmarking.of(self.inputs.spec)
-        )
+        rates = [m for m in measurements if m.key.metric == "selection_rate"]
+        _, ratios = impact_ratios(rates, Benchmarking.of(self.inputs.spec).among([m.group for m in rates if m.group]))
+        ratios += adverse_ratios(ratios) if "adverse_ratio" in self.asked_by_group else ()
         others = (
             (own, theirs.get((own.key.metric, own.key.label))) for own in measurements if own.key.group != reference
         )
         found = (each for own, other in others if other for each in against_reference(own, other, self._variances))
         asked = sorted((each for each in found if each.metric in self.asked_by_group), key=lambda each: each.metric)
         for metric, estimate, own, other in (*ratios, *asked):
-            key, says = (
-                own.key,
-                f"{compared(metric, own, other, task, task.cut, self.inputs.voice(str(own.key.dataset)))} {self.timeline.when(own.key.period)}",
-            )
+            key, when = own.key, self.timeline.when(own.key.period)
+            says = f"{compared(metric, own, other, task, task.cut, voice)} {when}" if estimate.value is not None else ""
+            gist = f"{gist_of(own, other, wording(key.metric, key.label, task, task.cut, voice))} {when}"
             add = partial(self.result.add, dataset=key.dataset, period=key.period, group=own.group, label=key.label)
-            add(metric, estimate, says=says, needs=(own, other))
+            add(metric, estimate, says=says, gist=gist, needs=(own, other))
 
     @cached_property
     def _variances(self) -> dict[str, float]:
@@ -152,10 +170,7 @@ def _rate_variances(rates: list[Measurement]) -> Floats:
     sizes = np.array([rate.estimate.n for rate in rates])
     values = np.array([rate.value for rate in rates], float)
     usual = (sizes @ values + 1) / (sizes.sum() + 2)
-    # Wilson's interval gives back the effective size, which is under the headcount where there are weights.
-    ends = np.array([rate.estimate.interval()[int(value < 0.5)] for rate, value in zip(rates, values, strict=True)])
-    effective = z_for() ** 2 * ends * (1 - ends) / (ends - values) ** 2
-    return np.asarray(usual * (1 - usual) / effective)
+    return np.asarray(usual * (1 - usual) / np.array([rate.estimate.size for rate in rates]))
 
 
 def measure_widening(

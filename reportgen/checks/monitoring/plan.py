@@ -11,7 +11,7 @@ from reportgen.checks.monitoring import METRICS, PlanItem
 from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT, psi_by_chance
 from reportgen.core.fairness import FOUR_FIFTHS
 from reportgen.core.limits import clearly_broken, excess, picks, resolve
-from reportgen.core.result import Bound, CheckResult, Measurement
+from reportgen.core.result import Bound, CheckResult, Measurement, Trigger
 from reportgen.data import Inputs
 from reportgen.data.coding import BINS
 from reportgen.stats.estimates import Estimate, exact, z_for
@@ -40,7 +40,9 @@ def drift_alert(inputs: Inputs) -> float:
 
 def _watched(result: CheckResult, item: PlanItem) -> list[Measurement]:
     """Everyone's figure where there is one, unless the item names an attribute or a group."""
-    found = [each for each in result.find(item.metric) if picks(item, each.key)]
+    found = [
+        each for each in result.find(item.metric) if picks(item, each.key) and (item.attribute or not each.is_permitted)
+    ]
     return [measurement for measurement in found if measurement.group is None] or found
 
 
@@ -51,19 +53,21 @@ def bounds_of(result: CheckResult, item: PlanItem) -> tuple[list[Bound], list[Bo
 
 
 def judge_plan(result: CheckResult, plan: Sequence[PlanItem], least: int) -> list[PlanItem]:
-    """Gives the items that reach no figure. A period is too small to prove a pass, so it is judged only if it fails."""
+    """Gives the items that reach no figure. A period is too small to prove a pass, so it is judged if it crosses."""
     judged: dict[Measurement, list[PlanItem]] = defaultdict(list)
+    among: dict[Measurement, int] = {}
     for item in plan:
         wholes, periods = bounds_of(result, item)
-        broken = clearly_broken(periods, least)
+        periods = [bound for bound in periods if bound.measurement.is_about(least)]
+        crossed = [bound.measurement for bound in periods if excess(bound) > 0]
+        among |= dict.fromkeys(crossed, len(periods))
         # An average that hides a bad period must not be shown as a pass.
-        failed = {replace(bound.measurement.key, period=None) for bound in broken}
-        for bound in (*filter(broken.__contains__, periods), *(b for b in wholes if b.measurement.key not in failed)):
-            judged[bound.measurement].append(item)
+        hidden = {replace(each.key, period=None) for each in crossed}
+        kept = (b.measurement for b in wholes if b.measurement.key not in hidden or excess(b) > 0)
+        for measurement in (*crossed, *kept):
+            judged[measurement].append(item)
     for bound in (resolve(Bound(measurement), items) for measurement, items in judged.items()):
-        result.limit(bound.measurement, bound.min, bound.max)
-    planned = {each for item in plan for each in _watched(result, item)}
-    result.alerts[:] = [alert for alert in result.alerts if alert.measurement not in planned]
+        result.limits.append(Trigger(bound.measurement, bound.min, bound.max, among=among.get(bound.measurement, 0)))
     return [item for item in plan if not bounds_of(result, item)[0]]
 
 

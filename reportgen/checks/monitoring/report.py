@@ -1,24 +1,36 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from reportgen.analysis.outcomes import SELECTIVE
-from reportgen.checks.monitoring import DRIFT, METRICS, MonitoringOptions, PlanItem
-from reportgen.checks.monitoring.plan import Proposal, bounds_of, drift_alert, worst_of
+from reportgen.checks.monitoring import DRIFT, METRICS, MonitoringOptions
+from reportgen.checks.monitoring.bands import EDGE_ROWS
+from reportgen.checks.monitoring.plan import drift_alert
 from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT
 from reportgen.core.fairness import FOUR_FIFTHS
-from reportgen.core.limits import clear, clearly_broken, family
+from reportgen.core.limits import clear, clearly_broken, excess, family
+from reportgen.core.phrases import calibrated, wording
 from reportgen.core.result import VALUE, Bound, CheckResult, Measurement, sentence
-from reportgen.data import Cells, Inputs, Task, Timeline
+from reportgen.data import Cells, Inputs, Timeline
 from reportgen.data.dataset import SCORE
+from reportgen.data.groups import Group
 from reportgen.data.periods import NEARLY_ALL, NEXT_TO_NONE
-from reportgen.results import Block, Chart, Guide, Panel, Point, Row, Sentence, Series, Statement, Statements, Table
+from reportgen.results import Block, Chart, Guide, Panel, Point, Sentence, Series, Table
 from reportgen.stats.estimates import Estimate
-from reportgen.text.words import UNDATED, capital, count, figure, in_sentence, limit_text, quoted, series, spoken
+from reportgen.text.words import (
+    UNDATED,
+    capital,
+    count,
+    figure,
+    in_sentence,
+    limit_text,
+    percent,
+    quoted,
+    series,
+    spoken,
+)
 
-EDGE_ROWS = 20_000
 _MOST_NAMED = 3
 NOTHING_TO_COMPARE = "There is nothing to compare the test data with. Add `data.production`."
 NOT_IN_USE = "Nothing was measured on the model in use. Add `data.production`."
@@ -29,7 +41,9 @@ TOO_MANY_GROUPS = (
 NO_OUTCOME_YET = "no outcome is known yet"
 NOT_IN_TABLE, OTHER_TYPE = "not in the {} table", "text in the {} table but numbers in the other"
 A_DATE, FREE_TEXT = "dates always move", "too many different values"
-DIFFERENT, WORSE = "That is clearly different from the test data.", "That is clearly worse than the test data."
+AT_RELEASE, EARLIER = f"at release it was {VALUE}", "in the {} data it was " + VALUE
+OTHER_AMOUNTS = "without the usual value"
+RARE_VALUE = "Check whether it is a code for an error, and how the model reads it."
 NEW_CATEGORY = "The model never learnt what such a category means."
 MORE_BLANKS = "That is clearly more than in the {} data. Check how it is collected."
 OTHER_PEOPLE = "What was measured at release may not hold for these people."
@@ -38,10 +52,11 @@ WIDENING = "The gap is widening, by more than chance explains."
 
 METHOD = (
     "A shift is measured by the population stability index (PSI). Numbers are cut into about ten bands on at most "
-    f"{EDGE_ROWS:,} sampled reference rows, rare categories share a band, and blanks have their own; every row is then "
-    "counted. The interval of the PSI allows for the noise in both tables. An alert needs a change that is both large "
-    "and beyond doubt, with intervals widened for the periods, inputs and groups watched, so a large table raises none "
-    "for a trivial change. A gap’s widening is read from a weighted straight line through its periods."
+    f"{EDGE_ROWS:,} sampled reference rows, and blanks and special codes have their own band; every row is then "
+    "counted. Where rare categories hold many people, a random half sorts them into bands by how they grew, and the "
+    "other half is counted. The interval of the PSI allows for the noise in both tables. An alert needs a change that "
+    "is both large and beyond chance, allowing for all the periods, inputs and groups watched, so a large table raises "
+    "none for a trivial change. A gap’s widening is read from a weighted straight line through its periods."
 )
 
 _MOST_ROWS = 10
@@ -78,10 +93,40 @@ def had(metric: str, name: str, when: str) -> str:
     return f"{capital(when)}, {VALUE} of people had {what} {name}"
 
 
-def figure_was(metric: str, when: str, task: Task) -> str:
-    if metric == "selection_rate":
-        return f"{capital(when)}, {VALUE} of people were {task.cut.selected}"
-    return f"{capital(when)}, the {in_sentence(METRICS[metric].title)} was {VALUE}"
+def had_value(name: str, value: str, when: str) -> str:
+    return f"{capital(when)}, {name} was {quoted(value)} for {VALUE} of people"
+
+
+def other_amounts(name: str) -> str:
+    return f"{name}, leaving out its usual value,"
+
+
+def figure_was(inputs: Inputs, metric: str, label: str | None, group: Group | None, when: str) -> str:
+    task, who = inputs.task, group.who if group else "people"
+    if metric == "observed_ratio":
+        return f"{capital(when)}, {calibrated(inputs, label, f'among {who}' if group else '')}"
+    if words := wording(metric, label, task, task.cut, inputs.voice("production")) if inputs.production else None:
+        return ", ".join(filter(None, (capital(when), words.among, f"{VALUE} of {who} {words.hit}")))
+    about = (f" for {quoted(label)}" if label else "") + (f" among {who}" if group else "")
+    return f"{capital(when)}, the {in_sentence(METRICS[metric].title)}{about} was {VALUE}"
+
+
+def moved(metric: str, *, is_compared: bool) -> str:
+    if not is_compared:
+        return "That is far from what a working model gives."
+    return f"That is clearly {'different from' if metric == 'selection_rate' else 'worse than'} the test data."
+
+
+def rarer_side(inputs: Inputs, now: Measurement, then: Measurement, when: str, *, is_rest: bool) -> tuple[str, str]:
+    """The sentence for a rate's ratio to its value at release, and its gist."""
+    task, who = inputs.task, now.group.who if now.group else "people"
+    words = wording(now.key.metric, now.key.label, task, task.cut, inputs.voice("production"))
+    assert words
+    ours, theirs = (1 - (each.value or 0) if is_rest else each.value or 0 for each in (now, then))
+    opening = ", ".join(filter(None, (capital(when), words.among, f"{who} {words.miss if is_rest else words.hit}")))
+    gist = f"{opening} {'more' if ours > theirs else 'less'} often than at release"
+    times = f"{VALUE} times as often as" if theirs else "more often than"
+    return f"{opening} {times} at release ({percent(ours)} against {percent(theirs)})", gist
 
 
 def widened(periods: Sequence[str], own: Measurement, other: Measurement, points: float) -> str:
@@ -105,13 +150,6 @@ def unwatched(inputs: Inputs, people: Cells, is_selective: bool) -> Iterator[tup
         yield "groups", f"The production table lacks {absent}, so those groups were not watched. Add `data.join`."
     if is_selective and people.label is not None:
         yield "error_rates", f"Accuracy in use cannot be measured: {SELECTIVE}."
-
-
-def unmeasured(item: PlanItem) -> str:
-    subject = in_sentence(_subject(item))
-    return (
-        f"The plan watches {subject}, but the production data give no such figure. measures.csv lists those there are."
-    )
 
 
 def before_release(result: CheckResult, inputs: Inputs, timeline: Timeline) -> None:
@@ -176,8 +214,12 @@ def caveats(options: MonitoringOptions, timeline: Timeline, arriving: list[str],
 def _alerted(result: CheckResult, inputs: Inputs) -> list[Measurement]:
     """Family by family, in the order in which they were measured."""
     broken = {bound.measurement for bound in clearly_broken(result.alerts, inputs.min_people)}
-    families = list(dict.fromkeys(family(each.measurement.key) for each in result.alerts))
-    found = (each.measurement for each in result.alerts if each.measurement in broken)
+    broken |= {
+        each.measurement for each in result.limits if each.measurement.is_about(inputs.min_people) and excess(each) > 0
+    }
+    bounds = [*result.alerts, *result.limits]
+    families = list(dict.fromkeys(family(each.measurement.key) for each in bounds))
+    found = dict.fromkeys(each.measurement for each in bounds if each.measurement in broken)
     return sorted(found, key=lambda each: families.index(family(each.key)))
 
 
@@ -198,10 +240,13 @@ def _answer(
     result: CheckResult, inputs: Inputs, timeline: Timeline, settled: Collection[str | None]
 ) -> Iterator[Sentence | str]:
     def what(each: Measurement) -> str:
-        words = {"score_drift": "model’s output", "mix_drift": "mix of people"}.get(each.key.metric)
+        words = {"score_drift": "model’s output", "mix_drift": "mix of people", "observed_ratio": "calibration"}.get(
+            each.key.metric
+        )
         if each.group:
             return f"the differences by {each.key.attribute}"
-        return f"the {words or in_sentence(each.metric.title)}"
+        metric = METRICS[each.key.variant] if each.key.metric == "change_ratio" and each.key.variant else each.metric
+        return f"the {words or in_sentence(metric.title)}"
 
     found, trends = _alerted(result, inputs), result.find("gap_widening")
     wider = {*clear(trends, max=0), *found}.intersection(trends)
@@ -279,6 +324,7 @@ def _trend_panels(result: CheckResult, inputs: Inputs, timeline: Timeline) -> It
 
 def _group_table(result: CheckResult, *, in_annex: bool) -> Iterator[Table]:
     wholes = [r for r in result.measurements if r.group and not (r.key.period or r.key.label or r.key.variant)]
+    wholes = [r for r in wholes if not r.is_screened]
     cells = {(r.key.attribute, r.key.group, r.key.metric): r for r in wholes}
     wanted = ("people", "selection_rate", "impact_ratio", "gap_widening", "label_coverage", "accuracy", "rmse")
     titles = {m: r.metric.title for m in wanted for r in wholes if r.key.metric == m and r.value is not None}
@@ -331,65 +377,3 @@ def _overview(result: CheckResult, inputs: Inputs, timeline: Timeline) -> Iterat
     if rows:
         columns = ("", "At release", "In use", f"Worst {timeline.unit}", "When")[: len(rows[0])]
         yield Table("At release and in use", columns, tuple(rows), note)
-
-
-def _subject(item: PlanItem) -> str:
-    narrowed = ", ".join(f"{name} {quoted(value)}" for name, value in item.selectors.items())
-    return METRICS[item.metric].title + (f" ({narrowed})" if narrowed else "")
-
-
-def declared_plan(result: CheckResult, inputs: Inputs, plan: Sequence[PlanItem], unit: str) -> None:
-    def duty(item: PlanItem) -> Statement:
-        threshold = capital(limit_text(*item.ends(METRICS[item.metric]), METRICS[item.metric].unit))
-        text = f"{threshold}, checked every {item.every or unit}. Who acts: {item.owner}. Action: {item.action}"
-        return Statement(_subject(item), "declared", text, is_plain=True)
-
-    def outcome(item: PlanItem) -> Row:
-        whole, period = (worst_of(bounds, inputs.min_people) for bounds in bounds_of(result, item))
-        where: list[Any] = []
-        if worst := period or whole:
-            key = worst.key
-            feature, when = key.feature and inputs.called(key.feature), key.period and spoken(key.period)
-            where = [feature, worst.group and worst.who, key.label, when]
-        return _subject(item), ", ".join(filter(None, where)) or "–", *(m.cell if m else "–" for m in (period, whole))
-
-    blocks: list[Block] = [Statements(tuple(map(duty, plan)))]
-    state = "With no production data, it has not been judged yet."
-    if inputs.production:
-        state = (
-            "All the production rows together must meet each threshold, and no single period may break one beyond "
-            "doubt."
-        )
-        columns = ("Watched", "Worst case", "Worst period", "All rows")
-        note = "Where an item covers several inputs or groups, the worst is shown."
-        blocks.append(
-            Table("The plan against the production data", columns, tuple(map(outcome, plan)), note, (1.5, 1.5, 1, 1))
-        )
-    answer = f"The plan watches {count(len(plan), 'thing')}. {state}"
-    _plan(result, answer, blocks, "Whether anyone looked, or acted.", "Keep a record of each alert and what was done.")
-
-
-def proposed_plan(result: CheckResult, rows: int, proposals: Sequence[Proposal], unequal: Sequence[str]) -> None:
-    def line(metric: str, attribute: str | None, ends: Sequence[Measurement | None]) -> Row:
-        titles = {"drift": "Drift of each input", "score_drift": "Drift of the model’s output"}
-        title = titles.get(metric, METRICS[metric].title) + (f" by {attribute}" if attribute else "")
-        return title, f"`{metric}`", *(end.bare if end else "–" for end in ends)
-
-    note = (
-        f"Impact ratios by {series(unequal)} are already under four-fifths: deal with that, and watch `gap_widening`."
-    )
-    columns, lines = ("Watch", "Metric", "Act below", "Act above"), tuple(line(*each) for each in proposals)
-    _plan(
-        result,
-        "The spec sets out no plan that can be judged. These thresholds are a proposal, which nobody has adopted: a "
-        f"period of {count(rows)} like those tested would seldom cross them by chance.",
-        [Table("Proposed thresholds", columns, lines, note * bool(unequal), (2, 1.4, 1, 1))] if lines else [],
-        "What is tolerable. The thresholds mark a change from the test data, not an acceptable level.",
-        "Choose thresholds, and declare each with who acts and what they do in `checks.monitoring.plan`.",
-    )
-
-
-def _plan(result: CheckResult, answer: str, blocks: Sequence[Block], cannot_show: str, next_step: str) -> None:
-    question = "What is watched after release, at what threshold, and who acts?"
-    section = partial(result.section, title="The monitoring plan", id="monitoring-plan" if result.sections else "")
-    section(question, [answer], blocks, cannot_show=cannot_show, next_step=next_step)

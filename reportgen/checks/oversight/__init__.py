@@ -1,5 +1,6 @@
 """Do human reviewers really check the model, do they treat groups alike, and what comes of contests?"""
 
+from dataclasses import replace
 from typing import Self
 
 from pydantic import model_validator
@@ -50,10 +51,52 @@ _DIRECTED = {
     ),
 }
 COMPARED = {"relief_rate": "for", "reversal_rate": "against"}
+_REVIEWS = ("reviews", "decisions")
+_SECOND_LOOKS = {
+    "favourable_review_rate": Metric(
+        "Favourable reviewed",
+        "share",
+        "The share of the model’s favourable decisions that were reviewed.",
+        "higher",
+        _REVIEWS,
+    ),
+    "unfavourable_review_rate": Metric(
+        "Unfavourable reviewed",
+        "share",
+        "The share of the model’s unfavourable decisions that were reviewed.",
+        "lower",
+        _REVIEWS,
+    ),
+}
+SCREENED = (*_SECOND_LOOKS, *COMPARED, "upheld_rate")
+
+
+def _on_final_decisions(metric: Metric) -> Metric:
+    """Beside the model's own figure, it would give back what reviewers did."""
+    reveals = ("final_errors", "final", *_FOLLOWING) if "labels" in metric.reveals else ("final", *_OVERRIDES)
+    meaning = f"{metric.meaning} Here it is taken on the decisions that people got, after review."
+    return replace(metric, meaning=meaning, reveals=reveals if metric.additive else ())
+
+
+def _contrasts(name: str) -> dict[str, Metric]:
+    what = name.replace("_", " ")
+    return {
+        f"{name}_gap": derived_metric(f"Gap in {what}", "points", f"One group’s {what} minus another’s.", "size"),
+        f"{name}_ratio": derived_metric(f"Ratio of {what}s", "ratio", f"One group’s {what} divided by another’s."),
+        f"{name}_rest_ratio": derived_metric(
+            f"Ratio beside the {what}", "ratio", f"The ratio of two groups’ shares that the {what} does not count."
+        ),
+    }
+
 
 METRICS = {
+    **{name: _on_final_decisions(metric) for name, metric in GROUP_METRICS.items()},
+    **{name: metric for each in SCREENED for name, metric in _contrasts(each).items()},
+    **_SECOND_LOOKS,
     "people": GROUP_METRICS["people"],
-    "review_rate": Metric("Review rate", "share", "The share of decisions that someone reviewed.", "lower"),
+    "review_rate": Metric(
+        "Review rate", "share", "The share of decisions that someone reviewed.", "lower", _REVIEWS[:1]
+    ),
     "override_rate": Metric(
         "Override rate", "share", "The share of reviewed decisions that the reviewer changed.", "lower", _OVERRIDES
     ),

@@ -2,12 +2,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from reportgen.checks.oversight import COMPARED, OversightOptions
 from reportgen.core.limits import clear
+from reportgen.core.phrases import Wording, group_label
 from reportgen.core.result import VALUE, CheckResult, Measurement, sentence
 from reportgen.data import Group, Inputs
+from reportgen.data.task import Cut
 from reportgen.results import Sentence, Table, row
 from reportgen.spec.limits import PeriodOptions
 from reportgen.stats.estimates import gap
-from reportgen.text.words import count, quoted, series
+from reportgen.text.words import count, in_sentence, quoted, series
 
 HARDLY_EVER = 0.01
 
@@ -15,6 +17,7 @@ Rates = dict[str, Measurement]
 _MOST_REVIEWERS, _MOST_GROUPS = 8, 30
 _BY_REVIEWER = {"people": "Cases", "override_rate": "Changed", "followed_when_wrong": "Followed a wrong decision"}
 _BY_GROUP = {
+    "review_rate": "Reviewed",
     "override_rate": "Changed",
     "relief_rate": "Unfavourable made favourable",
     "reversal_rate": "Favourable made unfavourable",
@@ -25,7 +28,8 @@ _METHOD = (
     "An override is a final decision that differs from the model’s; for an amount, one on the other side of the "
     "cut-off. The model is wrong where the known outcome contradicts its decision. Rates have Wilson intervals. A "
     f"reviewer is a concern if, beyond doubt, they change under {HARDLY_EVER:.0%} of decisions (less for a model that "
-    "is seldom wrong), or under a fifth as many as their colleagues."
+    "is seldom wrong), or under half or over twice as many as their colleagues. The final decision is the reviewer’s "
+    "or, where there was none, the model’s. Groups are compared on it as they are on the model’s."
 )
 NO_PRODUCTION = "It needs the decisions made in use. Add `data.production`."
 NOTHING_RECORDED = "No review or contest is recorded. Set `checks.oversight.final_decision` or `contested`."
@@ -36,6 +40,7 @@ NONE_DECIDED = "no contest has been decided"
 UNEVEN = "Review may be adding a difference between groups, or correcting one. Find out which."
 MOSTLY_UPHELD = "Most contested decisions did not stand, and those who did not contest may have been wronged too."
 RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
+VOICE = "were {}"
 
 
 def says(metric: str, reviewer: Group | None) -> str:
@@ -50,6 +55,39 @@ def changed_for(own: Measurement, other: Measurement) -> str:
         f"Where the model’s decision was {'un' * (COMPARED[own.key.metric] == 'for')}favourable, reviewers changed it "
         f"for {own.text} of {own.who} and {other.text} of {other.who}, a gap of {VALUE}"
     )
+
+
+def after_review(text: str) -> str:
+    return f"after review, {in_sentence(text)}" if text else "after review"
+
+
+def unlike_colleagues(is_more: bool) -> str:
+    return f"Their colleagues change far {'fewer' if is_more else 'more'}. Check whether their cases differ."
+
+
+def treated(metric: str, cut: Cut) -> Wording:
+    good, bad = (f"among people who would be {words} by the model" for words in (cut.selected, cut.refused))
+    return {
+        "favourable_review_rate": Wording(good, "were reviewed", "went unreviewed"),
+        "unfavourable_review_rate": Wording(bad, "were reviewed", "went unreviewed"),
+        "relief_rate": Wording(f"{bad} and were reviewed", f"were {cut.selected}", f"were {cut.refused}"),
+        "reversal_rate": Wording(f"{good} and were reviewed", f"were {cut.refused}", f"were {cut.selected}"),
+        "upheld_rate": Wording("among people who contested", "succeeded", "lost"),
+    }[metric]
+
+
+def _final_table(result: CheckResult, cut: Cut) -> Iterator[Table]:
+    rates, ratios = result.find("selection_rate"), result.find("impact_ratio")
+    rows = tuple(row(group_label(a), a.cell, b.cell) for a, b in zip(rates, ratios, strict=True))
+    if rows:
+        columns, note = ("Group", f"Were {cut.selected}", "Impact ratio"), "measures.csv has the other groups."
+        yield Table(
+            "The decisions that people got",
+            columns,
+            rows[:_MOST_GROUPS],
+            note * (len(rows) > _MOST_GROUPS),
+            in_annex=len(rows) > 10,
+        )
 
 
 def _answer(overall: Rates, has_favourable: bool) -> Iterator[Sentence]:
@@ -111,7 +149,7 @@ def write(
     reviewers: Sequence[Rates],
     referrals: Sequence[int],
 ) -> None:
-    tables = []
+    tables = list(_final_table(result, inputs.task.cut))
     if reviewers:
         note = "" if options.name_reviewers else "Reviewers are numbered from the busiest, and not named."
         if len(reviewers) > _MOST_REVIEWERS:

@@ -20,12 +20,11 @@ from reportgen.errors import NotAssessed
 from reportgen.stats import estimates, ranking
 from reportgen.stats.errors import average, confusion, f1, r2
 from reportgen.stats.estimates import Estimate
-from reportgen.stats.ranking import Ranking
+from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking
 from reportgen.stats.weights import Bools, Floats
 from reportgen.text.values import as_text
 
 SHARP_FALL = 0.1
-NEAR_CHANCE_AUC = 0.55
 TOO_GOOD = {"roc_auc": 0.98, "r2": 0.99, "balanced_accuracy": 0.98}
 _CANDIDATES = 5
 _PAIRED = 40

@@ -110,6 +110,14 @@ def fingerprints(frame: Lazy, columns: Sequence[str], beside: str | None = None)
     return lazily(table[kept].assign(fingerprint=pd.util.hash_pandas_object(table[list(columns)], index=False)))
 
 
+def as_number(frame: Frame, column: str) -> nw.Expr:
+    """A duration is its whole seconds. Narwhals cannot ask Spark for them, but Spark's cast gives them."""
+    number = nw.col(column)
+    if frame.collect_schema()[column] == nw.Duration:
+        number = number.cast(nw.Int64) if frame.implementation.is_spark_like() else number.dt.total_seconds()
+    return number.cast(nw.Float64)
+
+
 def count_rows(frame: Frame) -> int:
     return int(frame.lazy().select(nw.len()).collect().item())
 

@@ -1,0 +1,142 @@
+"""Compare groups on the decisions that they got after review, and on how reviewers treated them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import narwhals as nw
+
+from reportgen.analysis import outcomes
+from reportgen.analysis.gaps import GapRecorder, new_since_release
+from reportgen.analysis.groups import (
+    Benchmarking,
+    Contrast,
+    adverse_ratios,
+    against_reference,
+    impact_ratios,
+    reference_group,
+    variances_of,
+)
+from reportgen.analysis.screened import Form, GroupFigure, figures_for, rare_sides, rate_figure
+from reportgen.analysis.screening import Screener
+from reportgen.analysis.standards import Standards
+from reportgen.checks.oversight import COMPARED, METRICS, OversightOptions, report
+from reportgen.checks.oversight.cases import FINAL, as_decided, counted_by, read_cases
+from reportgen.core.fairness import GAP, RARE_IF_NOT
+from reportgen.core.metrics import COMPARES
+from reportgen.core.phrases import compared, gist_of, wording
+from reportgen.core.result import CheckResult, Measurement
+from reportgen.data.groups import Cells, Group
+from reportgen.data.inputs import Inputs
+from reportgen.data.periods import Timeline
+
+
+@dataclass
+class FinalDecisions:
+    result: CheckResult
+    inputs: Inputs
+    people: Cells
+    has_outcomes: bool
+    """Whether they are known about as often after every final decision."""
+
+    def judge(self) -> None:
+        """By the release's own definition and limits."""
+        standards, decided = Standards.of(self.inputs), as_decided(self.people)
+        for attribute in self.inputs.attributes_in(decided):
+            rows = {group: self._measure(own, group, standards) for group, own in decided.split(attribute)}
+            rates = [each for row in rows.values() for each in row if each.key.metric == "selection_rate"]
+            ratios = impact_ratios(rates, Benchmarking.of(self.inputs.spec).among(rows))[1]
+            contrasts = [*ratios, *adverse_ratios(ratios)]
+            if reference := reference_group(rows, attribute):
+                pairs = (pair for row in rows.values() for pair in zip(row, rows[reference], strict=True))
+                found = (
+                    each
+                    for own, other in pairs
+                    if own is not other
+                    for each in against_reference(own, other, self._variances)
+                )
+                contrasts += (each for each in found if each.metric in standards.group_metrics)
+            for contrast in contrasts:
+                self._add(contrast, standards)
+
+    @cached_property
+    def _variances(self) -> dict[str, float]:
+        return variances_of(self.inputs.cells(self.inputs.test), self.inputs.task)
+
+    def _measure(self, people: Cells, group: Group, standards: Standards) -> list[Measurement]:
+        task, judged = self.inputs.task, standards.group_metrics
+        figures = list(outcomes.decision_figures(people, task, task.cut))
+        figures += outcomes.error_figures(people, self.inputs, task.cut) if self.has_outcomes else ()
+        wanted = {"selection_rate", *(COMPARES[name] for name in judged if name in COMPARES)}
+        add = partial(self.result.add, dataset="production", group=group, aside=True)
+        return [add(metric, estimate, label=label) for metric, label, estimate in figures if metric in wanted]
+
+    def _add(self, contrast: Contrast, standards: Standards) -> None:
+        (metric, estimate, own, other), task = contrast, self.inputs.task
+        words = wording(own.key.metric, own.key.label, task, task.cut, report.VOICE)
+        found = self.result.add(
+            metric,
+            estimate,
+            dataset="production",
+            group=own.group,
+            label=own.key.label,
+            says=report.after_review(compared(metric, own, other, task, task.cut, report.VOICE))
+            if estimate.value is not None
+            else "",
+            gist=report.after_review(gist_of(own, other, words)),
+            needs=(own, other),
+        )
+        bound, definition = standards.bound(found), standards.definition
+        if bound and (metric in standards.by_group or (definition and definition.covers(metric, own.key.label))):
+            self.result.limit(found, bound.min, bound.max)
+
+
+def _treatment(metric: str, inputs: Inputs, referrals: Sequence[int]) -> GroupFigure:
+    # The gaps in overrides have alerts of their own, against the reference group.
+    gaps = [] if metric in COMPARED else [Form(f"{metric}_gap", "gap", GAP, adds_up=True)]
+    forms = *gaps, *rare_sides(f"{metric}_ratio", f"{metric}_rest_ratio", RARE_IF_NOT)
+    masks = partial(counted_by, metric, inputs.task.cut, referrals=referrals)
+    return rate_figure(
+        metric,
+        1 if METRICS[metric].worse == "higher" and metric != "upheld_rate" else -1,
+        forms,
+        masks,
+        report.treated(metric, inputs.task.cut),
+    )
+
+
+def _after_review(figure: GroupFigure) -> GroupFigure:
+    terms, words = figure.terms, figure.words
+    return replace(
+        figure,
+        estimate=lambda people: figure.estimate(as_decided(people)),
+        terms=terms and (lambda people: terms(as_decided(people))),
+        words=words and replace(words, among=report.after_review(words.among)),
+    )
+
+
+def screen(
+    final: FinalDecisions,
+    timeline: Timeline,
+    options: OversightOptions,
+    metrics: Iterable[str],
+    referrals: Sequence[int],
+) -> None:
+    """Every group, pair, period and segment, on the final decisions and on these rates of treatment."""
+    inputs, people, figures = final.inputs, final.people, list[GroupFigure]()
+    if FINAL in people.groups:
+        figures += map(_after_review, figures_for(inputs, people, report.VOICE, is_selective=not final.has_outcomes))
+    figures += (_treatment(metric, inputs, referrals) for metric in metrics)
+
+    def cells_by(by: Mapping[str, nw.Expr], scores: bool) -> Cells:
+        return read_cases(inputs, timeline.dataset, options, by)[0] if by else people
+
+    def exposes(own: Cells) -> bool:
+        sides = [counted_by(metric, inputs.task.cut, own)[1] for metric in COMPARED if FINAL in own.groups]
+        return any(0 < own.weights[side].people < inputs.min_people for side in sides)
+
+    gaps = Screener(inputs, inputs.datasets["production"], cells_by, figures, timeline.names, options.limits).gaps()
+    recorder = GapRecorder(
+        final.result, inputs, "production", lambda period: timeline.when(period) * bool(period), exposes
+    )
+    recorder.record(new_since_release(gaps, inputs), options.limits)
