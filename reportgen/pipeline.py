@@ -16,6 +16,7 @@ from reportgen.core.check import Check
 from reportgen.core.options import opened
 from reportgen.core.registry import Plugin, Registry
 from reportgen.errors import InputError, choices
+from reportgen.judge.acceptance import misfits
 from reportgen.judge.policy import Rules, check_accepted, read_policy, tighten
 from reportgen.record.ledger import Entry, Ledger
 from reportgen.record.manifest import (
@@ -114,6 +115,8 @@ def analyse(job: Job, progress: Progress, ledger: Ledger | None = None) -> tuple
             check_own_limits(runs, job.rules, spec.min_people)
         results, judged = publish(runs, results)
         values |= judged
+    if problems := list(misfits(spec.accepted, results)):
+        raise InputError(*problems)
     return inputs, finish(results, spec.governance, spec.accepted, values), entry
 
 

@@ -10,7 +10,7 @@ FORMAT = 1
 
 Verdict = Literal["pass", "pass_with_exceptions", "review", "fail"]
 Status = Literal["pass", "fail", "inconclusive", "concern", "not_assessed"]
-Basis = Literal["measured", "declared", "missing"]
+Basis = Literal["measured", "declared", "derived", "missing"]
 InputsBasis = Literal["measured", "declared", "assumed"]
 Unit = Literal["share", "points", "ratio", "number", "amount", "count", "p"]
 Style = Literal["dots", "bars", "stacked", "lines", "heatmap"]
@@ -102,6 +102,8 @@ class Metric:
     """Whether a group's figure follows from the whole and the other groups. A rate's does; an AUC's does not."""
     headcount: bool = False
     """A count of people or rows, such as k. It says nothing about them, so it is never withheld."""
+    at_most: float | None = None
+    """The largest value possible, where the unit does not say."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -372,10 +374,16 @@ class Subject:
     """Whom the test rows are about."""
     permitted: dict[str, str] = field(default_factory=dict)
     """The attributes that are shown and not judged, each with the reason declared."""
+    received: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The inputs that are a protected attribute in another form."""
 
     @cached_property
     def intersections(self) -> dict[str, tuple[str, str]]:
         return intersections(self.protected)
+
+    def receives(self, column: str) -> bool:
+        """Whether the model is known to, in any form."""
+        return column in self.received or column in ((self.model.known_features if self.model else None) or ())
 
 
 @dataclass(frozen=True, kw_only=True)

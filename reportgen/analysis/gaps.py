@@ -17,6 +17,7 @@ from reportgen.stats.estimates import Estimate
 
 WORSE_THAN_KNOWN = 0.05
 _MIRRORS = {"tnr": "fpr", "fnr": "tpr"}
+_OF_THE_SCORE = ("roc_auc", "rmse", "observed_ratio")
 
 
 def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
@@ -37,7 +38,10 @@ def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
 def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
     """Without those that say again what another finding does."""
     told: set[tuple[object, ...]] = set()
+    failing: set[tuple[object, ...]] = set()
     for measurement in shown:
+        if measurement.group and measurement.key.metric in _OF_THE_SCORE:
+            failing |= {(period, *measurement.group.parts) for period in (measurement.key.period, None)}
         for side in (each for each in measurement.needs or (measurement,) if each.group):
             key = side.key
             figure = _MIRRORS.get(key.metric, key.metric), key.label, key.variant
@@ -47,6 +51,9 @@ def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
     for gap in gaps:
         (period, segment), parts, figure = gap.scope, gap.groups[0].parts, gap.figure.name
         is_told = segment is None and (period, parts, figure) in told
+        # Once the score is known to fail for a group, its errors differ from everyone's, in either direction.
+        if gap.figure.metric != "selection_rate" and any((period, p) in failing for g in gap.groups for p in g.parts):
+            continue
         is_echo = len(parts) > 1 and any(
             (when, (part,), figure) in singles for part in parts for when in (period, None)
         )

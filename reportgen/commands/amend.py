@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError, Problem, suggest
+from reportgen.judge.acceptance import figures_behind, kept_risks, misfits
 from reportgen.judge.policy import check_accepted, terms_of
-from reportgen.judge.verdict import figures_behind, kept_risks
 from reportgen.pipeline import Progress, finish, quietly
 from reportgen.record.manifest import link_to, now, read_results
 from reportgen.record.pack import Pack, write_anew
@@ -88,7 +88,7 @@ def _new_risks(
         if not isinstance(document.data, dict):
             raise InputError(f"{document.name} should hold an `accepted:` list, as a spec does.")
         block = validated(_Acceptances, document.data)
-        if problems := list(_unacceptable(block.accepted, results)):
+        if problems := [*_unacceptable(block.accepted, results), *misfits(block.accepted, results)]:
             raise InputError(*problems)
         if terms := terms_of(results):
             check_accepted(block.accepted, terms, today, results.plugins)

@@ -33,6 +33,7 @@ def check(spec: Location, *, trust: bool, policy: Location | None, progress: Pro
 
 
 def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]]:
+    from reportgen.analysis.power import people_needed
     from reportgen.core.fairness import chosen_definition
 
     definition = chosen_definition(inputs.task, inputs.spec)
@@ -49,9 +50,16 @@ def _understanding(inputs: Inputs, subject: Subject) -> Iterator[tuple[str, str]
     unstated = "Not stated, so selection rates cannot be compared. Set `data.favourable`."
     yield "Favourable", subject.favourable or unstated
     for attribute in inputs.attributes:
-        groups = [
-            f"{group.name} ({group.people:,})" for group, _ in inputs.cells(inputs.test, scores=False).split(attribute)
-        ]
-        yield f"By {attribute.name}", series(groups)
+        groups = [group for group, _ in inputs.cells(inputs.test).split(attribute)]
+        yield f"By {attribute.name}", series(f"{group.name} ({group.people:,})" for group in groups)
         yield from (("", note) for note in attribute.notes)
+        if attribute.options.permitted:
+            yield "", "Differences are declared to be permitted, so they are shown and not judged."
+        elif needed := people_needed(inputs, len(groups)):
+            short = series(group.name for group in groups if group.people < needed)
+            yield (
+                "",
+                f"Groups that are treated alike need about {count(needed)} each to pass. "
+                + (f"Too small: {short}." if short else "All have that."),
+            )
     yield "Fairness", definition.title if definition else "No definition is chosen. Set `checks.fairness.definition`."

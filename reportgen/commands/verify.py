@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.errors import InputError, refusing_os_errors
+from reportgen.judge.acceptance import figures_behind, kept_risks
 from reportgen.judge.policy import check_accepted, read_policy, terms_of
-from reportgen.judge.verdict import figures_behind, kept_risks
 from reportgen.pipeline import Progress, analyse, finish, prepared, quietly
 from reportgen.record.manifest import intact_manifest, library_versions, read_results, sha256
 from reportgen.record.signatures import Keyring, Signature, describe, objections, read_signed, unsigned

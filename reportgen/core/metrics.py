@@ -20,6 +20,7 @@ SCORE_METRICS = {
         "lower",
         RANKS,
         additive=False,
+        at_most=1,
     ),
     "calibration_error": Metric(
         "Calibration error",

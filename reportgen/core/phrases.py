@@ -11,6 +11,7 @@ from reportgen.data.groups import Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.results import Statement, Unit
 from reportgen.stats.estimates import complement
+from reportgen.text.deferrals import puts_off, still_open
 from reportgen.text.words import capital, in_sentence, percent, quoted, series, spoken
 
 # Whom each rate is taken over, on which side, and whether it counts the model being right or wrong.
@@ -90,7 +91,9 @@ def why_it_matters(segment: Segment | None, group: Group, *, is_rare: bool) -> s
 
 def declared(label: str, answer: str | None, question: str, spec_key: str) -> Statement:
     """What the spec says, or else what it should."""
-    return Statement(label, "declared", answer) if answer else Statement(label, "missing", question, spec_key)
+    if answer and not puts_off(answer):
+        return Statement(label, "declared", answer)
+    return Statement(label, "missing", still_open(question, answer) if answer else question, spec_key)
 
 
 def receives(inputs: Inputs, attribute: str) -> str:

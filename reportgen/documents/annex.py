@@ -74,7 +74,8 @@ def _methods(results: Results) -> Iterator[Block]:
             "Every estimate has a 95% interval. Where several groups, periods or columns are judged together, their "
             "intervals are widened (Bonferroni) so that all hold at once, and the interval shown is the one judged. An "
             "unsettled finding does not hold the release if it is on a pair of attributes, or on a group under 5% of "
-            "the people whose estimate meets the limit or is withheld.",
+            "the people whose estimate meets the limit or is withheld. It always does if its estimate breaks the limit "
+            "and the gap is beyond chance.",
         ),
         (
             "Withholding",

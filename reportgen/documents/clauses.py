@@ -10,22 +10,23 @@ from reportgen.documents.ai_act import AI_ACT, chosen, dates_of_duties, fria, sp
 from reportgen.documents.evidence import Case, applying, declaration, measurement
 from reportgen.documents.register import register
 from reportgen.judge.verdict import concern, fold, not_assessed
-from reportgen.results import Block, Finding, Heading, Key, Section, Sentence, Statement, Statements, Table
+from reportgen.results import Basis, Block, Finding, Heading, Key, Section, Sentence, Statement, Statements, Table
 from reportgen.spec import frameworks
 from reportgen.spec.ai_act import PRACTICES
 from reportgen.spec.answers import Question
 from reportgen.spec.frameworks import Body, Computed, Framework, FrameworkSection, Item, Need, Part
 from reportgen.spec.root import Stage
-from reportgen.text.words import capital, count, in_sentence, long_date, series
+from reportgen.text.words import capital, count, in_sentence, long_date, quoted, series
 
 LEGAL_CHECKS = (dpia.DPIA, AI_ACT)
 _Content = tuple[list[Sentence], list[Block]]
+_IN_FULL, _FITS_A_CELL = "The longer answers", 130
 
 
 def _fria(case: Case, label: str) -> Iterator[Statement]:
     is_owed, text = fria(case.governance)
     if is_owed is not None:
-        yield Statement(label, "declared", text)
+        yield Statement(label, "derived", text)
     else:
         answers = case.governance.ai_act
         key = "annex_iii" if not answers.annex_iii else "public_service" if answers.role else "role"
@@ -151,7 +152,7 @@ def _as_opening(case: Case, framework: Framework, sections: list[Section]) -> Se
     first = sections[0]
     blocks = (block for section in sections for block in section.blocks if isinstance(block, Statements))
     bases = Counter[str](statement.basis for block in blocks for statement in block.items)
-    tally = [f"{bases[basis] or 'none'} {basis}" for basis in ("measured", "declared", "missing")]
+    tally = [f"{bases[basis] or 'none'} {basis}" for basis in get_args(Basis)]
     # An index counts its own gaps, and "none missing" beside it would mislead.
     has_index = any(section.layout == "index" for section in applying(framework.sections, case.facts))
     answer = (Sentence(f"Entries in this document: {series(tally)}."),) if bases and not has_index else ()
@@ -220,19 +221,18 @@ def _index(case: Case, framework: Framework, section: FrameworkSection) -> _Cont
         names = (in_sentence(item.text) + (f" ({item.clause})" if item.clause else "") for item in gaps)
         text += f" Evidence is lacking for: {series(names, most=3)}."
     rows = tuple((c.item.clause, c.item.text, _state(c), _where(case, c)) for c in clauses)
-    note = (
-        "Evidence is not conformity. “Both” is measured and declared. Long answers are cut short; results.json "
-        "has them in full."
-    )
+    note = "Evidence is not conformity. “Mixed” is evidence of more than one kind."
     table = Table("", ("Clause", "Subject", "Evidence", "Where"), rows, note, (1.4, 3, 1.1, 4.7), in_annex=True)
-    return [Sentence(text)], [*notes, table]
+    declared = {s.text: s for clause in clauses for _, s in clause.evidence if s.basis == "declared" and _is_long(s)}
+    in_full = [Statements(tuple(declared.values()), _IN_FULL)] if declared else []
+    return [Sentence(text)], [*notes, *in_full, table]
 
 
 def _state(clause: Clause) -> str:
     bases = {statement.basis for statement in clause.statements}
     if len(bases) == 1:
         return capital(bases.pop())
-    return "Partly" if "missing" in bases else "Both"
+    return "Partly" if "missing" in bases else "Mixed"
 
 
 def _where(case: Case, clause: Clause) -> str:
@@ -243,13 +243,17 @@ def _where(case: Case, clause: Clause) -> str:
             own = [f for f in results.findings if f.check == statement.evidence and f.holds_release]
             found = f" ({count(len(own), 'open finding')})" if own else ""
             places.append(f"{titles.get(str(statement.evidence), statement.evidence)}{found}.")
+        elif statement.basis == "derived":
+            places.append(statement.text)
         elif statement.basis == "declared":
-            places.append(_excerpt(statement.text))
+            places.append(
+                f"Under {quoted(_IN_FULL)}."
+                if _is_long(statement)
+                else quoted(statement.text.strip().replace("**", ""))
+            )
     places += [f"Add {series(f'`{key}`' for key in clause.lacks)}."] if clause.lacks else []
     return " ".join(dict.fromkeys(places))
 
 
-def _excerpt(text: str, most: int = 130) -> str:
-    """The opening of an answer, for a table's plain cell."""
-    words = " ".join(text.replace("**", "").split())
-    return f"“{words if len(words) <= most else words[:most].rsplit(' ', 1)[0] + '…'}”"
+def _is_long(statement: Statement) -> bool:
+    return not statement.evidence and (len(statement.text) > _FITS_A_CELL or "\n" in statement.text.strip())

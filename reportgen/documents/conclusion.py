@@ -6,10 +6,11 @@ from operator import attrgetter
 
 from reportgen.documents.annex import annex, revision, sources
 from reportgen.documents.clauses import is_required, lacking, legal_findings, legal_sections, statements
-from reportgen.documents.evidence import Case
+from reportgen.documents.evidence import Case, is_open
 from reportgen.documents.model_card import model_card
+from reportgen.judge.acceptance import accept
 from reportgen.judge.policy import Terms, terms_of
-from reportgen.judge.verdict import accept, fold, not_assessed, summarise, verdict_of
+from reportgen.judge.verdict import fold, not_assessed, summarise, verdict_of
 from reportgen.results import Finding, Headline, Key, Results, Section, Sentence, Statement, Statements, Table
 from reportgen.spec import AcceptedRisk, Governance
 from reportgen.spec.frameworks import CHECKLIST, built_in
@@ -104,7 +105,7 @@ def unmet(evidence: Results, terms: Terms, governance: Governance) -> Iterator[F
             message = f"{requires} the built-in `{name}` in `governance.frameworks`."
             yield not_assessed(Key(check="pack", metric="policy", variant=name), message)
     for key in terms.declarations:
-        if attrgetter(key)(governance) in (None, []):
+        if is_open(key, attrgetter(key)(governance)):
             message = f"{requires} an answer in `governance.{key}`."
             yield not_assessed(Key(check="pack", metric="policy", variant=f"governance.{key}"), message)
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from reportgen.documents.evidence import Case, screen, screening_table
+from reportgen.documents.evidence import Case, declaration, is_open, says_no_dpia_is_needed, screen, screening_table
 from reportgen.documents.register import entries, numbers, register_summary
 from reportgen.results import Block, Sentence, Statement
 from reportgen.spec.answers import NONE
+from reportgen.text.deferrals import denies, puts_off, still_open
 from reportgen.text.words import count, in_sentence, last_day, long_date, quoted, series
 
 DPIA = "dpia"
@@ -20,7 +21,8 @@ _ALLOW_AUTOMATION = {"explicit_consent", "public_interest"}
 
 def is_signed(case: Case) -> bool:
     given = case.governance.dpia.sign_off
-    return given.decision not in (None, "rejected") and bool(given.by and given.date and given.date <= case.today)
+    has_signer = given.by and not (puts_off(given.by) or denies(given.by))
+    return given.decision not in (None, "rejected") and bool(has_signer and given.date and given.date <= case.today)
 
 
 def _decided(case: Case) -> str:
@@ -42,20 +44,31 @@ def opening(case: Case) -> tuple[list[Sentence], list[Block]]:
     return [Sentence(text) for text in texts], [table] if table else []
 
 
+def _overdue(case: Case) -> str | None:
+    day = case.governance.dpia.review_by
+    return f"The DPIA’s review was due by {long_date(day)}." if day and day < case.today else None
+
+
 def dpia_status(case: Case, label: str) -> Iterator[Statement]:
     """The checklist's item."""
     dpia = case.governance.dpia
-    screening = screen(dpia)
+    screening, where = screen(dpia), "Where is the DPIA, or why is none needed?"
+    # Saying that none is needed does not outweigh the screening.
+    is_denied = screening.outcome in ("required", "expected") and says_no_dpia_is_needed(dpia.elsewhere or "")
     if dpia.sign_off.decision == "rejected":
         yield Statement(label, "missing", f"The DPIA was {_decided(case)}.", f"{_KEY}.sign_off", DPIA)
+    elif overdue := _overdue(case):
+        yield Statement(label, "missing", overdue, f"{_KEY}.review_by", DPIA)
     elif is_signed(case):
         yield Statement(label, "declared", f"The DPIA was {_decided(case)}.", evidence=DPIA, is_plain=True)
-    elif dpia.elsewhere:
+    elif dpia.elsewhere and is_open("dpia.elsewhere", dpia.elsewhere):
+        yield Statement(label, "missing", still_open(where, dpia.elsewhere), _KEY, DPIA)
+    elif dpia.elsewhere and not is_denied:
         yield Statement(label, "declared", dpia.elsewhere)
     elif screening.outcome == "not_needed":
-        yield Statement(label, "declared", screening.text, evidence=DPIA)
+        yield Statement(label, "derived", screening.text, evidence=DPIA)
     elif screening.outcome == "open":
-        yield Statement(label, "missing", "Where is the DPIA, or why is none needed?", _KEY, DPIA)
+        yield Statement(label, "missing", where, _KEY, DPIA)
     else:
         yield Statement(label, "missing", f"{screening.text} None is signed off.", f"{_KEY}.sign_off", DPIA)
 
@@ -69,7 +82,7 @@ def screening(case: Case, label: str) -> Iterator[Statement]:
         if any(answer is None for _, answer in block):
             yield Statement(label, "missing", words, f"{_KEY}.{name}")
     if dpia.elsewhere:
-        yield Statement("Recorded elsewhere", "declared", dpia.elsewhere)
+        yield declaration(case.results, "Recorded elsewhere", "dpia.elsewhere")
 
 
 def data_held(case: Case, label: str) -> Iterator[Statement]:
@@ -87,15 +100,13 @@ def decision_rule(case: Case, label: str) -> Iterator[Statement]:
     if subject.model:
         text = f"It predicts {in_sentence(subject.predicts)}. Decision rule: {in_sentence(subject.rule)}."
         text += f" The favourable decision is {in_sentence(subject.favourable)}." if subject.favourable else ""
-        yield Statement(label, "declared", text, is_plain=True)
+        yield Statement(label, "derived", text, is_plain=True)
     else:
         yield Statement(label, "missing", "No model was given.", "model")
 
 
 def _special_inputs(case: Case) -> list[str]:
-    model = case.results.subject.model
-    features = model.known_features or () if model else ()
-    return [name for name in case.governance.dpia.special_category_columns if name in features]
+    return list(filter(case.results.subject.receives, case.governance.dpia.special_category_columns))
 
 
 def special_categories(case: Case, label: str) -> Iterator[Statement]:
@@ -108,7 +119,7 @@ def special_categories(case: Case, label: str) -> Iterator[Statement]:
             f"Columns that hold them: {series(map(quoted, columns), most=12)}. "
             f"{use if features else 'The model’s inputs are not known.'}"
         )
-        yield Statement(label, "declared", text, is_plain=True)
+        yield Statement(label, "derived", text, is_plain=True)
     elif "special_data" in case.facts:
         yield Statement(label, "declared", "Special-category data are processed.")
     elif "no_special_data" in case.facts:
@@ -131,7 +142,7 @@ def special_inputs(case: Case, label: str) -> Iterator[Statement]:
         "substantial public interest (EU Article 22(4); UK Article 22B, which adds conditions)."
     )
     if _ALLOW_AUTOMATION.intersection(case.governance.dpia.article_9 or ()):
-        yield Statement(label, "declared", f"{rule} One of these is declared.", is_plain=True)
+        yield Statement(label, "derived", f"{rule} One of these is declared.", is_plain=True)
     else:
         yield Statement(label, "missing", f"{rule} Neither is declared.", f"{_KEY}.article_9")
 
@@ -145,7 +156,7 @@ def authority_consulted(case: Case, label: str) -> Iterator[Statement]:
     """Where a residual risk is high."""
     high = f"Needed: residual risk is high for {numbers([e for e in entries(case) if e.risk.residual == 'high'])}."
     if day := _consulted(case):
-        yield Statement(label, "declared", f"{high} The consultation ended on {long_date(day)}.")
+        yield Statement(label, "derived", f"{high} The consultation ended on {long_date(day)}.")
     else:
         text = f"{high} The authority must be consulted first. It has eight weeks to reply, and may take six more."
         yield Statement(label, "missing", text, f"{_KEY}.authority_consulted")
@@ -161,7 +172,7 @@ def prior_consultation(case: Case, label: str) -> Iterator[Statement]:
         text = "Not indicated: no residual risk is rated high."
         if hoped := [entry for entry in found if entry.risk.overall == "high" and entry.counts_on_plans]:
             text += f" For {numbers(hoped)}, that rests on measures that are not yet fully in place."
-        yield Statement(label, "declared", text)
+        yield Statement(label, "derived", text)
 
 
 def _lateness(case: Case) -> str | None:
@@ -182,7 +193,7 @@ def timing(case: Case, label: str) -> Iterator[Statement]:
     dpia, deployed = case.governance.dpia, case.governance.deployed
     done = dpia.completed or dpia.sign_off.date
     if late := _lateness(case):
-        yield Statement(label, "declared", f"**Late.** {late}")
+        yield Statement(label, "derived", f"Late. {late}")
     elif not done:
         yield Statement(
             label, "missing", "When was the DPIA first completed? It must precede use.", f"{_KEY}.completed"
@@ -229,6 +240,8 @@ def concerns(case: Case) -> Iterator[tuple[str, str]]:
     if late := _lateness(case):
         hint = "" if dpia.completed else f" If this is a review, give the first date as `{_KEY}.completed`."
         yield "late", f"{late} It should have come before the processing (GDPR Article 35(1)).{hint}"
+    if overdue := _overdue(case):
+        yield "overdue", f"{overdue} Review it, and set the next date in `{_KEY}.review_by`."
     high = [entry for entry in entries(case) if entry.risk.residual == "high"]
     if high and not _consulted(case):
         yield (

@@ -1,5 +1,6 @@
 """The two kinds of evidence for a clause, a measurement and a declaration, and whether a pack has them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from reportgen.spec import Governance
 from reportgen.spec.answers import NONE, Question, questions_of
 from reportgen.spec.dpia import Criteria, Dpia, Triggers
 from reportgen.spec.frameworks import Conditional, Fact, Measured, Need
+from reportgen.text.deferrals import denies, puts_off, still_open
 from reportgen.text.words import count, long_date, series
 
 _QUOTED_SENTENCES = 2
@@ -27,6 +29,12 @@ _CLAUSES = {
     "national_list": "Article 35(4)",
 }
 _ANSWERS = {True: "Yes", False: "No", None: "Not answered"}
+# Questions that ask for something to exist, so that "none" does not answer them.
+_NEEDS_SOMETHING = {
+    *("owner", "purpose", "decision", "harm", "label_meaning", "lawful_basis", "minimisation", "affected_groups"),
+    *("explanation_route", "reidentification", "monitoring_plan", "group_monitoring", "defect_policy", "contest_route"),
+    *("contest_review", "lineage", "rollback", "retraining_policy", "independent_review", "dpia.elsewhere"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +115,25 @@ def answer_to(declarations: dict[str, Any], key: str) -> Any:
     return None if found == [] else found
 
 
+def is_open(key: str, answer: object) -> bool:
+    """Whether an answer is absent, put off, or says that what is asked for does not exist."""
+    if not isinstance(answer, str):
+        return answer in (None, [])
+    is_waiver = key == "dpia.elsewhere" and says_no_dpia_is_needed(answer)
+    return puts_off(answer) or (key in _NEEDS_SOMETHING and denies(answer) and not is_waiver)
+
+
+def says_no_dpia_is_needed(answer: str) -> bool:
+    return bool(re.search(r"\b(?:no|none|not)\b[\w ]{0,20}\b(?:needed|required|necessary)\b", answer, re.IGNORECASE))
+
+
 def declaration(results: Results, label: str, key: str, question: Question | None = None) -> Statement:
     question = question or questions_of(Governance)[key]
     answer = answer_to(results.declarations, key)
     if answer is None:
         return Statement(label, "missing", question.text, f"governance.{key}")
+    if question.kind is str and not question.choices and is_open(key, answer):
+        return Statement(label, "missing", still_open(question.text, answer), f"governance.{key}")
     if question.kind is bool:
         text = f"{question.text} **{'Yes' if answer else 'No'}.**"
     elif question.kind is date:

@@ -1,5 +1,6 @@
 """The model card, in the nine sections of Mitchell and others (2019)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,8 @@ CARD_KEYS = (
     *("harm", "ethical_considerations", "caveats"),
 )
 _HEADLINE = ("accuracy", "precision", "recall", "roc_auc", "rmse", "mae", "r2")
+_DEFAULTS = "Default limits"
+_Ends = tuple[float | None, float | None]
 
 
 def model_card(results: Results) -> Section:
@@ -49,7 +52,7 @@ def model_card(results: Results) -> Section:
 
 def _details(results: Results) -> Iterator[Statement]:
     subject, model = results.subject, results.subject.model
-    yield Statement("Predicts", "declared", f"{subject.predicts}.", is_plain=True)
+    yield Statement("Predicts", "derived", f"{subject.predicts}.", is_plain=True)
     if model is None:
         yield Statement("Type", "missing", "No model was given.", "model")
         return
@@ -80,28 +83,47 @@ def _factors(results: Results) -> Statement:
         return Statement("Groups compared", "missing", "By which attributes are people compared?", "protected")
     text = f"By {series(protected, most=12)}."
     if model and model.known_features:
-        received = [name for name in protected if name in model.known_features]
+        received = list(filter(results.subject.receives, protected))
         text += f" The model receives {series(received, most=12)}." if received else " None is an input of the model."
     return Statement("Groups compared", "measured", text, evidence="data")
 
 
 def _metrics(results: Results) -> Iterator[Statement]:
     subject = results.subject
-    yield Statement("Decision rule", "declared", f"{subject.rule}.", is_plain=True)
+    yield Statement("Decision rule", "derived", f"{subject.rule}.", is_plain=True)
     if subject.favourable:
         yield Statement("Favourable decision", "declared", f"{subject.favourable}.", is_plain=True)
     else:
         yield Statement("Favourable decision", "missing", "Which decision is good for the person?", "data.favourable")
-    limits: dict[str, dict[str, None]] = {"Limits at release": {}, "Limits in use": {}}
+    limits: dict[str, dict[str, None]] = {"Limits at release": {}, "Limits in use": {}, _DEFAULTS: {}}
     for finding in results.findings:
-        if (finding.has_limit) and (metric := results.metric_of(finding)):
-            text = f"{in_sentence(metric.title)} {limit_text(finding.min, finding.max, metric.unit)}"
-            limits["Limits in use" if finding.dataset == "production" else "Limits at release"][text] = None
+        if finding.has_limit and (metric := results.metric_of(finding)):
+            own, default = _whose_ends(results, finding)
+            for label, ends in (
+                ("Limits in use" if finding.dataset == "production" else "Limits at release", own),
+                (_DEFAULTS, default),
+            ):
+                if ends != (None, None):
+                    limits[label][f"{in_sentence(metric.title)} {limit_text(*ends, metric.unit)}"] = None
     for label, texts in limits.items():
         if texts:
-            yield Statement(label, "declared", f"{capital('; '.join(texts))}.", is_plain=True)
+            yield Statement(
+                label, "derived" if label == _DEFAULTS else "declared", f"{capital('; '.join(texts))}.", is_plain=True
+            )
     if not any(limits.values()):
         yield Statement("Limits", "missing", "What must the model achieve?", "checks.performance.limits")
+
+
+def _whose_ends(results: Results, finding: Finding) -> tuple[_Ends, _Ends]:
+    """The ends of a limit that someone set, and those that are the tool's own."""
+    if finding.check == "monitoring":
+        return (finding.min, finding.max), (None, None)
+    checks = (each for each in results.checks if each.name in (finding.check, "fairness"))
+    stated = [limit for each in checks for limit in each.options.get("limits", {}).get(finding.metric, ())]
+    has_min = any(finding.min in (limit.get("min"), -limit.get("max", math.nan)) for limit in stated)
+    has_max = any(finding.max == limit.get("max") for limit in stated)
+    low, high = finding.min, finding.max
+    return (low if has_min else None, high if has_max else None), (None if has_min else low, None if has_max else high)
 
 
 def _table(results: Results, role: str, label: str) -> Statement:

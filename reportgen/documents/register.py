@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reportgen.documents.evidence import Case
+from reportgen.documents.evidence import Case, is_open
 from reportgen.judge.verdict import worst_first
 from reportgen.results import Block, Finding, Results, Sentence, Statement, Statements, Table
 from reportgen.spec.dpia import Risk
@@ -46,7 +46,7 @@ class RegisterEntry:
 
     @property
     def lacks(self) -> list[str]:
-        return [name for name in _RATINGS if getattr(self.risk, name) is None]
+        return [name for name in _RATINGS if is_open(name, getattr(self.risk, name))]
 
     @property
     def counts_on_plans(self) -> bool:

@@ -28,6 +28,7 @@ _OPENABLE = (
     "seed",
     "min_people",
     "data.weight",
+    "data.count",
     "data.labelled",
     "data.filters",
     "report.templates",
@@ -50,6 +51,8 @@ class PolicyData(Options):
     """`favourable_only` where only those given the favourable decision ever get an outcome."""
     weight: Column | None = None
     """The column holding sample weights."""
+    count: Column | None = None
+    """The column that says how many people each row stands for."""
 
 
 class Acceptable(Options):
@@ -71,7 +74,7 @@ class Policy(Options):
     checks: dict[Text, Any] = Field(default_factory=dict)
     """The checks that must run, with their options and limits as in a spec."""
     protected: Protected = Field(default_factory=dict)
-    """The attributes that must be audited, with their `bins`, `reference` and `population`."""
+    """The attributes that must be audited, with their `bins`, `reference`, `population` and `permitted`."""
     data: PolicyData = Field(default_factory=PolicyData)
     """What the columns mean, where that is the same for every model."""
     stage: Stage = "release"
@@ -140,7 +143,11 @@ def read_policy(path: Path) -> Rules:
 def _unknown_names(policy: Policy, checks: Mapping[str, CheckOptions]) -> Iterator[Problem]:
     settings = [
         *_OPENABLE,
-        *(f"protected.{name}.{key}" for name in policy.protected for key in ("bins", "reference", "values")),
+        *(
+            f"protected.{name}.{key}"
+            for name in policy.protected
+            for key in ("bins", "reference", "values", "permitted")
+        ),
         *(f"checks.{name}.{key}" for name, options in checks.items() for key, _ in options if key != "limits"),
     ]
     lists = (
@@ -162,7 +169,7 @@ def tighten(spec: Spec, rules: Rules, only: Collection[str] | None) -> Spec:
     merged = merger.fixed(spec, policy, ("min_people", "seed"), ())
     update = {
         "stage": merger.stage(spec),
-        "data": merger.fixed(spec.data, policy.data, ("labelled", "weight", *stated), ("data",)),
+        "data": merger.fixed(spec.data, policy.data, ("labelled", "weight", "count", *stated), ("data",)),
         "protected": {**spec.protected, **dict(merger.attributes(spec))},
         "checks": {**spec.checks, **dict(merger.checks(spec, only))},
     }
@@ -209,7 +216,7 @@ class _Merger:
             if name not in spec.protected:
                 self.refuse(f"requires {name!r} to be audited. Add it here.", ("protected",))
                 continue
-            names = ["bins", "reference", *["population"] * bool(required.population)]
+            names = ["bins", "reference", "permitted", *["population"] * bool(required.population)]
             merged = self.fixed(spec.protected[name], required, names, ("protected", name))
             yield name, merged.model_copy(update={"names": {**merged.names, **required.names}})
 

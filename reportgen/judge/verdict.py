@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 
-from reportgen.results import Acceptance, Finding, Headline, Key, Metric, Results, Status, Summary, Verdict
-from reportgen.spec import AcceptedRisk
-from reportgen.text.words import capital, count, figure, in_sentence, in_time, quoted, series, spoken
+from reportgen.results import Finding, Headline, Key, Results, Status, Summary, Verdict
+from reportgen.text.words import capital, count, in_sentence, in_time, quoted, series, spoken
 
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
 # Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
 _LOOSENED = "loosened"
 _OF_DECISIONS = ("impact_ratio", "adverse_ratio")
 _OF_ACCURACY = ("accuracy", "roc_auc", "rmse", "observed_ratio")
+# A score that ranks one group badly explains the gaps in error rates that come with it.
+_OF_RANKING = ("roc_auc", "roc_auc_gap")
 _ON_PAGE_ONE = 6
 _NOT_ASSESSED_LINES = 4
 _NOT_RUN = {
@@ -43,7 +43,15 @@ def worst_first(findings: Iterable[Finding], results: Results) -> list[Finding]:
     def rank(finding: Finding) -> tuple[float, ...]:
         topic = _LOOSENED if finding.metric == _LOOSENED else finding.check
         place, is_pair = topics.index(topic) if topic in topics else -1, results.is_intersection(finding)
-        return _ORDER.index(_standing(finding)), not finding.holds_release, is_pair, place, -finding.severity
+        is_cause = finding.status == "concern" and finding.metric in _OF_RANKING
+        return (
+            _ORDER.index(_standing(finding)),
+            not finding.holds_release,
+            is_pair,
+            place,
+            not is_cause,
+            -finding.severity,
+        )
 
     return sorted(findings, key=rank)
 
@@ -178,57 +186,3 @@ def concern(key: Key, message: str) -> Finding:
 
 def not_assessed(key: Key, message: str, *, holds_release: bool = True) -> Finding:
     return replace(concern(key, message), status="not_assessed", holds_release=holds_release)
-
-
-def accept(finding: Finding, risk: AcceptedRisk, value: float | None, metric: Metric | None, today: date) -> Finding:
-    """`value` is the finding's own, even where the pack withholds it."""
-    if finding.status == "pass" or finding.check == "pack":
-        return finding
-    lapsed = None
-    if today > risk.until:
-        lapsed = "its date has run out"
-    elif value is None or metric is None:
-        lapsed = None if risk.worst is None else "the figure can no longer be measured"
-    elif risk.worst is None:
-        lapsed = "it does not give the `worst` value accepted"
-    elif _is_worse(value, risk.worst, finding, metric):
-        lapsed = f"the figure is worse than the {figure(risk.worst, metric.unit)} accepted"
-    acceptance = Acceptance(worst=risk.worst, by=risk.by, why=risk.why, until=risk.until.isoformat(), lapsed=lapsed)
-    return replace(finding, accepted=acceptance)
-
-
-def _is_worse(value: float, worst: float, finding: Finding, metric: Metric) -> bool:
-    low, high = finding.min, finding.max
-    if low is not None and high is not None:
-        return max(low - value, value - high) > max(low - worst, worst - high)
-    if low is None and high is None and metric.unit == "ratio":
-        # A concern about a ratio may be on either side of parity.
-        return not min(worst, 1) <= value <= max(worst, 1)
-    if low is not None or (high is None and metric.worse == "lower"):
-        return value < worst
-    return abs(value) > abs(worst) if high is None and metric.worse == "size" else value > worst
-
-
-def figures_behind(results: Results) -> dict[str, float | None]:
-    """The figure behind each finding. A withheld one is known only to be no worse than an acceptance that held."""
-    values: dict[str, float | None] = {}
-    for finding in results.findings:
-        measure = results.measure_by_id.get(finding.id)
-        if measure is None or finding.status == "not_assessed":
-            values[finding.id] = None
-        elif not measure.withheld:
-            values[finding.id] = measure.value
-        elif finding.accepted and finding.is_excused:
-            values[finding.id] = finding.accepted.worst
-    return values
-
-
-def kept_risks(results: Results) -> dict[str, AcceptedRisk]:
-    known = figures_behind(results)
-    return {
-        finding.id: AcceptedRisk(
-            id=finding.id, worst=was.worst, by=was.by, why=was.why, until=date.fromisoformat(was.until)
-        )
-        for finding in results.findings
-        if (was := finding.accepted) and finding.id in known
-    }

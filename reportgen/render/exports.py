@@ -11,7 +11,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from reportgen.render.text import printable
 from reportgen.results import KEY_FIELDS, Finding, Results
 
-MEASURE_COLUMNS = (*KEY_FIELDS, "value", "low", "high", "n", "confidence", "status", "note", "id")
+# Programs may read the columns by position, so a new one goes last.
+MEASURE_COLUMNS = (
+    *(name for name in KEY_FIELDS if name != "segment"),
+    *("value", "low", "high", "n", "confidence", "status", "note", "id", "segment"),
+)
 
 
 @cache

@@ -57,7 +57,8 @@ def line_of(headline: Headline) -> Line:
     if accepted and accepted.lapsed:
         aside = f"Its acceptance by {accepted.by} does not apply: {accepted.lapsed}."
     elif accepted:
-        aside = f"Accepted by {accepted.by} until {long_date(accepted.until)}: {accepted.why}"
+        ceiling = f", if no worse than {accepted.ceiling}" * bool(accepted.ceiling)
+        aside = f"Accepted by {accepted.by} until {long_date(accepted.until)}{ceiling}: {accepted.why}"
     return Line(headline.status, headline.text, headline.section, aside=aside)
 
 

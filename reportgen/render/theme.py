@@ -47,6 +47,7 @@ MARKS = {
     "not_assessed": Mark("Not assessed", "☐", MUTED),
     "measured": Mark("Measured", "◉", ACCENT),
     "declared": Mark("Declared", "▶", MUTED),
+    "derived": Mark("Derived", "▷", MUTED),
     "missing": Mark("Missing", "☐", RED),
 }
 

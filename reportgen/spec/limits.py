@@ -1,13 +1,16 @@
 """Limits on measures, the options that several checks share, and accepted risks."""
 
+import math
+from contextlib import suppress
 from datetime import date
 from typing import Annotated, Literal, Self
 
 import pydantic
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from reportgen.results import Metric
+from reportgen.results import Metric, Unit
 from reportgen.spec.base import Column, OneOrMore, Options, Text
+from reportgen.text.words import read_figure
 
 LEAST_ROWS = 50
 
@@ -84,14 +87,37 @@ class AcceptedRisk(Options):
 
     id: Text
     """The finding's id, as the pack's annex lists it."""
-    worst: float | None = None
-    """The worst value accepted. Needed for any finding that has a value."""
+    worst: float | str | None = None
+    """The worst value accepted, as the pack prints it: `0.62`, `12.5%` or `23.3 points`. A bare number is a fraction
+    where the pack shows a percentage. Needed for any finding that has a value."""
     by: Text = Field(min_length=1)
     """Who accepted it."""
     why: Text = Field(min_length=1)
     """Why."""
     until: date
     """The last day on which the acceptance holds, as YYYY-MM-DD."""
+
+    @field_validator("worst", mode="before")
+    @classmethod
+    def _is_a_figure(cls, worst: object) -> object:
+        if worst is None or (isinstance(worst, int | float) and not isinstance(worst, bool) and math.isfinite(worst)):
+            return worst
+        with suppress(ValueError):
+            if isinstance(worst, str) and math.isfinite(float(worst)):
+                return float(worst)
+        value, unit = read_figure(str(worst))
+        return worst if unit else value
+
+    @property
+    def ceiling(self) -> tuple[float, Unit | None] | None:
+        """`worst` as a number, with the unit that it was given in."""
+        return (
+            read_figure(self.worst)
+            if isinstance(self.worst, str)
+            else None
+            if self.worst is None
+            else (self.worst, None)
+        )
 
 
 def _either_spelling(name: object) -> object:

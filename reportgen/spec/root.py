@@ -4,7 +4,7 @@ from itertools import pairwise
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from reportgen.spec.anonymise import AnonymiseOptions
 from reportgen.spec.answers import Answer
@@ -14,6 +14,8 @@ from reportgen.spec.limits import AcceptedRisk
 from reportgen.spec.model import ModelOptions
 from reportgen.spec.report import ReportOptions
 from reportgen.spec.tables import TableOptions
+from reportgen.text.deferrals import denies, puts_off
+from reportgen.text.values import match_key
 
 TaskKind = Literal["binary", "multiclass", "regression"]
 Stage = Literal["design", "release", "live"]
@@ -111,6 +113,13 @@ class ProtectedOptions(Options):
     """Values that are real groups, though they read like "not known", such as `NA` for a region."""
     permitted: Answer = None
     """Why the model may treat these groups differently. They are then shown and not judged, and page 1 says so."""
+
+    @field_validator("permitted")
+    @classmethod
+    def _is_a_reason(cls, reason: str | None) -> str | None:
+        if reason and (puts_off(reason) or denies(reason) or match_key(reason) in ("0", "1", "yes")):
+            raise ValueError("Give the reason in words, such as the law that allows it, or remove this")
+        return reason
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

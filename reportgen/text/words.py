@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import partial
 
 from reportgen.results import Unit
 
@@ -28,6 +30,15 @@ def figure(value: float, unit: Unit, *, against: Iterable[float | None] = (), ba
     rounded = round(value * scale, digits) + 0.0
     text = f"{rounded:{'+' if unit == 'points' and rounded else ''},.{digits}f}".replace("-", "−")
     return text + ("%" if unit == "share" else " points" if unit == "points" and not bare else "")
+
+
+def read_figure(text: str) -> tuple[float, Unit | None]:
+    """A figure as `figure` prints it, with the unit that it names. Raises ValueError for any other text."""
+    found = re.fullmatch(r"\s*([-+−]?[\d,]*\.?\d+)\s*(%|(?:percentage )?points?)?\s*", text)
+    if not found or not re.fullmatch(r"[^,]*|\D?\d{1,3}(,\d{3})+(\.\d+)?", found[1]):
+        raise ValueError("Give a number, or the figure as the pack prints it, such as `0.62`, `12.5%` or `23.3 points`")
+    number = Decimal(found[1].replace("−", "-").replace(",", ""))
+    return (float(number / 100), "share" if found[2] == "%" else "points") if found[2] else (float(number), None)
 
 
 def interval(low: float, high: float | None, unit: Unit, *, against: Iterable[float | None] = ()) -> str:
@@ -72,13 +83,16 @@ def in_sentence(title: str) -> str:
     return title if is_name else title[:1].lower() + title[1:]
 
 
+def exactly(value: float, unit: Unit) -> str:
+    """A number that someone set, unrounded."""
+    scale, suffix = {"share": (100, "%"), "points": (100, " points")}.get(unit, (1, ""))
+    return f"{value * scale:,.6g}{suffix}".replace("-", "−")
+
+
 def limit_text(low: float | None, high: float | None, unit: Unit) -> str:
     """A limit exactly as it was set."""
 
-    def end(value: float) -> str:
-        scale, suffix = {"share": (100, "%"), "points": (100, " points")}.get(unit, (1, ""))
-        return f"{value * scale:,.6g}{suffix}".replace("-", "−")
-
+    end = partial(exactly, unit=unit)
     if low is not None and high is not None:
         return f"at most {end(high)} either way" if low == -high else f"{end(low)} to {end(high)}"
     return f"at least {end(low)}" if low is not None else f"at most {end(high or 0)}"

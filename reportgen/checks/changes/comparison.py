@@ -21,7 +21,7 @@ Range = tuple[float | None, float | None]
 class Loosening(NamedTuple):
     name: str
     """The same in every release, for accepting it by."""
-    kind: Literal["stage", "protected", "min_people", "check", "option", "limit"]
+    kind: Literal["stage", "protected", "permitted", "min_people", "check", "option", "limit"]
     check: str = ""
     subject: str = ""
     """The attribute, option or metric."""
@@ -59,6 +59,7 @@ def compare(old: Results, new: Results) -> Differences:
         if (before := old.measure_by_id.get(now.id))
         and None not in (before.value, now.value)
         and now.check not in COMPARISONS
+        and now.segment is None
     ]
     ran = {check.name for check in new.checks if check.state != "left_out"} - set(COMPARISONS)
     was_open, is_open = ({f.id: f for f in each.findings if _is_open(f) and f.check in ran} for each in (old, new))
@@ -122,6 +123,8 @@ def _settings(old: Results, new: Results) -> Iterator[Loosening]:
         yield Loosening("stage", "stage", was=old.stage)
     for name in (name for name in old.subject.protected if name not in new.subject.protected):
         yield Loosening(f"protected {name}", "protected", subject=name)
+    for name in (n for n in new.subject.permitted if n in old.subject.protected and n not in old.subject.permitted):
+        yield Loosening(f"permitted {name}", "permitted", subject=name)
     if new.subject.min_people > old.subject.min_people:
         yield Loosening("min_people", "min_people", was=old.subject.min_people, now=new.subject.min_people)
 
@@ -170,7 +173,7 @@ def _judged_limits(old: Results, new: Results, check: str) -> Iterator[Loosening
 
 
 def _timeless(key: Any) -> tuple[Any, ...]:
-    return key.metric, key.dataset, key.attribute, key.group, key.feature, key.label, key.variant
+    return key.metric, key.dataset, key.attribute, key.group, key.feature, key.label, key.variant, key.segment
 
 
 def _has_no_interval(results: Results, key: tuple[Any, ...]) -> bool:

@@ -50,7 +50,7 @@ def _incomparable(old: Results, new: Results, options: ChangesOptions) -> Iterat
     """Limited figures on sizeable groups that are withheld or no longer defined, which must not go by unnoticed."""
     for now in new.measures:
         before = old.measure_by_id.get(now.id)
-        if before and f"{now.check}.{now.metric}" in options.limits:
+        if before and now.segment is None and f"{now.check}.{now.metric}" in options.limits:
             is_lost = before.withheld or now.withheld or (now.value is None and before.value is not None)
             if is_lost and ((group := _group(now, new)) is None or group.share >= MINOR_SHARE):
                 yield now

@@ -43,6 +43,8 @@ def loosened(each: Loosening, old: Results) -> str:
             return f"The stage went back from {each.was} to design, which requires less"
         case "protected":
             return f"Groups are no longer compared by {quoted(each.subject)}"
+        case "permitted":
+            return f"Differences by {quoted(each.subject)} are now declared to be permitted, and are no longer judged"
         case "min_people":
             return f"Groups under {each.now} people now go unjudged, up from {each.was}"
         case "check":

@@ -37,11 +37,15 @@ METRICS = {
         "Spread of match rates", "share", "The widest difference between decisions in the match rate.", additive=False
     ),
     "overlap_share": Metric("Also in train", "share", "The share of test rows that are also training rows."),
+    "older_share": Metric(
+        "Older than train", "share", "How often a test row is dated before a training row. A random split gives a half."
+    ),
     "predictive_power": Metric(
         "Predictive power",
         "number",
         "How much of the outcome one column gives away by itself: 0 is nothing, 1 is all (Gini, or R² for amounts).",
         additive=False,
+        at_most=1,
     ),
 }
 

@@ -15,8 +15,9 @@ from reportgen.checks.data.report import LEAKAGE_BINS, LEAKAGE_FOLDS, SUSPICIOUS
 from reportgen.core.limits import clear
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Attribute, Cells, Coded, Dataset, Group, Inputs, Task
-from reportgen.data.dataset import COUNT, PERSON
+from reportgen.data.dataset import COUNT, PERSON, N
 from reportgen.data.groups import UNKNOWN
+from reportgen.data.periods import day_number
 from reportgen.spec import LEAST_ROWS
 from reportgen.spec.root import DataOptions
 from reportgen.stats.crossfit import level_means, out_of_fold
@@ -26,6 +27,7 @@ from reportgen.stats.weights import Bools, Floats
 UNDER_REPRESENTED, MOSTLY_UNKNOWN = 0.8, 0.2
 POOR_MATCH, UNEVEN_MATCH, UNEVEN_COVERAGE = 0.8, 0.1, 0.2
 _OVERLAP_BY_ID, _OVERLAP_BEYOND_CHANCE = 0.01, 0.05
+MOSTLY_OLDER = 0.75
 _RARE = 5
 
 
@@ -42,6 +44,7 @@ def run(result: CheckResult, inputs: Inputs, options: DataCheckOptions) -> None:
         _groups(result, inputs, attribute)
     _known_by_decision(result, inputs)
     _joins(result, inputs)
+    _order_in_time(result, inputs)
     if inputs.audited and not inputs.knows_features:
         result.cannot_assess("inputs", report.ASSUMED_INPUTS, holds_release=False)
     report.write(result, inputs, searched, chance_overlap)
@@ -121,6 +124,20 @@ def _overlap(result: CheckResult, inputs: Inputs) -> float | None:
     # With few distinct rows, strangers match by chance about as often as training rows match each other.
     _alert(result, overlap, max=_OVERLAP_BY_ID if by_id else repeats / train.rows + _OVERLAP_BEYOND_CHANCE)
     return None if by_id else repeats / train.rows
+
+
+def _order_in_time(result: CheckResult, inputs: Inputs) -> None:
+    time, train, test = inputs.spec.data.time, inputs.train, inputs.test
+    if not (
+        time and train and all(each.has(time) and each.schema[each.tidy(time)].is_temporal() for each in (train, test))
+    ):
+        return
+    learnt, tested = (each.sums({time: day_number(each, time)}).dropna().set_index(time)[N] for each in (train, test))
+    if len(learnt) and len(tested):
+        learnt, tested = (each.sort_index().astype(float) for each in learnt.align(tested, fill_value=0))
+        share = float(tested @ (learnt.sum() - learnt.cumsum() + learnt / 2)) / learnt.sum() / tested.sum()
+        people = min(train.people, test.people)
+        _alert(result, result.add("older_share", wilson(share, people, people), says=report.OLDER), max=MOSTLY_OLDER)
 
 
 def _groups(result: CheckResult, inputs: Inputs, attribute: Attribute) -> None:

@@ -19,6 +19,7 @@ WRONG_SIDE = (
 )
 ADVICE = {
     "overlap_share": "The model may have been tested on people it learnt from, which flatters it.",
+    "older_share": "The model was tested on the past of what it learnt from, which flatters it.",
     "group_share": "Comparisons between the other groups leave them out, and may mislead.",
     "representation_ratio": "They are under-represented.",
     "match_rate": "The rest have blanks for its columns.",
@@ -41,6 +42,7 @@ MATCHED_BY_DECISION = (
 SUSPICIOUS = 0.85
 LEAKAGE_FOLDS = 5
 LEAKAGE_BINS = 32
+OLDER = "A test row is older than a training row " + VALUE + " of the time"
 
 
 def share_of(group: Group, dataset: str, share: str = VALUE) -> str:

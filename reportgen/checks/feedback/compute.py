@@ -12,7 +12,7 @@ from reportgen.checks.feedback.simulation import Pair, rules_of, shares_over_tim
 from reportgen.core.result import CheckResult
 from reportgen.data import Attribute, Cells, Inputs
 from reportgen.errors import InputError, NotAssessed, listing
-from reportgen.stats.estimates import Estimate, clearances, gap, mean, rate
+from reportgen.stats.estimates import Estimate, mean, rate
 
 
 def run(result: CheckResult, inputs: Inputs, options: FeedbackOptions) -> None:
@@ -52,7 +52,7 @@ def _choose_pair(inputs: Inputs, options: FeedbackOptions) -> Pair:
     if not pairs:
         raise NotAssessed(report.TOO_SMALL)
     # Beside a very small group, another's rate is withheld, and the simulation with it.
-    return max(pairs, key=lambda pair: (not pair.has_small_group, *clearances([gap(*pair.rates)], None, 0, pair.among)))
+    return max(pairs, key=lambda pair: (not pair.has_small_group, pair.clarity))
 
 
 def _pair(inputs: Inputs, attribute: Attribute, options: FeedbackOptions) -> Pair | None:

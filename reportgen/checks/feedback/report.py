@@ -75,27 +75,30 @@ def declarations(options: FeedbackOptions) -> Iterator[Statement]:
 
 
 def _course(path: dict[int, Measurement]) -> str:
-    """What becomes of the gap."""
+    """What would become of the gap."""
     before, after = ((path[index].value or 0) - 0.5 for index in (0, max(path)))
     if abs(after - before) < _UNCHANGED:
-        return "persists without growing" if abs(before) >= _UNCHANGED else "stays closed"
-    return "reverses" if after < 0 else "widens" if after > before else "narrows"
+        return "persist without growing" if abs(before) >= _UNCHANGED else "stay closed"
+    return "reverse" if after < 0 else "grow" if after > before else "narrow"
 
 
 def _courses(pair: Pair, paths: Paths) -> list[Sentence]:
-    start, (first, second) = paths["proportional"][0], pair.groups
+    opening = "The simulation below is an illustration, and no finding about this model."
+    if not pair.start and pair.clarity <= 0:
+        return [Sentence(f"{opening} No two groups’ recorded outcomes clearly differ, so it starts from a chance gap.")]
     course, if_equal = _course(paths["proportional"]), _course(paths["proportional" + EQUAL])
     text = (
-        f"In a simulation where attention, such as checks or offers, is shared in proportion to recorded outcomes, "
-        f"the gap between {first.who} and {second.who} {course}"
+        f"If attention, such as checks or offers, were shared in proportion to recorded outcomes, the gap between "
+        f"{pair.who[0]} and {pair.who[1]} would {course}"
     )
     if course == if_equal:
         text += ", whether or not the two groups really differ."
     else:
-        text += f". If the two groups really do not differ, the gap in the first records {if_equal}."
-    if not pair.start and start.estimate.interval()[0] <= 0.5:
-        text += " The starting gap is small enough to be chance."
-    return [sentence(text, start, otherwise="The simulation is withheld, to protect a few people.")]
+        text += f". If the two groups really do not differ, the gap in the first records would {if_equal}."
+    return [
+        Sentence(opening),
+        sentence(text, paths["proportional"][0], otherwise="It is withheld, to protect a few people."),
+    ]
 
 
 def _table(pair: Pair, paths: Paths, options: FeedbackOptions) -> Table:
@@ -108,8 +111,8 @@ def _table(pair: Pair, paths: Paths, options: FeedbackOptions) -> Table:
         row(words, paths[name][0].bare, *(paths[name + suffix][options.rounds].cell for suffix in ("", EQUAL)))
         for name, words in ways.items()
     )
-    title = f"Simulation: the share of attention on {pair.groups[0].who} after {count(options.rounds, 'round')}"
-    note = f"The rest goes to {pair.groups[1].who}, so 50% is even. {_ASSUMPTIONS}"
+    title = f"Simulation: the share of attention on {pair.who[0]} after {count(options.rounds, 'round')}"
+    note = f"The rest goes to {pair.who[1]}, so 50% is even. {_ASSUMPTIONS}"
     return Table(title, ("How attention is shared", "At the start", *_CASES.values()), rows, note, (3, 1.2, 2.4, 2.4))
 
 
@@ -126,6 +129,6 @@ def _chart(pair: Pair, paths: Paths, options: FeedbackOptions) -> Chart:
             "lines", lines, title, "share", x_label="Round", x_unit="count", guides=(Guide(0.5, "Even split"),)
         )
 
-    title = f"Simulation: the share of attention on {pair.groups[0].who}, round by round"
+    title = f"Simulation: the share of attention on {pair.who[0]}, round by round"
     panels = tuple(panel(case, suffix) for suffix, case in _CASES.items())
-    return Chart(title, f"Against {pair.groups[1].who}. {_ASSUMPTIONS}", panels, in_annex=True)
+    return Chart(title, f"Against {pair.who[1]}. {_ASSUMPTIONS}", panels, in_annex=True)

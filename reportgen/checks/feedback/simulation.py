@@ -7,8 +7,9 @@ from itertools import product
 import numpy as np
 
 from reportgen.checks.feedback import FeedbackOptions
+from reportgen.core.limits import SCREEN_SHARES
 from reportgen.data import Attribute, Group
-from reportgen.stats.estimates import Bounds, Estimate, widened_z
+from reportgen.stats.estimates import Bounds, Estimate, gap, widened_z, z_for
 from reportgen.stats.weights import Floats
 
 EFFORT = 100.0
@@ -26,6 +27,18 @@ class Pair:
     """The number of groups that they were picked from."""
     start: tuple[float, float] | None
     has_small_group: bool
+
+    @property
+    def clarity(self) -> float:
+        """Above 0 if the two rates differ beyond chance, allowing for every pair that could have been picked."""
+        return gap(*self.rates).beyond(None, 0, z_for(self.among * (self.among - 1) * SCREEN_SHARES // 2))
+
+    @property
+    def who(self) -> tuple[str, str]:
+        """Two groups that differ only by chance are not named, since that would read as a finding about them."""
+        return (
+            (self.groups[0].who, self.groups[1].who) if self.start or self.clarity > 0 else ("one group", "the other")
+        )
 
 
 def rules_of(options: FeedbackOptions) -> dict[str, dict[str, float]]:

@@ -63,8 +63,8 @@ def write(result: CheckResult, inputs: Inputs, options: IndividualFairnessOption
         f"Each of {count(chance.estimate.n, 'sampled person', 'sampled people')} is compared with the nearest "
         f"{options.neighbours} among {pool:,}. The distance is Gower’s on ranks over "
         f"{named or count(alike, 'unprotected column')}: a number adds the gap in percentile, and a different "
-        "category adds 100. For flips, a protected input and its recoded forms are set in turn to real values from each "
-        "other group (the "
+        "category adds 100. For flips, a protected input and its recoded forms are set in turn to real values from "
+        "each other group (the "
         f"{MOST_ALTERNATIVES} largest at most). Intervals are Wilson’s; for consistency, on half the people, because "
         "they share neighbours."
     )

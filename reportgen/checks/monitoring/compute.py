@@ -25,6 +25,7 @@ from reportgen.data import Inputs, Timeline, periods
 from reportgen.data.groups import Cells
 from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import exact
+from reportgen.text.deferrals import denies, puts_off
 
 
 def run(result: CheckResult, inputs: Inputs, options: MonitoringOptions) -> None:
@@ -45,6 +46,8 @@ def run(result: CheckResult, inputs: Inputs, options: MonitoringOptions) -> None
             report.before_release(result, inputs, drift.timeline)
     if options.plan:
         result.add("plan_items", exact(len(options.plan), len(options.plan)), dataset=None)
+        for item in (each for each in options.plan if any(puts_off(t) or denies(t) for t in (each.owner, each.action))):
+            result.cannot_assess("plan_items", plan_report.unowned(item), variant=item.metric)
         plan_report.declared_plan(result, inputs, options.plan, timeline.unit if inputs.production else unit)
     else:
         rows = _period_rows(result, options)

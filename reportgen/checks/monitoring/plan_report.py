@@ -19,6 +19,10 @@ def unmeasured(item: PlanItem) -> str:
     )
 
 
+def unowned(item: PlanItem) -> str:
+    return f"The plan watches {in_sentence(_subject(item))}, but does not yet say who acts and what they do."
+
+
 def _subject(item: PlanItem) -> str:
     narrowed = ", ".join(f"{name} {quoted(value)}" for name, value in item.selectors.items())
     return METRICS[item.metric].title + (f" ({narrowed})" if narrowed else "")

@@ -13,6 +13,7 @@ METRICS = {
         "How often the other inputs tell a member of a protected group from someone outside it. 0.5 is a coin toss; "
         "1 is always.",
         additive=False,
+        at_most=1,
     )
 }
 
