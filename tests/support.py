@@ -56,7 +56,7 @@ def inputs_of(test, model, *, protected=(), data=None, **tables):
 
 
 def _matching(items, metric, key):
-    key = {"period": None, "feature": None, "label": None, "variant": None, "group": None, **key}
+    key = {"period": None, "feature": None, "label": None, "variant": None, "group": None, "segment": None, **key}
     return [each for each in items if each.metric == metric and all(getattr(each, k) == v for k, v in key.items())]
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.data import Cells, Cut, Inputs, Task
+from reportgen.data.sums import MEAN_SCORE
 from reportgen.stats import ranking
 from reportgen.stats.errors import RATES, confusion, confusion_rate, errors, observed_ratio
 from reportgen.stats.estimates import Estimate, mean, rate, undefined
@@ -117,6 +118,8 @@ def calibration_terms(people: Cells, task: Task, code: int, *, is_rarer: bool) -
     if people.label is None or people.score is None or not (task.is_probability or task.kind == "regression"):
         return None
     observed, expected = people.label, people.score if people.score.ndim == 1 else people.score[:, code]
+    if MEAN_SCORE in people.source:
+        expected = task.orient(people.source[MEAN_SCORE].to_numpy()[people.positions])
     if task.kind != "regression":
         observed, expected = 1.0 * ((observed == code) == is_rarer), expected if is_rarer else 1 - expected
     is_known = ~np.isnan(people.label)

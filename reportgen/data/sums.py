@@ -19,7 +19,7 @@ from reportgen.text.values import in_single_precision
 EXACT_ROWS = 1_500_000
 _FEW_VALUES = 2_000
 
-MIDDLE = f"{OWN}middle"
+MIDDLE, MEAN_SCORE = f"{OWN}middle", f"{OWN}mean_score"
 _BIN, _ERROR_BIN = f"{OWN}score_bin", f"{OWN}error_bin"
 
 
@@ -127,7 +127,8 @@ def _top_class(columns: Sequence[str]) -> nw.Expr:
 
 def binned_sums(dataset: Dataset, keys: dict[str, nw.Expr], bins: Bins) -> pd.DataFrame:
     others = {name: key for name, key in keys.items() if name != SCORE}
-    frame = dataset.sums({**others, _BIN: bins.index(nw.col(SCORE))})
+    frame = dataset.sums({**others, _BIN: bins.index(nw.col(SCORE))}, {MEAN_SCORE: nw.col(SCORE).cast(nw.Float64)})
+    frame[MEAN_SCORE] /= frame[W]
     return frame.assign(**dict.fromkeys((SCORE, MIDDLE), bins.middles(frame[_BIN])))
 
 

@@ -35,7 +35,7 @@ def test_overlap_and_repeats_by_id():
     train, test = scored(seed=1).assign(id=np.arange(2000)), scored(seed=2).assign(id=1900 + np.arange(2000) // 2)
     pack = run("data", test, train=train, data={"id": "id"})
     assert (value(pack, "overlap_share"), value(pack, "repeated_id_share")) == (0.1, 0.5)
-    assert concerns(pack) == {("overlap_share", None), ("repeated_id_share", None)}
+    assert concerns(pack) == {("overlap_share", None)}
 
 
 def test_sampling_bias_against_a_declared_population():

@@ -79,7 +79,7 @@ def test_a_linear_proxy_is_found_with_its_direction_and_carrier(planted):
     assert measure(planted, "total", feature="sex").low > 0.01 > value(planted, "placebo", feature="sex")
     for metric in ("total_shift", "indirect_shift", "selection_shift"):
         assert measure(planted, metric, group="F").high < 0 < measure(planted, metric, group="M").low
-    assert "never receives “sex”, yet depends on it through “hours”. As a result, people with sex “F”" in answer(
+    assert "receive “sex”, but its output is linked to it through “hours”. As a result, people with sex “F”" in answer(
         planted
     )
 
@@ -87,7 +87,7 @@ def test_a_linear_proxy_is_found_with_its_direction_and_carrier(planted):
 def test_a_u_shaped_proxy_is_found_with_its_direction_and_carrier(planted):
     assert measure(planted, "total_shift", group="30 to under 60").high < 0
     assert min(measure(planted, "total_shift", group=group).low for group in ("under 30", "60 and over")) > 0
-    assert "never receives “age”, yet depends on it through “cost”." in answer(planted)
+    assert "does not receive “age”, but its output is linked to it through “cost”." in answer(planted)
 
 
 def test_a_trace_inside_one_band_is_found():
@@ -315,7 +315,7 @@ def test_donors_even_out_the_bins_and_move_few_people(seed, kind):
         "mostly zero": amount.where(amount > 1.5, 0),
     }[kind]
     traces = Traces([code(values)], Weights.of_rows(np.ones(4000)), rng)
-    assert list(traces.linked(basis, None)) == [0]
+    assert list(traces.linked(basis, ())) == [0]
     moved = values.take(traces.donors(0, basis, rows)).reset_index(drop=True)
     mark = (lambda v: v == "True") if kind == "category" else pd.isna if kind == "blanks" else (lambda v: v > 1.5)
     assert np.ptp(mark(moved).groupby(basis).mean()) < 0.07

@@ -23,14 +23,14 @@ def test_the_textbook_case_persists_and_is_said_to():
     proportional, top, exploring = (value(pack, "allocation_ratio", group="A", variant=rule) for rule in rules)
     assert proportional == pytest.approx(1.2)
     assert 1 < exploring < 1.2 < top
-    assert "persists without growing, whether or not the two groups really differ" in section(pack).answer[1].text
+    assert "persist without growing, whether or not the two groups really differ" in section(pack).answer[2].text
     shown = [pack.measure_by_id[cell.measure].value for cell in section(pack).blocks[1].rows[0][1:]]
     assert shown == pytest.approx([12 / 22] * 3)
 
 
 def test_a_real_difference_widens_the_gap_and_the_answer_holds_no_figure():
-    text = section(simulated(A=(400, 1000), B=(200, 1000))).answer[1].text
-    assert "widens. If the two groups really do not differ, the gap in the first records persists" in text
+    text = section(simulated(A=(400, 1000), B=(200, 1000))).answer[2].text
+    assert "would grow. If the two groups really do not differ, the gap in the first records would persist" in text
     assert "%" not in text
 
 
@@ -48,8 +48,14 @@ def test_equal_groups_have_no_gap(hits):
     pack = simulated(A=(hits, 1000), B=(hits, 1000))
     text, table = section(pack).answer[1].text, section(pack).blocks[1]
     assert [pack.measure_by_id[cell.measure].value for row in table.rows for cell in row[2:]] == [0.5] * 6
-    assert "stays closed" in text
-    assert "small enough to be chance" in text
+    assert "no finding about this model. No two groups’ recorded outcomes clearly differ" in text
+
+
+def test_groups_that_differ_only_by_chance_are_never_named():
+    for seed in range(20):
+        hits = np.random.default_rng(seed).binomial(1000, 0.3, 4)
+        said = section(simulated(**{name: (hit, 1000) for name, hit in zip("ABCD", hits, strict=True)}))
+        assert "people with" not in repr((said.answer, said.blocks))
 
 
 def test_declarations_are_shown_as_declared_or_missing():

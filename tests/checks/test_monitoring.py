@@ -373,7 +373,7 @@ def test_the_answer_is_short_and_in_the_readers_words(live):
     assert [each.text for each in section.answer[:3]] == [
         "Yes.",
         "Of 2 inputs, “yearly income” clearly shifted, first in May 2026.",
-        "There was a clear change in the model’s output and the selection rate.",
+        "There was a clear change in the model’s output, the selection rate, the calibration and the accuracy.",
     ]
     assert section.blocks[0].rows[0][::4] == ("Selection rate", "July 2026")
     message = finding(pack, "drift", feature="x", period="2026-06").message

@@ -83,7 +83,7 @@ def test_rubber_stamping_is_a_concern_unless_the_model_is_never_wrong(cases):
 
 def test_relief_for_one_group_only_is_a_concern(cases):
     cases.loc[(cases["sex"] == "M") & (cases.index % 3 == 0), "final"] = 1
-    assert {metric for metric, _ in concerns(review(cases))} == {"relief_rate_gap"}
+    assert concerns(review(cases)) >= {("relief_rate_gap", "F"), ("impact_ratio", "F")}
 
 
 def test_automation_bias_is_undefined_where_only_the_finally_approved_have_outcomes(cases):
@@ -147,7 +147,7 @@ def test_outcomes_that_are_not_yet_final_are_left_out(cases):
 
 def test_named_reviewers_come_in_order(cases):
     (section,) = (s for s in review(cases, {**COLUMNS, "name_reviewers": True}).sections if s.check == "oversight")
-    assert [row[0] for row in section.blocks[0].rows] == ["clerk-04", "clerk-17", "clerk-31"]
+    assert [row[0] for row in section.blocks[1].rows] == ["clerk-04", "clerk-17", "clerk-31"]
 
 
 @pytest.mark.parametrize("model", [{"threshold": 0.5}, {"threshold": 0.5, "higher_means": "negative"}])

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from legal_support import concluded, evidence, sections, statement, statements
+from support import run, scored
 
 from reportgen.render.outline import Outline
 from reportgen.results import Figure, Finding, Measure, Metric, Statements
@@ -8,15 +9,6 @@ from reportgen.results import Figure, Finding, Measure, Metric, Statements
 
 def with_findings(*findings, **more):
     return concluded(replace(evidence(), findings=(*evidence().findings, *findings), **more))
-
-
-def test_the_card_tells_limits_at_release_from_those_in_use():
-    key = {"check": "performance", "metric": "roc_auc", "status": "pass", "message": "", "holds_release": False}
-    results = with_findings(
-        Finding(**key, id="a", dataset="test", min=0.75), Finding(**key, id="b", dataset="production", min=0.72)
-    )
-    assert statement(results, "model-card", "Limits in use").text == "ROC AUC at least 0.72."
-    assert "0.72" not in statement(results, "model-card", "Limits at release").text
 
 
 def test_the_card_quotes_what_was_judged_between_groups():
@@ -66,3 +58,20 @@ def test_the_contents_skip_no_number():
     for chapter in outline.chapters:
         listed = [outline.numbers[section.id] for section in chapter.in_contents]
         assert listed == [f"{chapter.number}.{index + 1}" for index in range(len(listed))]
+
+
+def test_the_card_tells_limits_at_release_from_those_in_use_and_from_defaults():
+    table = scored()
+    checks = {
+        "performance": {"limits": {"roc_auc": {"min": 0.75}}},
+        "fairness": {"definition": "demographic_parity", "limits": {"impact_ratio": {"max": 1.25}}},
+        "monitoring": {"limits": {"roc_auc": {"min": 0.72}}},
+    }
+    data = {"target": "y", "favourable": 1}
+    pack = run(checks, table, {"score": "score", "threshold": 0.5}, protected=["sex"], data=data, production=table)
+    labels = ("Limits at release", "Limits in use", "Default limits")
+    assert [(each.basis, each.text) for each in (statement(pack, "model-card", label) for label in labels)] == [
+        ("declared", "ROC AUC at least 0.75; impact ratio at most 1.25."),
+        ("declared", "ROC AUC at least 0.72."),
+        ("derived", "Impact ratio at least 0.8."),
+    ]

@@ -67,8 +67,8 @@ def test_open_legal_questions_do_not_change_the_verdict():
 def test_with_no_declarations_only_measurements_are_shown():
     results = concluded(frameworks=built_in_names())
     shown = [each for start in ("dpia", "eu_ai_act", "checklist") for each in statements(results, start)]
-    # The decision rule is declared in the spec's own `model` block.
-    assert [each.label for each in shown if each.basis == "declared"] == ["The model’s rule"]
+    assert [each.label for each in shown if each.basis == "declared"] == []
+    assert [each.label for each in shown if each.basis == "derived"] == ["The model’s rule"]
     measured = {each.evidence for each in shown if each.basis == "measured"}
     assert measured == {"data", "fairness", "sources", "model-card"}
     tables = [b for s in results.sections if s.chapter == "legal" for b in s.blocks if isinstance(b, Table)]
@@ -164,7 +164,7 @@ def test_special_categories_are_questioned():
     base = replace(evidence(), subject=replace(subject, model=model))
     denied = statements(concluded(base, dpia={"special_category_data": False}), "dpia")
     assert any(each.text.startswith("By name, health_score may") for each in denied)
-    for condition, basis in (("research", "missing"), ("explicit_consent", "declared")):
+    for condition, basis in (("research", "missing"), ("explicit_consent", "derived")):
         results = concluded(base, dpia={"special_category_columns": "health_score", "article_9": condition})
         assert statement(results, "dpia", "Special-category inputs").basis == basis
 

@@ -28,6 +28,7 @@ _LEAST_TAIL = 0.02
 # Rare categories are banded by how many times as common they have become.
 _GROWTH = np.array([1 / 4, 2 / 3, 3 / 2, 4])
 _HALF = f"{OWN}half"
+_FEWEST = 5
 
 
 @dataclass(frozen=True)
@@ -142,21 +143,36 @@ def _special(before: Floats, now: Floats, least: int) -> Floats:
     stands_out = (both >= 3 * beside) | is_remote | (len(distinct) <= FEW_VALUES)
     is_end = np.isin(distinct, (distinct[0], np.nanmax(np.r_[distinct, -np.inf])))
     change = np.abs(p - q) / np.sqrt(both / len(before) / len(now))
-    is_open = stands_out & (is_end | (change > 2)) & np.isfinite(distinct) & (np.maximum(was, is_now) >= max(least, 5))
+    is_open = (
+        stands_out & (is_end | (change > 2)) & np.isfinite(distinct) & (np.maximum(was, is_now) >= max(least, _FEWEST))
+    )
     return np.asarray(distinct[is_open][np.argsort(-change[is_open], kind="stable")[:_MOST_SPECIAL]])
+
+
+def _margin(value: float, known: Floats) -> float:
+    """How far a value's own bin reaches on each side."""
+    gaps = np.abs(known - value)
+    return float(min(gaps[gaps > 0].min(initial=np.inf) / 2, (abs(value) or 1) / 100))
+
+
+def _is_rounding(value: float, known: Floats) -> bool:
+    nearest = known[np.abs(known - value).argmin()]
+    return bool(0 < abs(nearest - value) < _margin(nearest, known) and (known == nearest).sum() >= _FEWEST)
 
 
 def number_bands(name: str, before: Tally, now: Tally, *, is_plain: bool = False) -> Binned:
     """About ten bands. Unless it `is_plain`, so has the rest of a mostly constant amount, and codes get their own."""
     values, weights = before.sampled(name), before.sample.weights.w
     edges, single, commonest = quantile_edges(values, weights), np.empty(0), None
-    if not is_plain and len(known := values[np.isfinite(values)]):
+    if len(known := values[np.isfinite(values)]) and not is_plain:
         single = _special(values, now.sampled(name), before.inputs.min_people)
+        # A value that has only been rounded another way is not a new one.
+        single = np.array([each for each in single if not _is_rounding(each, known)])
         is_other = (values != (middle := np.quantile(known, 0.5, method="lower"))) & np.isfinite(values)
         if is_other.sum() < len(known) / 2 and len(np.unique(values[is_other])) > 1:
             edges, commonest = np.r_[edges, quantile_edges(values[is_other], weights[is_other])], middle
     alone = np.r_[single, [] if commonest is None else [commonest]]
-    margin = 1e-9 * np.maximum(np.abs(alone), 1e-3)
+    margin = np.array([_margin(each, known) for each in alone])
     edges = np.unique(np.r_[edges, alone - margin, alone + margin])
     bins, unit = band_of(alone, edges).tolist(), " seconds" * (before.dataset.schema[name] == nw.Duration)
     names = {at: spelt(value, is_number=True) + unit for at, value in zip(bins, single, strict=False)}

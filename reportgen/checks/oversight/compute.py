@@ -27,6 +27,7 @@ from reportgen.data import Cells, Group, Inputs, Task
 from reportgen.data.coding import BLANK
 from reportgen.data.periods import NEARLY_ALL, divide, evenness
 from reportgen.errors import NotAssessed
+from reportgen.stats.errors import weighted_median
 from reportgen.stats.estimates import Estimate, exact, rate, undefined, wilson
 from reportgen.stats.weights import Bools
 
@@ -166,12 +167,14 @@ def _alerts(result: CheckResult, overall: Rates, reviewers: Sequence[Rates]) -> 
     rates: list[Measurement] = [row["override_rate"] for row in reviewers if row["override_rate"].value is not None]
     changed, cases = sum((m.value or 0) * m.estimate.n for m in rates), sum(m.estimate.n for m in rates)
     size = sum(each.estimate.size or 0 for each in rates)
+    # The middle reviewer's rate, so that one who is far out does not make the others look so.
+    usual = weighted_median(*np.array([(m.value, m.estimate.n) for m in rates], float).T) if rates else 0.0
     for own in (
         measurement for measurement in rates if measurement.key.group != OTHERS and measurement.estimate.n < cases
     ):
         colleagues = (changed - (own.value or 0) * own.estimate.n) / (cases - own.estimate.n)
         if abs((own.value or 0) - colleagues) * own.estimate.n >= FEWEST_TOUCHED:
             others = wilson(colleagues, size - (own.estimate.size or 0), cases - own.estimate.n)
-            low, high = times_as_often(colleagues, RARE_IF_NOT)
+            low, high = times_as_often(usual, RARE_IF_NOT)
             result.alert(own, report.unlike_colleagues((own.value or 0) > colleagues), low, high, against=others)
         result.alert(own, report.RUBBER_STAMP, min=max(floor, SHARE_OF_COLLEAGUES * colleagues))
