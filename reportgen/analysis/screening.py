@@ -34,7 +34,7 @@ MOST_CELLS = 30_000
 """Of groups times segments and periods, in one comparison."""
 _FEWEST_IN_BENCHMARK, _BENCHMARK_SHARE, _MOST_BENCHMARKS = 30, 0.02, 12
 # What plain sums must show for an interval to be worked out. No interval would clear a difference that fails this.
-_WORTH_A_LOOK = 2.0
+_WORTH_A_LOOK, _NEAR_ENOUGH = 2.0, 0.85
 CellsBy = Callable[[Mapping[str, nw.Expr], bool], Cells]
 """A table's cells by some further keys, with or without the scores."""
 
@@ -161,6 +161,14 @@ class _Sums:
                 for other in dict.fromkeys(int(each.argmax()) for each in ranked):
                     yield scope, int(own[group]), int(others[other]), float(clarity[scope, group, other])
 
+    def could_differ(self, at: int, groups: list[int], clarity: float, z: float) -> bool:
+        """For two rates, the exact test never goes far beyond both the Wald and the score statistic."""
+        if self.figure.needs_scores or clarity > _NEAR_ENOUGH * z:
+            return True
+        values, rows = self.values[at, groups], self.rows[at, groups]
+        pooled = values @ rows / rows.sum()
+        return bool(np.ptp(values) ** 2 > (_NEAR_ENOUGH * z) ** 2 * pooled * (1 - pooled) * (1 / rows).sum())
+
 
 def _divisions(
     people: Cells, periods: Sequence[str], codes: Ints, segments: Sequence[Segment | None]
@@ -207,14 +215,16 @@ class Screener:
         }
         found: dict[object, Gap] = {}
         for sums in every:
+            widths = sizes[sums.tier] * SCREEN_SHARES, scopes[sums.tier]
             for at, own, other, clarity in sums.suspects(self.inputs.min_people, self._permitted):
+                if not sums.could_differ(at, [own, other], clarity, z_for(widths[0])):
+                    continue
                 around = (
                     usual.get((each, sums.attributes, sums.figure), {}) for each in sums.division.scopes[at].around
                 )
                 pairs = [
                     (each.get(sums.codes[own], math.nan), each.get(sums.codes[other], math.nan)) for each in around
                 ]
-                widths = sizes[sums.tier] * SCREEN_SHARES, scopes[sums.tier]
                 if (sums, at, own) not in found and (gap := self._judge(sums, at, own, other, clarity, pairs, *widths)):
                     found[sums, at, own] = gap
         return sorted(found.values(), key=lambda gap: self.figures.index(gap.figure))
