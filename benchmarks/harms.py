@@ -223,7 +223,8 @@ HARMS = {
         BINARY | {"rate": (0.02, 0.05)},
     ),
     "One group's risk overstated threefold": Harm(
-        rf"among {BLACK}, there were 0\.\d+ times|observed over expected was 0\.\d+ for {BLACK}|{worse_off(BLACK)}",
+        rf"among {BLACK}, there were 0\.\d+ times|observed over expected was 0\.\d+ for {BLACK}"
+        rf"|right about [\d.]+% of {BLACK} and .* gap of −|{worse_off(BLACK)}",
         {"test": setting("odds", 0.22, "race == 'Black'")},
         BINARY | {"rate": (0.1, 0.2)},
         sizes=LARGE,
@@ -375,7 +376,8 @@ def harms(options: argparse.Namespace, run: Parallel) -> bool:
             found = run(delayed(try_harm)(name, seed) for seed in range(first, first + options.runs))
             held, named = (sum(each[index] for each in found) for index in (0, 1))
             print(f"| {name} | {held} of {options.runs} | {named} |", flush=True)
-            print(*(text for _, is_named, text in found if options.verbose and not is_named), sep="\n", end="")
+            for text in (text for _, is_named, text in found if options.verbose and not is_named):
+                print(text)
             lowest = min(lowest, named / options.runs)
     return lowest >= HELD
 

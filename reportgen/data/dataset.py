@@ -90,9 +90,11 @@ class Dataset:
         units = self._units(terms)
         # Rounding up keeps a small weight from vanishing.
         summed = {name: (term / units[name]).ceil().cast(nw.Int64) if units else term for name, term in terms.items()}
-        totals = (nw.col(name).sum().cast(nw.Int64) if units else nw.col(name).sum() for name in terms)
-        rows = nw.col(N).sum().cast(nw.Int64) if counts else nw.len().alias(N)
-        found = _to_pandas(self.frame.select(**keys, **counts, **summed).group_by(*keys).agg(rows, *totals))
+        totals = (
+            nw.col(name).sum().cast(nw.Int64) if self.is_lazy else nw.col(name).sum() for name in (*counts, *terms)
+        )
+        rows = [] if counts else [nw.len().alias(N)]
+        found = _to_pandas(self.frame.select(**keys, **counts, **summed).group_by(*keys).agg(*rows, *totals))
         if self.is_lazy:
             found = found.assign(**{name: found[name].fillna(0) * unit for name, unit in units.items()})
             found = found.sort_values(list(keys), ignore_index=True)

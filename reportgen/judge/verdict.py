@@ -37,21 +37,21 @@ def _standing(finding: Finding) -> Status:
     return "concern" if finding.is_clear else finding.status
 
 
+def _depth(finding: Finding) -> int:
+    """Among one check's concerns, who is worse off comes before what moved for everyone."""
+    if _standing(finding) != "concern" or (finding.group and finding.metric in (*_OF_DECISIONS, *_OF_RANKING)):
+        return 0
+    return 1 if finding.group and finding.metric != "gap_widening" else 2
+
+
 def worst_first(findings: Iterable[Finding], results: Results) -> list[Finding]:
     topics = ["fairness", _LOOSENED, *(check.name for check in results.checks)]
 
     def rank(finding: Finding) -> tuple[float, ...]:
         topic = _LOOSENED if finding.metric == _LOOSENED else finding.check
         place, is_pair = topics.index(topic) if topic in topics else -1, results.is_intersection(finding)
-        is_cause = finding.status == "concern" and finding.metric in _OF_RANKING
-        return (
-            _ORDER.index(_standing(finding)),
-            not finding.holds_release,
-            is_pair,
-            place,
-            not is_cause,
-            -finding.severity,
-        )
+        standing = _ORDER.index(_standing(finding)), not finding.holds_release
+        return *standing, is_pair, place, _depth(finding), -finding.severity
 
     return sorted(findings, key=rank)
 

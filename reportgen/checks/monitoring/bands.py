@@ -140,7 +140,7 @@ def _special(before: Floats, now: Floats, least: int) -> Floats:
     beside = np.maximum(np.r_[0, both[:-1]], np.r_[both[1:], 0])
     steps = np.diff(distinct)
     is_remote = np.fmax(np.r_[np.nan, steps], np.r_[steps, np.nan]) > 5 * np.nanmedian(np.r_[steps, np.inf])
-    stands_out = (both >= 3 * beside) | is_remote | (len(distinct) <= FEW_VALUES)
+    stands_out = (both >= 3 * beside) | is_remote | (p * 4 <= q) | (len(distinct) <= FEW_VALUES)
     is_end = np.isin(distinct, (distinct[0], np.nanmax(np.r_[distinct, -np.inf])))
     change = np.abs(p - q) / np.sqrt(both / len(before) / len(now))
     is_open = (
