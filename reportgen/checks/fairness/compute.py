@@ -120,9 +120,17 @@ def _stark(measurement: Measurement, comparison: Comparison) -> tuple[float | No
 def _screen(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
     """Whatever the definition: the rarer side of each rate, ranking, calibration, and gaps that pooling hides."""
     if options.definition == "calibration":
+        low, high = 1 / RARE_IF_CHOSEN, RARE_IF_CHOSEN
+        # What is wrong for everyone is the performance check's to say, and is about no one group.
+        overall = (
+            calibration_figures(inputs.ranked(inputs.test), inputs)
+            if inputs.spec.checks.get("performance", True)
+            else ()
+        )
+        told = {label for _, label, estimate in overall if estimate.beyond(low, high) > 0}
         for each in result.find("observed_ratio"):
-            if not each.aside:
-                result.alert(each, report.MISCALIBRATED, 1 / RARE_IF_CHOSEN, RARE_IF_CHOSEN, against=exact(1, 0))
+            if not each.aside and each.key.label not in told:
+                result.alert(each, report.MISCALIBRATED, low, high, against=exact(1, 0))
     GapRecorder(result, inputs).record(gaps_at_release(inputs), options.limits)
     if unscreened := list(strata.few_valued(inputs, inputs.test))[strata.MOST_COLUMNS :]:
         result.cannot_assess("segments", report.unscreened(unscreened), holds_release=False, dataset="test")
