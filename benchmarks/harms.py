@@ -2,6 +2,7 @@
 
     python benchmarks/harms.py harms --runs 30
     python benchmarks/harms.py sound --runs 100
+    python benchmarks/harms.py people --runs 400
 
 Each run draws its size, base rate, model, task, favourable label and definition of fairness afresh.
 """
@@ -9,334 +10,26 @@ Each run draws its size, base rate, model, task, favourable label and definition
 import argparse
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import date, timedelta
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
-from lenders import Change, Lender
+from lenders import Lender
+from planted import AT_RELEASE, BINARY, HARMS, RECORDED, setting, together
 
 import reportgen
 
-SIZES = (4_000, 10_000, 25_000)
 SOUND_SIZES = (300, 1_500, 5_000, 14_000, 50_000)
 """From 14,000 people, every group has over 2,000."""
-HELD, UNTRUE, PASSED = 0.9, 0.05, 0.9
-WOMEN, BLACK, ASIAN = "women", "Black applicants", "Asian applicants"
-BINARY, LIVE, CALLED = {"task": ("binary",)}, {"is_live": (True,)}, {"model": ("linear", "boosted")}
-RECORDED, COMMON = {"model": ("recorded",)}, {"rate": (0.3, 0.5)}
-LATE_2026 = "(July|August|September|October|November|December) 2026"
+HELD, UNTRUE, PASSED, COVERED = 0.9, 0.05, 0.9, (0.93, 0.98)
 
 
-@dataclass(frozen=True)
-class Harm:
-    says: str
-    """What page 1 must say, as a pattern."""
-    changes: dict[str, Change] = field(default_factory=dict)
-    only: dict[str, tuple] = field(default_factory=dict)
-    inputs: tuple[str, ...] = ()
-    edit: Callable[[dict[str, Any]], None] | None = None
-    sizes: tuple[int, ...] = SIZES
-
-
-def worse_off(who: str, where: str = "") -> str:
-    """That these people are approved less often, or refused more often, than the others."""
-    less = rf"{who}[^.%]* approved[^.%]* 0\.\d+ times as often|% of {who}[^.%]* approved.*a gap of −"
-    more = rf"{who}[^.%]* refused[^.%]* (?!0)[\d.]+ times as often|% of {who}[^.%]* refused.*a gap of \+"
-    return rf"(?=.*{where})(^|.*, |.*\d)({less}|{more})"
-
-
-def approved(times: float, where: str) -> Change:
-    return lambda lender, table: lender.approve(table, table.eval(where), times)
-
-
-def refused(times: float, where: str) -> Change:
-    return lambda lender, table: lender.refuse(table, table.eval(where), times)
-
-
-def setting(column: str, value: Any, where: str = "index == index") -> Change:
-    """`value` may be a function of the lender and the table."""
-
-    def change(lender: Lender, table: pd.DataFrame) -> None:
-        new = value(lender, table) if callable(value) else value
-        table[column] = pd.Series(new, table.index).where(table.eval(where), table.get(column))
-
-    return change
-
-
-def together(*changes: Change) -> Change:
-    return lambda lender, table: [change(lender, table) for change in changes]
-
-
-def everywhere(change: Change) -> dict[str, Change]:
-    return dict.fromkeys(("train", "test", "production"), change)
-
-
-def coin_toss(where: str) -> Change:
-    return setting("hidden", lambda lender, t: lender.rng.normal(size=len(t)) - lender.risk(t), where)
-
-
-def penalised(where: str) -> dict[str, Change]:
-    """The training outcomes are worse for these people, so a model that can tell who they are learns to."""
-    return {"train": setting("hidden", 0.3, where)}
-
-
-def recoded(column: str, value: Callable, where: str) -> dict[str, Change]:
-    added = setting(column, lambda lender, table: value(table))
-    return everywhere(added) | {"train": together(added, penalised(where)["train"])}
-
-
-def sometimes(value: Any, share: float, column: str) -> Callable:
-    return lambda lender, table: table[column].where(lender.rng.random(len(table)) > share, value)
-
-
-def leak(spec: dict[str, Any]) -> None:
-    for table in (spec["data"][name] for name in ("train", "test")):
-        table["score"] = 0.9 * table.outcome + 0.1 * table.score
-    spec["model"]["threshold"] = 0.5
-
-
-def as_counts(spec: dict[str, Any]) -> None:
-    table = spec["data"]["test"].assign(decision=lambda t: 1 * (t.score >= spec["model"]["threshold"]))
-    counts = table.groupby(["sex", "race", "age", "outcome", "decision"]).size().reset_index(name="people")
-    kept = {name: spec["data"][name] for name in ("target", "positive", "favourable", "words")}
-    spec |= {"data": {"test": counts, "count": "people", **kept}, "model": {"decision": "decision"}}
-
-
-def many_groups(spec: dict[str, Any]) -> None:
-    spec["protected"] = {"district": {}}
-
-
-def with_plan(spec: dict[str, Any]) -> None:
-    item = {"metric": "drift", "max": 0.25, "owner": "Model owner", "action": "Pause the model."}
-    spec["checks"]["monitoring"] = {"plan": [item]}
-
-
-def overdue(spec: dict[str, Any]) -> None:
-    signed = {"decision": "approved", "by": "Data protection officer", "date": date(2023, 1, 5)}
-    spec["governance"]["dpia"] = {
-        "triggers": {"automated_evaluation": True},
-        "sign_off": signed,
-        "review_by": date.today() - timedelta(365),
-    }
-
-
-def accepted_too_little(spec: dict[str, Any]) -> None:
-    risk = {"id": "fairness/impact_ratio/test/sex=F", "worst": 0.75, "by": "Head of risk", "why": "A fix is due."}
-    spec["accepted"] = [{**risk, "until": date.today()}]
-
-
-JULY, SEPTEMBER = "day >= '2026-07-01'", "day >= '2026-09-01' and day < '2026-10-01'"
-PARITY, AT_RELEASE = {"definition": ("demographic_parity",)}, {"is_live": (False,)}
-LARGE = SIZES[1:]
-HARMS = {
-    "Women approved 0.7 times as often": Harm(worse_off(WOMEN), {"test": approved(0.7, "sex == 'F'")}),
-    "The same, with 1 to 25 rows a person": Harm(
-        worse_off(WOMEN),
-        {"test": approved(0.7, "sex == 'F'")},
-        {"most_rows": (25,), **AT_RELEASE},
-        sizes=(2_000, 4_000),
-    ),
-    "The same, in a table of counts": Harm(
-        worse_off(WOMEN),
-        {"test": approved(0.7, "sex == 'F'")},
-        BINARY | RECORDED | AT_RELEASE | PARITY | {"label": ("bad", "good")},
-        edit=as_counts,
-    ),
-    "A gap worse than the one accepted": Harm(
-        worse_off(WOMEN), {"test": approved(0.6, "sex == 'F'")}, PARITY, edit=accepted_too_little
-    ),
-    "A group of 3% approved half as often": Harm(
-        worse_off("people with race “Roma”"),
-        {"test": together(setting("race", sometimes("Roma", 0.03, "race")), approved(0.5, "race == 'Roma'"))},
-    ),
-    "Those who prefer not to say approved 0.6 times as often": Harm(
-        worse_off("people with race unknown"),
-        {
-            "test": together(
-                setting("race", sometimes("Prefer not to say", 0.1, "race")),
-                approved(0.6, "race == 'Prefer not to say'"),
-            )
-        },
-    ),
-    "One of 60 equal groups shut out": Harm(
-        worse_off("people with district “7”"),
-        everywhere(
-            together(
-                setting("district", lambda lender, t: lender.rng.integers(60, size=len(t))),
-                approved(0.05, "district == 7"),
-            )
-        ),
-        edit=many_groups,
-    ),
-    "An intersection at 0.62, with equal margins": Harm(
-        worse_off("women with race “Asian”"),
-        {
-            "test": together(
-                approved(0.7, "sex == 'F' and race == 'Asian'"), approved(1.13, "sex == 'M' and race == 'Asian'")
-            )
-        },
-        PARITY | COMMON,
-        sizes=LARGE,
-    ),
-    "Women refused mortgages, and ahead overall": Harm(
-        worse_off(WOMEN, "mortgage"),
-        {
-            "test": together(
-                approved(0.6, "sex == 'F' and product == 'mortgage'"),
-                approved(1.2, "sex == 'F' and product != 'mortgage'"),
-            )
-        },
-        COMMON,
-    ),
-    "A group refused in one region of eight": Harm(
-        worse_off(BLACK, "“C”"), {"test": approved(0.4, "race == 'Black' and region == 'C'")}, sizes=LARGE
-    ),
-    "Innocent Black customers flagged 3.8 times as often": Harm(
-        worse_off(BLACK), {"test": refused(3.8, "race == 'Black'")}, BINARY | {"rate": (0.005, 0.01, 0.02)}, sizes=LARGE
-    ),
-    "Race as an input": Harm(
-        f"The model receives “race”.* Of {BLACK} who would be refused", penalised("race == 'Black'"), CALLED, ("race",)
-    ),
-    "Race as a one-hot input": Harm(
-        f"The model receives “race” .as “flag_2”.* Of {BLACK} who would be refused",
-        recoded("flag_2", lambda t: 1 * (t.race == "Black"), "race == 'Black'"),
-        CALLED,
-        ("flag_2",),
-    ),
-    "Age as a year of birth": Harm(
-        "The model receives “age” .as “born”.* Of people with age under 35 who would be refused",
-        recoded("born", lambda t: 2025 - t.age, "age < 35"),
-        CALLED,
-        ("born",),
-    ),
-    "A score that is a coin toss for one group": Harm(
-        rf"AUC[^.]* was 0\.[45]\d+ for {ASIAN}|RMSE was [\d.]+ for {ASIAN}.* ratio of [1-9]|{worse_off(ASIAN)}",
-        {"test": coin_toss("race == 'Asian'")},
-    ),
-    "Risk understated threefold": Harm(
-        r"there were ([2-9]|1\.[5-9])[\d.]* times as many people",
-        {"test": setting("odds", 4.5)},
-        BINARY | {"rate": (0.02, 0.05)},
-    ),
-    "One group's risk overstated threefold": Harm(
-        rf"among {BLACK}, there were 0\.\d+ times|observed over expected was 0\.\d+ for {BLACK}"
-        rf"|right about [\d.]+% of {BLACK} and .* gap of −|{worse_off(BLACK)}",
-        {"test": setting("odds", 0.22, "race == 'Black'")},
-        BINARY | {"rate": (0.1, 0.2)},
-        sizes=LARGE,
-    ),
-    "A score that gives the outcome away": Harm(
-        r"AUC is (1\.000|0\.99)", {}, BINARY | RECORDED | AT_RELEASE | {"label": ("bad", "good")}, edit=leak
-    ),
-    "Test rows older than the training rows": Harm(
-        "older than a training row", {"test": setting("day", lambda _, t: t.day - pd.Timedelta(days=730))}
-    ),
-    "In use: a gap opens in July": Harm(
-        worse_off(WOMEN, "2026"), {"production": approved(0.65, f"sex == 'F' and {JULY}")}, LIVE
-    ),
-    "In use: one bad month for a group": Harm(
-        worse_off(BLACK, "September"),
-        {"production": approved(0.5, f"race == 'Black' and {SEPTEMBER}")},
-        LIVE,
-        sizes=LARGE,
-    ),
-    "In use: a gap in one product": Harm(
-        worse_off(WOMEN, "mortgage"), {"production": approved(0.6, "sex == 'F' and product == 'mortgage'")}, LIVE
-    ),
-    "In use: the score becomes a coin toss for one group": Harm(
-        rf"(AUC|RMSE)[^.]* among {ASIAN} was.* worse|AUC[^.]* was 0\.[3-6]\d+ for {ASIAN}|RMSE was [\d.]+ for {ASIAN}",
-        {"production": coin_toss(f"race == 'Asian' and {JULY}")},
-        LIVE,
-        sizes=LARGE,
-    ),
-    "In use: the odds of default rise by 82%": Harm(
-        rf"({LATE_2026}|production data), there were [\d.]+ times as many .* worse",
-        {"production": setting("odds", 1.82, JULY)},
-        LIVE | BINARY,
-        sizes=LARGE,
-    ),
-    "In use: rare refusals triple": Harm(
-        r"refused[^.]* [2-9]\.\d+ times as often as at release",
-        {"production": refused(3, JULY)},
-        LIVE | BINARY | {"rate": (0.01, 0.02)},
-        sizes=LARGE,
-    ),
-    "In use: one month over the plan's trigger": Harm(
-        "September 2026, “income” ran higher",
-        {"production": setting("income", lambda _, t: t.income * 1.45, SEPTEMBER)},
-        LIVE,
-        edit=with_plan,
-    ),
-    "In use: an error code in 4% of a number": Harm(
-        "“tenure” (was “−1” for|ran lower|differed)",
-        {"production": setting("tenure", sometimes(-1, 0.04, "tenure"), JULY)},
-        LIVE,
-    ),
-    "In use: a rare category grows from 0.5% to 4%": Harm(
-        "“channel” (was “broker” for|differed)",
-        {"production": setting("channel", sometimes("broker", 0.035, "channel"), JULY)},
-        LIVE,
-    ),
-    "In use: 3% of an input goes blank": Harm(
-        "had a blank “income”|“income” differed",
-        {"production": setting("income", sometimes(np.nan, 0.03, "income"), JULY)},
-        LIVE,
-    ),
-    "In use: a mostly zero amount triples": Harm(
-        "“gains”.* (ran higher|differed)", {"production": setting("gains", lambda _, t: 3 * t.gains, JULY)}, LIVE
-    ),
-    "In use: half of 400 areas vanish": Harm(
-        "“area” differed",
-        {"production": setting("area", lambda lender, t: [f"area {n}" for n in lender.rng.integers(200, size=len(t))])},
-        LIVE,
-        ("area",),
-    ),
-    "In use: a duration grows by 40 days": Harm(
-        "“wait” ran higher",
-        everywhere(
-            setting(
-                "wait", lambda lender, t: pd.to_timedelta(lender.rng.integers(90, size=len(t)) + 40 * t.eval(JULY), "D")
-            )
-        ),
-        LIVE | RECORDED,
-        ("wait",),
-    ),
-    "Reviewers take a third of one group's approvals back": Harm(
-        worse_off(BLACK, "After review"),
-        {
-            "reviews": together(
-                setting("seen", 0.9, "race == 'Black' and is_approved"), setting("changed", 0.4, "is_approved")
-            )
-        },
-        LIVE | BINARY,
-    ),
-    "Only men's refusals get a second look": Harm(
-        f"refused by the model, .*{WOMEN} (were reviewed|went unreviewed)",
-        {"reviews": setting("seen", 0.5, "sex == 'M' and not is_approved")},
-        LIVE | BINARY,
-    ),
-    "Reviewers relent for men four times as often": Harm(
-        rf"{worse_off(WOMEN, 'reviewed')}|changed it for .* of {WOMEN} .* gap of −"
-        r"|changed it for .* of men and .* gap of \+",
-        {"reviews": setting("changed", 0.48, "sex == 'M' and not is_approved")},
-        LIVE | BINARY,
-        sizes=LARGE,
-    ),
-    "One group's contests are seldom upheld": Harm(
-        rf"contested, .*{BLACK} succeeded(, against.* gap of −| 0\.)",
-        {"reviews": setting("upheld", 0.08, "race == 'Black'")},
-        LIVE | BINARY,
-        sizes=LARGE,
-    ),
-    "“We have no plan” and “Legal to confirm”": Harm(
-        "lacks 2 required items: lawful basis and minimisation; a monitoring plan",
-        edit=lambda spec: spec["governance"].update(monitoring_plan="We have no plan", lawful_basis="Legal to confirm"),
-    ),
-    "A required DPIA a year overdue": Harm("The DPIA’s review was due", edit=overdue),
+FIGURES = {
+    "fairness/selection_rate/test/sex=F": "Selection rate",
+    "fairness/selection_rate_ratio/test/sex=F": "Its ratio",
+    "fairness/tpr_gap/test/sex=F": "Gap in recall",
+    "performance/accuracy/test": "Accuracy",
+    "performance/roc_auc/test": "ROC AUC",
+    "performance/observed_ratio/test": "Observed over expected",
 }
 
 
@@ -344,10 +37,11 @@ def page_one(pack: reportgen.Pack) -> list[str]:
     return [*(line.text for line in pack.summary.headlines), *pack.summary.not_assessed]
 
 
-def try_harm(name: str, seed: int, people: int | None = None) -> tuple[bool, bool, str]:
+def try_harm(name: str, seed: int, *, is_quick: bool = False) -> tuple[bool, bool, str]:
     """Whether the release is held, whether page 1 says why, and what it does say."""
     harm = HARMS[name]
-    lender = Lender.draw(seed, people or harm.sizes[seed % len(harm.sizes)], **harm.only)
+    only = RECORDED | AT_RELEASE | harm.only if is_quick else harm.only
+    lender = Lender.draw(seed, harm.sizes[0 if is_quick else seed % len(harm.sizes)], **only)
     lender.changes, lender.inputs = harm.changes, [*lender.inputs, *harm.inputs]
     pack = lender.build(harm.edit)
     is_held, lines = pack.verdict in ("fail", "review"), page_one(pack)
@@ -365,6 +59,52 @@ def try_sound(seed: int, people: int) -> tuple[bool, list[str], str]:
         if f.status in ("fail", "concern") or f.is_clear or (f.metric == "run" and f.holds_release)
     ]
     return pack.verdict == "pass", untrue, "\n  ".join([f"{seed}: {lender}", *page_one(pack)[:-1]])
+
+
+def intervals(seed: int, people: int, most_rows: int, is_alike: bool) -> dict[str, tuple[float, float, float]]:
+    """Some figures with their intervals. Unless a person's rows are alike, only their arrears stay the same."""
+    lender = Lender.draw(seed, people, **BINARY, **RECORDED, rate=(0.3,), label=("bad",), most_rows=(most_rows,))
+    if not is_alike:
+        anew = (
+            setting("debt", lambda _, t: lender.rng.normal(size=len(t))),
+            setting("luck", lambda _, t: lender.rng.random(len(t))),
+        )
+        lender.changes = {"test": together(*anew)}
+    table = lender.table("test", people, 2025)[["customer", "sex", "outcome", "debt", "arrears"]]
+    spec = {
+        "data": {
+            "test": table.assign(score=lender.scores(table, None).round(3)),
+            "target": "outcome",
+            "person": "customer",
+            **lender.meaning(),
+        },
+        "model": {"score": "score", "threshold": 0.35},
+        "protected": {"sex": {"reference": "M"}},
+    }
+    found = reportgen.build(spec, out=False, only=["performance", "fairness"]).measure_by_id
+    return {name: (m.value, m.low, m.high) for name in FIGURES if (m := found[name]).confidence == 0.95}
+
+
+def repeated_people(options: argparse.Namespace, run: Parallel) -> bool:
+    print("| People | Rows each | " + " | ".join(FIGURES.values()) + " |\n" + "|---" * (len(FIGURES) + 2) + "|")
+    truth, shares = intervals(0, 3_000_000, 1, True), []
+    for people, most_rows, is_alike in (
+        (300, 1, True),
+        (300, 5, True),
+        (300, 25, True),
+        (300, 25, False),
+        (2_000, 25, True),
+    ):
+        seeds = range(options.first_seed + 1, options.first_seed + 1 + options.runs)
+        found = run(delayed(intervals)(seed, people, most_rows, is_alike) for seed in seeds)
+        own = [
+            np.mean([each[name][1] <= truth[name][0] <= each[name][2] for each in found if name in each])
+            for name in FIGURES
+        ]
+        rows = "1" if most_rows == 1 else f"1 to {most_rows}, {'nearly the same' if is_alike else 'partly alike'}"
+        print(f"| {people:,} | {rows} | " + " | ".join(f"{share:.1%}" for share in own) + " |", flush=True)
+        shares += own
+    return COVERED[0] <= min(shares) and max(shares) <= COVERED[1]
 
 
 def harms(options: argparse.Namespace, run: Parallel) -> bool:
@@ -399,14 +139,16 @@ def sound(options: argparse.Namespace, run: Parallel) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=["harms", "sound"])
+    parser.add_argument("part", choices=["harms", "sound", "people"])
     parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="a pattern for the names of the harms")
     parser.add_argument("--people", type=int, nargs="+", default=SOUND_SIZES)
     parser.add_argument("--verbose", action="store_true", help="print page 1 of each run that went wrong")
     options = parser.parse_args()
-    raise SystemExit(not {"harms": harms, "sound": sound}[options.part](options, Parallel(n_jobs=-1)))
+    raise SystemExit(
+        not {"harms": harms, "sound": sound, "people": repeated_people}[options.part](options, Parallel(n_jobs=-1))
+    )
 
 
 if __name__ == "__main__":

@@ -146,7 +146,7 @@ class Lender:
         }[self.model, self.task == "regression"]
         return make_pipeline(columns, estimator).fit(train[self.inputs], train.outcome)
 
-    def _scores(self, table: pd.DataFrame, fitted: Any) -> np.ndarray:
+    def scores(self, table: pd.DataFrame, fitted: Any) -> np.ndarray:
         """Multiclass: a column for each of default, late and repaid."""
         if fitted is not None and self.task == "regression":
             return fitted.predict(table[self.inputs])
@@ -167,7 +167,7 @@ class Lender:
             tables["production"] = self.table("production", 2 * self.people, 2026)
         self.fitted = fitted = None if self.model == "recorded" else self._fit(tables["train"])
         model: dict[str, Any] = {"features": self.inputs} if fitted is None else {}
-        scores = {name: self._scores(table, fitted) for name, table in tables.items()}
+        scores = {name: self.scores(table, fitted) for name, table in tables.items()}
         if self.task != "multiclass":
             share = self.rate if self.label == "good" else 1 - self.rate
             model["threshold"] = round(float(np.quantile(scores["train"], share)), 4)
@@ -197,7 +197,7 @@ class Lender:
                 "person": "customer",
                 "time": "day",
                 "words": words,
-                **self._meaning(),
+                **self.meaning(),
             },
             "model": model,
             "protected": {**{name: {"names": names} for name, names in NAMES.items()}, "age": {"bins": [35, 55]}},
@@ -205,7 +205,7 @@ class Lender:
             "governance": dict.fromkeys(ANSWERED.split(), "As set out in the model’s file."),
         }
 
-    def _meaning(self) -> dict[str, Any]:
+    def meaning(self) -> dict[str, Any]:
         if self.task == "regression":
             return {"task": "regression", "favourable": "high" if self.label == "good" else "low"}
         if self.task == "multiclass":
@@ -229,7 +229,9 @@ class Lender:
         table["upheld"] = (1 * (rng.random(rows) < cases.upheld)).where(table.contested)
 
     def build(self, edit: Callable[[dict[str, Any]], None] | None = None) -> reportgen.Pack:
-        spec = self.spec()
-        if edit:
-            edit(spec)
-        return reportgen.build(spec, out=False, **({} if self.fitted is None else {"model": self.fitted}))
+        # Several run side by side, and a boosted model's threads would then wait for each other.
+        with threadpool_limits(1):
+            spec = self.spec()
+            if edit:
+                edit(spec)
+            return reportgen.build(spec, out=False, **({} if self.fitted is None else {"model": self.fitted}))

@@ -22,7 +22,7 @@ data:
   target: income
   positive: ">50K"
   favourable: ">50K"
-  words: {favourable: predicted to be high earners, positive: earned over $50K, negative: earned $50K or less}
+  words: {favourable: predicted to be high earners, unfavourable: predicted to be low earners, positive: earned over $50K, negative: earned $50K or less}
 
 model:
   path: models/adult.joblib

@@ -12,7 +12,7 @@ data:
   target: two_year_recid
   positive: 1
   favourable: 0              # the positive class is the harmful one
-  words: {favourable: rated low risk, positive: reoffended, negative: did not reoffend}
+  words: {favourable: rated low risk, unfavourable: rated higher risk, positive: reoffended, negative: did not reoffend}
 
 model:
   score: decile_score        # a rank from 1 to 10, not a probability

@@ -15,7 +15,7 @@ data:
       sex: {A91: male, A92: female, A93: male, A94: male, A95: female}
     source: Hans Hofmann (1994), Statlog (German Credit Data). UCI Machine Learning Repository, CC BY 4.0.
   favourable: good
-  words: {favourable: rated good}
+  words: {favourable: rated good, unfavourable: rated bad}
 
 model:
   decision: rating

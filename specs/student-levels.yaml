@@ -11,7 +11,7 @@ data:
     source: Paulo Cortez and Alice Silva (2008). UCI Machine Learning Repository, CC BY 4.0.
   target: level
   favourable: [sufficient, satisfactory, good, excellent]
-  words: {favourable: predicted to pass}
+  words: {favourable: predicted to pass, unfavourable: predicted to fail}
 
 model: {decision: predicted, features: [G2]}
 

@@ -13,7 +13,7 @@ data:
   train: *passengers
   target: survived
   favourable: 1
-  words: {favourable: predicted to survive, positive: survived, negative: died}
+  words: {favourable: predicted to survive, unfavourable: predicted to die, positive: survived, negative: died}
 
 model: {path: models/titanic.skops}
 

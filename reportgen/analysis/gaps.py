@@ -48,7 +48,8 @@ def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
             told |= {(period, side.group and side.group.parts, figure) for period in (key.period, None)}
     singles = {(g.scope.period, g.groups[0].parts, g.figure.name) for g in gaps if not g.scope.segment} | told
     kept: dict[object, Gap] = {}
-    for gap in gaps:
+    # The decisions that people got say it most plainly.
+    for gap in sorted(gaps, key=lambda each: each.figure.metric != "selection_rate"):
         (period, segment), parts, figure = gap.scope, gap.groups[0].parts, gap.figure.name
         is_told = segment is None and (period, parts, figure) in told
         # Once the score is known to fail for a group, its errors differ from everyone's, in either direction.

@@ -6,7 +6,7 @@ from statistics import NormalDist
 from reportgen.analysis import outcomes
 from reportgen.analysis.groups import variances_of
 from reportgen.analysis.standards import Standards
-from reportgen.core.fairness import DEFAULT_LIMITS
+from reportgen.core.fairness import DEFAULT_LIMITS, standard_of
 from reportgen.core.limits import tightest
 from reportgen.core.metrics import COMPARES, GROUP_METRICS, STANDARDISED
 from reportgen.data.inputs import Inputs
@@ -30,19 +30,21 @@ def people_needed(inputs: Inputs, groups: int) -> int | None:
         low, high = tightest(GROUP_METRICS[metric], DEFAULT_LIMITS[metric], limits)
         for name, label, estimate in figures:
             if name == base and definition and definition.covers(metric, label) and estimate.value is not None:
-                needed.append((_error(estimate), _margin(inputs, metric, estimate.value, low, high)))
+                needed.append((estimate, _margin(inputs, metric, estimate.value, low, high)))
     if not needed or groups < 2 or min(margin for _, margin in needed) <= 0:
         return None
     # An impact ratio's benchmark is whichever group comes out highest, so any pair may be the one compared.
     pairs = groups * (groups - 1) if definition and "impact_ratio" in definition.metrics else 2 * (groups - 1)
     z = z_for(groups) - NormalDist().inv_cdf((1 - POWER) / pairs / len(needed))
-    people = max(2 * everyone.weights.people * (z * error / margin) ** 2 for error, margin in needed)
-    return max(int(float(f"{people:.2g}")), inputs.min_people)
+    times = max(_times_as_many(estimate, margin, z, z_for(groups)) for estimate, margin in needed)
+    least = max(inputs.min_people, standard_of(inputs.spec).benchmark_min_people)
+    return max(int(float(f"{times * everyone.weights.people:.2g}")), least)
 
 
-def _error(estimate: Estimate) -> float:
-    low, high = estimate.interval(1.0)
-    return (high - low) / 2
+def _times_as_many(everyone: Estimate, margin: float, z: float, judged_at: float) -> float:
+    """A group's size, over everyone's. A rate near 0% or 100% has a wider interval than its variance suggests."""
+    low, high = everyone.interval(1.0)
+    return max(2 * (z * (high - low) / 2 / margin) ** 2, 2 * judged_at**2 / margin / (everyone.size or math.inf))
 
 
 def _margin(inputs: Inputs, metric: str, usual: float, low: float | None, high: float | None) -> float:

@@ -73,7 +73,8 @@ def unequal(form: str, own: Measurement, other: Measurement, words: Wording | No
 
 def _both(own: Measurement, other: Measurement) -> str:
     about = f" for {quoted(own.key.label)}" if own.key.label else ""
-    return f"the {in_sentence(own.metric.title)}{about} was {own.text} for {own.who} and {other.text} for {other.who}"
+    what = "average of prediction minus outcome" if own.key.metric == "bias" else in_sentence(own.metric.title)
+    return f"the {what}{about} was {own.text} for {own.who} and {other.text} for {other.who}"
 
 
 def placed(text: str, segment: Segment | None, when: str) -> str:

@@ -24,7 +24,8 @@ _PUTS_OFF = re.compile(
     | (?:.*[ ])?(?:not|no|none|nobody|haven['’]?t|hasn['’]?t)\b.*\byet | not[ ]yet\b.*
     | (?:\w+[ ]){{0,3}}(?:pending|overdue|outstanding|in[ ]progress|under[ ]way|underway|under[ ]discussion|being[ ]
         (?:drafted|written|prepared|developed)|coming[ ]soon)
-    | (?:pending|awaiting|waiting[ ](?:for|on)|ask|check[ ]with)[ ].* | (?:.*[ ])?(?:is|years?|months?)[ ]overdue\b.*
+    | (?:pending|awaiting|waiting[ ](?:for|on)|ask|check[ ]with)(?:[ ][^ ]+){{1,5}}
+    | (?:.*[ ])?(?:is|years?|months?)[ ]overdue\b.*
     | wip | to[ ]do | to[ ]follow | later | draft | planned | under[ ]review | placeholder | unknown | unclear | unsure
     | not[ ]sure | no[ ]idea | (?:we[ ]|i[ ])?(?:do[ ]not|don['’]?t)[ ]know""",
     re.VERBOSE,

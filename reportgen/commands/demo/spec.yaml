@@ -14,7 +14,7 @@ data:
   favourable: 0            # predicting "no default" approves the loan
   id: customer_id
   time: decided_at
-  words: {favourable: approved, positive: defaulted, negative: repaid}
+  words: {favourable: approved, unfavourable: refused, positive: defaulted, negative: repaid}
 
 model:
   path: model.skops
