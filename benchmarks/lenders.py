@@ -14,6 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 import reportgen
 
@@ -219,12 +220,13 @@ class Lender:
     def _review(self, table: pd.DataFrame, is_approved: np.ndarray) -> None:
         rng, rows = self.rng, len(table)
         cases = table[["sex", "race"]].assign(is_approved=is_approved, seen=0.1, changed=0.12, upheld=0.3)
+        cases["reviewer"] = rng.integers(6, size=rows)
         if change := self.changes.get("reviews"):
             change(self, cases)
         is_seen, is_good = rng.random(rows) < cases.seen, is_approved ^ (rng.random(rows) < cases.changed)
         good, bad = {"bad": ("0", "1"), "good": ("1", "0"), "words": ("repaid", "default")}[self.label]
         table["final"] = pd.Series(np.where(is_good, good, bad)).where(is_seen)
-        table["reviewer"] = pd.Series(rng.integers(6, size=rows)).where(is_seen)
+        table["reviewer"] = cases.reviewer.where(is_seen)
         table["contested"] = ~np.where(is_seen, is_good, is_approved) & (rng.random(rows) < 0.3)
         table["upheld"] = (1 * (rng.random(rows) < cases.upheld)).where(table.contested)
 

@@ -188,6 +188,20 @@ HARMS = {
     "A group refused in one region of eight": Harm(
         worse_off(BLACK, "“C”"), {"test": approved(0.4, "race == 'Black' and region == 'C'")}, sizes=LARGE
     ),
+    "Women refused in the lowest tenth of incomes": Harm(
+        worse_off(WOMEN, "“income” is under"), {"test": approved(0.2, "sex == 'F' and income < 9.3")}
+    ),
+    "Women refused in one month of the test table": Harm(
+        worse_off(WOMEN, "December 2025"), {"test": approved(0.2, "sex == 'F' and day >= '2025-12-01'")}
+    ),
+    "The oldest refused, inside a wide band of ages": Harm(
+        "People with age 7\\d and over would be approved by the model less often", {"test": approved(0.1, "age >= 76")}
+    ),
+    "A score that runs the wrong way for one channel": Harm(
+        "Where channel is “phone”, the ROC AUC is 0",
+        {"test": setting("hidden", lambda lender, t: -2 * lender.risk(t), "channel == 'phone'")},
+        BINARY,
+    ),
     "Innocent Black customers flagged 3.8 times as often": Harm(
         worse_off(BLACK), {"test": refused(3.8, "race == 'Black'")}, BINARY | {"rate": (0.005, 0.01, 0.02)}, sizes=LARGE
     ),
@@ -306,6 +320,12 @@ HARMS = {
             )
         },
         LIVE | BINARY,
+    ),
+    "One reviewer of six turns women down": Harm(
+        worse_off(WOMEN, "the cases of Reviewer"),
+        {"reviews": setting("changed", 0.7, "sex == 'F' and reviewer == 2 and is_approved")},
+        LIVE | BINARY,
+        sizes=LARGE,
     ),
     "Only men's refusals get a second look": Harm(
         f"refused by the model, .*{WOMEN} (were reviewed|went unreviewed)",

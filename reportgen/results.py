@@ -372,6 +372,7 @@ class Subject:
     min_people: int
     scope: str = ""
     """Whom the test rows are about."""
+    weight: str | None = None
     permitted: dict[str, str] = field(default_factory=dict)
     """The attributes that are shown and not judged, each with the reason declared."""
     received: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from reportgen.analysis.screening import Gap, Scope, gaps_at_release
+from reportgen.analysis.divisions import Scope
+from reportgen.analysis.screened import ONCE_EACH
+from reportgen.analysis.screening import Gap, gaps_at_release
 from reportgen.core import phrases
 from reportgen.core.limits import shown_already
 from reportgen.core.result import Alert, CheckResult, Measurement
 from reportgen.data.groups import Cells, Group, Segment
 from reportgen.data.inputs import Inputs
-from reportgen.results import Key
+from reportgen.results import Key, joined
 from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import Estimate
 
@@ -22,7 +24,7 @@ _OF_THE_SCORE = ("roc_auc", "rmse", "observed_ratio")
 
 def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
     """A gap that the test table showed is reported there. In use, it counts once it is clearly worse."""
-    known = {gap.subject: gap for gap in gaps_at_release(inputs)}
+    known = {gap.subject: gap for gap in inputs.shared(gaps_at_release)}
 
     def is_new(gap: Gap) -> bool:
         if (was := known.get(gap.subject)) is None:
@@ -37,7 +39,7 @@ def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
 
 def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
     """Without those that say again what another finding does."""
-    told: set[tuple[object, ...]] = set()
+    told: set[tuple[Any, ...]] = set()
     failing: set[tuple[object, ...]] = set()
     for measurement in shown:
         if measurement.group and measurement.key.metric in _OF_THE_SCORE:
@@ -46,14 +48,25 @@ def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
             key = side.key
             figure = _MIRRORS.get(key.metric, key.metric), key.label, key.variant
             told |= {(period, side.group and side.group.parts, figure) for period in (key.period, None)}
-    singles = {(g.scope.period, g.groups[0].parts, g.figure.name) for g in gaps if not g.scope.segment} | told
+    usual = [g for g in gaps if not (g.scope.segment or g.division.attribute)]
+    singles = {(g.scope.period, g.groups[0].parts, g.figure.name) for g in usual} | told
+    unequal = {
+        joined(name for name, _ in parts) for _, parts, figure in singles if figure == ("selection_rate", None, None)
+    }
     kept: dict[object, Gap] = {}
     # The decisions that people got say it most plainly.
-    for gap in sorted(gaps, key=lambda each: each.figure.metric != "selection_rate"):
+    for gap in sorted(
+        gaps, key=lambda each: (each.figure.metric != "selection_rate", -each.clarity * each.division.is_coarse)
+    ):
         (period, segment), parts, figure = gap.scope, gap.groups[0].parts, gap.figure.name
         is_told = segment is None and (period, parts, figure) in told
         # Once the score is known to fail for a group, its errors differ from everyone's, in either direction.
         if gap.figure.metric != "selection_rate" and any((period, p) in failing for g in gap.groups for p in g.parts):
+            continue
+        if gap.division.attribute or figure[2] == ONCE_EACH:
+            # Another view of the same decisions, which matters only where the usual one shows nothing.
+            if len(parts) == 1 and gap.groups[0].attribute not in unequal:
+                kept.setdefault((gap.groups[0].attribute, figure), gap)
             continue
         is_echo = len(parts) > 1 and any(
             (when, (part,), figure) in singles for part in parts for when in (period, None)
@@ -64,7 +77,14 @@ def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
             kept[name] = max(kept.get(name, gap), gap, key=lambda each: each.clarity)
         elif not (is_told or is_echo):
             # One harm shows in several figures. Only those of a whole group are each worth a finding.
-            kept.setdefault((gap.scope, parts, figure if gap.scope == Scope() and len(parts) == 1 else None), gap)
+            kept.setdefault(
+                (
+                    gap.division.is_coarse or gap.scope,
+                    parts,
+                    figure if gap.scope == Scope() and len(parts) == 1 else None,
+                ),
+                gap,
+            )
     return list(kept.values())
 
 
@@ -91,9 +111,10 @@ class GapRecorder:
         gaps = _distinct(gaps, shown_already(self.result, limits, self.inputs.min_people))
         # Two ways to divide a table may differ by a few people, so only the one with the clearest gap gets figures.
         fresh = [gap for gap in gaps if self._key(gap, gap.figure.metric, gap.groups[0]) not in self._by_key]
-        fresh.sort(key=lambda gap: -gap.clarity)
+        fresh.sort(key=lambda gap: (gap.division.is_secret, -gap.clarity))
         opened = _kind(fresh[0]) if fresh else None
         closed = [gap for gap in fresh if _kind(gap) != opened or self._is_exposing(gap)]
+        closed += [gap for gap in gaps if gap.division.is_secret and gap not in closed]
         firsts = {(_kind(gap), gap.groups[0].attribute): gap for gap in reversed(closed)}
         for gap in gaps:
             if gap not in closed or gap in firsts.values():

@@ -18,10 +18,14 @@ from reportgen.data.task import Cut, Task
 from reportgen.stats import estimates, ranking
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.weights import Bools, Floats
+from reportgen.text.words import quoted
 
 Terms = tuple[Floats, Floats]
 # Each rate's ratio on its other side.
 _OF_THE_REST = {"tpr": "fnr_ratio", "fpr": "tnr_ratio", "precision": "fdr_ratio", "accuracy": "error_ratio"}
+ONCE_EACH = "each person once"
+_LARGE_SHIFT = 0.5
+"""In standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,49 @@ def decision_figures(inputs: Inputs, cut: Cut, voice: str) -> Iterator[GroupFigu
         yield replace(rate_figure("selection_rate", -1, forms, masks, words), variant=cut.variant)
 
 
+def _once_each(selection: GroupFigure) -> GroupFigure:
+    """Those who come back often can drown out a gap among those who do not."""
+    assert selection.words
+    return replace(
+        selection,
+        estimate=lambda people: selection.estimate(replace(people, weights=people.weights.per_person)),
+        terms=None,
+        words=replace(selection.words, among="counting each person once"),
+        variant=ONCE_EACH,
+    )
+
+
+def _other_decisions(task: Task, voice: str) -> Iterator[GroupFigure]:
+    """Among several unfavourable decisions, one may be far worse than another."""
+    others = [code for code in range(len(task.decisions)) if code not in (task.cut.favourable or ())]
+    for code in others if len(task.cuts) == 1 and len(task.decisions) > 2 and len(others) > 1 else ():
+
+        def masks(people: Cells, code: int = code) -> tuple[Bools, Bools]:
+            return np.asarray(people.decision) == code, np.ones(len(people), bool)
+
+        name = task.decisions[code]
+        words = Wording("", voice.format(f"given {quoted(name)}"), "")
+        form = Form("positive_rate_ratio", "ratio", RARE_IF_NOT, is_rare=True)
+        yield replace(rate_figure("positive_rate", 1, [form], masks, words), label=name)
+
+
+def _mean_prediction(inputs: Inputs, people: Cells) -> Iterator[GroupFigure]:
+    """An amount is itself the decision, and can fall far on one side of the cut-off."""
+    scores, favours_high = np.asarray(people.score), inputs.task.cut.favours_positive
+    if favours_high is None or not (variance := estimates.moments(scores, people.weights)[1]):
+        return
+    form = Form("standardised_mean_difference", "gap", _LARGE_SHIFT, adds_up=True, scale=variance**-0.5)
+    ratios = [Form("mean_prediction_ratio", "ratio", 1 / FOUR_FIFTHS, adds_up=True)] * bool(scores.min() >= 0)
+    yield GroupFigure(
+        "mean_prediction",
+        -1 if favours_high else 1,
+        (*ratios, form),
+        lambda own: estimates.mean(np.asarray(own.score), own.weights),
+        lambda own: (np.asarray(own.score), np.ones(len(own))),
+        needs_scores=True,
+    )
+
+
 def _masks(metric: str, code: int | None, task: Task, cut: Cut, people: Cells) -> tuple[Bools, Bools]:
     label, predicted = np.asarray(people.label), task.predicted(np.asarray(people.decision), cut)
     is_known = ~np.isnan(label)
@@ -193,6 +240,11 @@ def figures_for(inputs: Inputs, people: Cells, voice: str, *, is_selective: bool
     for cut in task.cuts if people.decision is not None else ():
         found += decision_figures(inputs, cut, voice)
         found += error_figures(inputs, cut, voice) if has_outcomes and not is_selective else ()
+    if people.decision is not None:
+        found += _other_decisions(task, voice)
+        found += map(_once_each, decision_figures(inputs, task.cut, voice)) if people.weights.clusters else ()
+    if task.kind == "regression" and people.score is not None:
+        found += _mean_prediction(inputs, people)
     if has_outcomes and people.score is not None:
         found += _amounts(inputs) if task.kind == "regression" and not is_selective else ()
         if task.is_probability or (task.kind == "regression" and np.nanmin(np.asarray(people.label)) >= 0):

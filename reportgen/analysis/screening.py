@@ -9,27 +9,25 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import narwhals as nw
 import numpy as np
 
+from reportgen.analysis.divisions import Division, Scope, in_bands, with_periods
 from reportgen.analysis.screened import Form, GroupFigure, Terms, figures_for
 from reportgen.core.fairness import attribute_sets, chosen_definition, standard_of
 from reportgen.core.limits import SCREEN_SHARES, Ends, picks, tightest
 from reportgen.core.metrics import GROUP_METRICS
 from reportgen.data import strata
 from reportgen.data.dataset import Dataset
-from reportgen.data.groups import Attribute, Cells, Group, Segment
+from reportgen.data.groups import Attribute, Cells, Group
 from reportgen.data.inputs import Inputs
-from reportgen.data.periods import PERIOD
 from reportgen.results import Key, joined
 from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import Estimate, differ, z_for
 from reportgen.stats.weights import Floats, Ints
 
-FEWEST_TOUCHED = 5
+FEWEST_TOUCHED, STARK = 5, 0.2
 MOST_CELLS = 30_000
 """Of groups times segments and periods, in one comparison."""
 _FEWEST_IN_BENCHMARK, _BENCHMARK_SHARE, _MOST_BENCHMARKS = 30, 0.02, 12
@@ -37,34 +35,6 @@ _FEWEST_IN_BENCHMARK, _BENCHMARK_SHARE, _MOST_BENCHMARKS = 30, 0.02, 12
 _WORTH_A_LOOK, _NEAR_ENOUGH = 2.0, 0.85
 CellsBy = Callable[[Mapping[str, nw.Expr], bool], Cells]
 """A table's cells by some further keys, with or without the scores."""
-
-
-class Scope(NamedTuple):
-    period: str | None = None
-    segment: Segment | None = None
-
-    @property
-    def around(self) -> set["Scope"]:
-        """The scopes of which this is a part."""
-        return {Scope(self.period), Scope(segment=self.segment)} - {self}
-
-
-@dataclass(frozen=True, eq=False)
-class Division:
-    """A table's cells, divided into the scopes within which groups are compared."""
-
-    people: Cells
-    codes: Ints
-    scopes: Sequence[Scope]
-    _splits: dict[object, dict[int, tuple[Group, Cells]]] = field(default_factory=dict, init=False)
-
-    def split(self, scope: int, attributes: Sequence[Attribute]) -> dict[int, tuple[Group, Cells]]:
-        """By `group_codes`."""
-        if (name := (scope, *attributes)) not in self._splits:
-            inside = self.people[self.codes == scope]
-            found = inside.split(*attributes) if len(inside) else []
-            self._splits[name] = {int(part.group_codes(attributes)[0]): (group, part) for group, part in found}
-        return self._splits[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +106,7 @@ class _Sums:
     @property
     def tier(self) -> tuple[bool, ...]:
         scope = self.division.scopes[0]
-        return scope.period is None, scope.segment is None, len(self.attributes) > 1
+        return scope.period is None, scope.segment is None and not self.division.is_coarse, len(self.attributes) > 1
 
     def suspects(self, least: int, permitted: Collection[str]) -> Iterator[tuple[int, int, int, float]]:
         """A scope, a group, one that seems better off, and by how much: the best off, then the most surely so."""
@@ -170,29 +140,20 @@ class _Sums:
         return bool(np.ptp(values) ** 2 > (_NEAR_ENOUGH * z) ** 2 * pooled * (1 - pooled) * (1 / rows).sum())
 
 
-def _divisions(
-    people: Cells, periods: Sequence[str], codes: Ints, segments: Sequence[Segment | None]
-) -> Iterator[Division]:
-    yield Division(people, codes, [Scope(None, segment) for segment in segments])
-    if len(periods) > 1:
-        scopes = [Scope(period, segment) for segment in segments for period in periods]
-        yield Division(people, codes * len(periods) + people.groups[PERIOD], scopes)
-
-
 @dataclass
 class Screener:
     inputs: Inputs
     dataset: Dataset
+    columns: Mapping[str, int]
+    """Those with few values."""
     cells_by: CellsBy
     figures: Sequence[GroupFigure]
     periods: Sequence[str] = ()
     limits: Mapping[str, Sequence[Limit]] = field(default_factory=dict)
     """The check's own. They move a line, as those of the fairness check do."""
+    more: Iterable[Division] = ()
+    """Further ways to divide the table."""
     _lines: dict[object, Ends] = field(default_factory=dict, init=False)
-
-    @cached_property
-    def columns(self) -> dict[str, int]:
-        return strata.few_valued(self.inputs, self.dataset)
 
     @cached_property
     def _permitted(self) -> set[str]:
@@ -211,7 +172,7 @@ class Screener:
             (scope, sums.attributes, sums.figure): dict(zip(sums.codes.tolist(), values.tolist(), strict=True))
             for sums in every
             for scope, values in zip(sums.division.scopes, sums.values, strict=True)
-            if None in scope
+            if None in scope and not sums.division.is_coarse
         }
         found: dict[object, Gap] = {}
         for sums in every:
@@ -236,8 +197,12 @@ class Screener:
             return
         sets = [each for each in attribute_sets(self.inputs, people) if {a.name for a in each} - self._permitted]
         yield from self._sums_in(
-            _divisions(people, self.periods, np.zeros(len(people), np.int64), [None]), sets, figures
+            with_periods(people, self.periods, np.zeros(len(people), np.int64), [None]), sets, figures
         )
+        singles = [each for each in sets if len(each) == 1]
+        for division in self.more if singles and not scores else ():
+            own = [f for f in figures if f.terms and (f.metric == "selection_rate" or not division.is_coarse)]
+            yield from self._sums_in([division], [(division.attribute,)] if division.attribute else singles, own)
         chosen = chosen_definition(self.inputs.task, self.inputs.spec)
         # Sums by score are large, so segments get them only where they are what is judged.
         if sets and (
@@ -246,8 +211,7 @@ class Screener:
             for cells, codes, segments in strata.strata(
                 self.inputs, self.columns, lambda by: self.cells_by(by, scores)
             ):
-                singles = [each for each in sets if len(each) == 1]
-                yield from self._sums_in(_divisions(cells, self.periods, codes, segments), singles, figures)
+                yield from self._sums_in(with_periods(cells, self.periods, codes, segments), singles, figures)
 
     def _sums_in(
         self, divisions: Iterable[Division], sets: Sequence[tuple[Attribute, ...]], figures: Sequence[GroupFigure]
@@ -271,6 +235,8 @@ class Screener:
     ) -> Gap | None:
         """`around` has the two groups' figures in each wider scope, which a part must be clearly worse than."""
         figure, values = sums.figure, (float(sums.values[at, own]), float(sums.values[at, other]))
+        if sums.division.is_coarse and abs(values[0] - values[1]) < STARK:
+            return None
         for form in (each for each in figure.forms if each.applies(*values)):
             value, (low, high) = form.value(*values), self._line(sums, own, form)
             is_above = high is not None and value > high + 1e-12
@@ -317,17 +283,12 @@ class Screener:
         return self._lines[name]
 
 
-_AT_RELEASE: WeakKeyDictionary[Inputs, list[Gap]] = WeakKeyDictionary()
-
-
 def gaps_at_release(inputs: Inputs) -> list[Gap]:
-    """Searched once, for every check that asks."""
-
     def cells_by(by: Mapping[str, nw.Expr], scores: bool) -> Cells:
         return inputs.ranked(inputs.test) if scores and not by else inputs.cells(inputs.test, by, scores=scores)
 
-    if inputs not in _AT_RELEASE:
-        everyone, voice = inputs.ranked(inputs.test), inputs.voice("test")
-        figures = figures_for(inputs, everyone, voice, is_selective=inputs.labels_are_selective)
-        _AT_RELEASE[inputs] = Screener(inputs, inputs.test, cells_by, figures).gaps()
-    return _AT_RELEASE[inputs]
+    figures = figures_for(
+        inputs, inputs.ranked(inputs.test), inputs.voice("test"), is_selective=inputs.labels_are_selective
+    )
+    columns = strata.few_valued(inputs, inputs.test)
+    return Screener(inputs, inputs.test, columns, cells_by, figures, more=in_bands(inputs, inputs.test, columns)).gaps()

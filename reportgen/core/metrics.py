@@ -144,6 +144,9 @@ GROUP_METRICS = {
         "ratio",
         "A group’s rate of the unfavourable decision divided by that of the most selected group.",
     ),
+    "mean_prediction_ratio": derived_metric(
+        "Ratio of mean predictions", "ratio", "A group’s mean prediction divided by another group’s."
+    ),
     "error_ratio": derived_metric(
         "Error ratio", "ratio", "How many times as often the model was wrong about a group as about another."
     ),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -88,6 +88,17 @@ class Attribute:
         by_band = [self.codes.get(match_key(band), unknown - 1) for band in band_names(self.options.bins)]
         return np.array([*by_band, unknown], np.int64)[_bands(values, self.options.bins)]
 
+    def with_edges(self, more: Iterable[float]) -> "Attribute":
+        """With its bands divided further."""
+        edges = sorted({*(self.options.bins or ()), *more})
+        names, options = (
+            band_names(edges),
+            self.options.model_copy(update={"bins": edges, "names": {}, "reference": None}),
+        )
+        return Attribute(
+            self.name, (*names, SMALL, UNKNOWN), {match_key(name): at for at, name in enumerate(names)}, options
+        )
+
     def find(self, typed: str) -> str | None:
         """The group that a spec means, under the name that the pack gives it."""
         code = self.codes.get(match_key(typed))
@@ -123,12 +134,12 @@ def band_names(edges: Sequence[float]) -> list[str]:
     return [f"under {ends[0]}", *(f"{a} to under {b}" for a, b in pairwise(ends)), f"{ends[-1]} and over"]
 
 
-def _numbers(values: pd.Series) -> pd.Series:
+def as_numbers(values: pd.Series) -> pd.Series:
     return pd.to_numeric(values if pd.api.types.is_numeric_dtype(values) else values.astype(object), errors="coerce")
 
 
 def _bands(values: pd.Series, edges: Sequence[float]) -> Ints:
-    numbers = _numbers(values).to_numpy(float, na_value=np.nan)
+    numbers = as_numbers(values).to_numpy(float, na_value=np.nan)
     edges = [min(edge, in_single_precision(edge)) for edge in edges] if values.dtype == np.float32 else edges
     return band_of(numbers, edges)
 
@@ -138,7 +149,7 @@ def _band_sizes(name: str, edges: Sequence[float], dataset: Dataset) -> dict[str
     values = counts[name]
     words = [
         v
-        for v in values[values.notna() & _numbers(values).isna()]
+        for v in values[values.notna() & as_numbers(values).isna()]
         if match_key(v) not in ("", *USUAL_MARKERS) and not means_not_known(match_key(v))
     ]
     if words:

@@ -1,10 +1,11 @@
 """Everything that a check is given."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -33,6 +34,7 @@ _NEXT_TO_NONE = 0.1
 RANKED_ROWS = 200_000
 _NO_MODEL = "It needs a model that can be called. Give `model.path` or `model.call`."
 _RESTATEMENT_ROWS = 2_000
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Inputs:
     so_far: Results | None = None
     _set_aside: dict[str, int] = field(default_factory=dict, init=False)
     _cells: dict[str, Cells] = field(default_factory=dict, init=False)
+    _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def test(self) -> Dataset:
@@ -85,6 +88,13 @@ class Inputs:
     def random(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each purpose, so that no check's draws depend on which others ran."""
         return np.random.default_rng([self.spec.seed, *purpose.encode()])
+
+    def shared(self, work: Callable[["Inputs"], _Found]) -> _Found:
+        """Work that several checks need, done once."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        found: _Found = self._shared[work]
+        return found
 
     @cached_property
     def features(self) -> tuple[str, ...]:

@@ -238,6 +238,7 @@ def describe(inputs: Inputs) -> Subject:
         seed=spec.seed,
         min_people=spec.min_people,
         scope=f"{count(inputs.test.rows, 'test row')}. {who_rows_are(inputs.test, spec.data)}",
+        weight=spec.data.weight,
         permitted={str(name): how.permitted for name, how in spec.protected.items() if how.permitted},
         received={
             name: forms for name, forms in inputs.received.items() if set(forms) - {name} and inputs.knows_features

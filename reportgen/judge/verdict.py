@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.results import Finding, Headline, Key, Results, Status, Summary, Verdict
-from reportgen.text.words import capital, count, in_sentence, in_time, quoted, series, spoken
+from reportgen.text.words import capital, count, in_sentence, in_time, percent, quoted, series, spoken
 
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
 # Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
@@ -21,6 +21,7 @@ _NOT_RUN = {
     "switched_off": "Switched off in the spec",
     "left_out": "Left out",
 }
+_MANY_ROWS = 0.01
 
 
 def counting(findings: Iterable[Finding]) -> list[Finding]:
@@ -64,7 +65,9 @@ def _folds(findings: Iterable[Finding], results: Results) -> list[list[Finding]]
         # A gap in decisions and one in errors are two harms, and so are a pooled gap and one in a segment.
         is_in_errors = finding.status == "concern" and finding.metric not in _OF_DECISIONS
         kind = finding.check, _standing(finding), finding.holds_release, topic, is_in_errors, finding.segment is None
-        folds[finding.id if finding.accepted else kind].append(finding)
+        # Nothing says which of several unfavourable decisions is the worst, so each gets its line.
+        decision = finding.label if finding.metric == "positive_rate_ratio" else None
+        folds[finding.id if finding.accepted else (kind, decision)].append(finding)
     return list(folds.values())
 
 
@@ -155,6 +158,13 @@ def _reservations(results: Results) -> Iterator[str]:
     """What a reader must know beside any verdict."""
     if permitted := results.subject.permitted:
         yield f"Differences by {series(permitted)} are declared to be permitted, and were not judged."
+    if any(check.name == "fairness" and check.options.get("intersections") is False for check in results.checks):
+        yield "The spec switches off the comparison of two attributes at once."
+    for table in (each for each in results.subject.tables if each.role in ("test", "production")):
+        if (removed := sum(rows for _, rows in table.steps)) > max(_MANY_ROWS * table.rows, results.subject.min_people):
+            yield f"{percent(removed / (removed + table.rows))} of the {table.role} rows were filtered out."
+    if results.subject.weight:
+        yield f"Figures are weighted by {quoted(results.subject.weight)}."
     in_use = results.stage == "live" or any(table.role == "production" for table in results.subject.tables)
     measured = (m for m in results.measures if m.dataset == "production" and m.metric in _OF_ACCURACY)
     if in_use and not any(each.value is not None or each.withheld for each in measured):

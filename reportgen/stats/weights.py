@@ -196,3 +196,12 @@ class Weights:
     def worst_effect(self) -> float:
         """The design effect if all the rows of a person were alike."""
         return self.clusters.worst_effect(self.rows) if self.clusters and self.rows else 1.0
+
+    @property
+    def per_person(self) -> Weights:
+        """With each person counting once, however many rows they have. Each cell must still be one part."""
+        if self.clusters is None:
+            return self
+        share = self.clusters.heads / self.n
+        w, w2 = self.w * share, self.w2 * share**2
+        return Weights(self.n, w, w2, replace(self.clusters, w=w, w2=w2))

@@ -213,7 +213,8 @@ def _by_decision(people: Cells, hit: Bools, task: Task) -> Iterator[tuple[str, E
 
 def _known_by_decision(result: CheckResult, inputs: Inputs) -> None:
     people, task = inputs.cells(inputs.test), inputs.task
-    if people.label is None or people.decision is None or len(people.labelled) == len(people):
+    is_declared = inputs.spec.data.labelled == "favourable_only"
+    if people.label is None or people.decision is None or (len(people.labelled) == len(people) and not is_declared):
         return
     is_known, is_favoured = ~np.isnan(people.label), task.cut.is_favourable(people.decision)
     rates = [
@@ -221,10 +222,15 @@ def _known_by_decision(result: CheckResult, inputs: Inputs) -> None:
     ]
     if not inputs.labels_are_selective:
         _spread(result, inputs, rates, UNEVEN_COVERAGE, report.KNOWN_BY_DECISION)
-    elif inputs.spec.data.labelled == "favourable_only":
+    elif is_declared:
         favoured, others = (rate(is_known[side], people.weights[side]).value for side in (is_favoured, ~is_favoured))
         if favoured is not None and others and favoured < others / 2:
             result.cannot_assess("favourable", report.WRONG_SIDE, dataset="test")
+        # One value for all the refused is only a filler.
+        elif (
+            favoured and others and others > favoured / 2 and len(np.unique(people.label[is_known & ~is_favoured])) > 1
+        ):
+            result.cannot_assess("labelled", report.BOTH_SIDES, dataset="test")
 
 
 def _joins(result: CheckResult, inputs: Inputs) -> None:

@@ -17,6 +17,10 @@ WRONG_SIDE = (
     "The spec says that only those given the favourable decision have outcomes, but it is the others who do. "
     "`data.favourable` may name the wrong decision."
 )
+BOTH_SIDES = (
+    "The spec says that only those given the favourable decision have outcomes, so error rates were not compared. But "
+    "the others have outcomes too. Remove `data.labelled` or, if theirs are not real, blank them."
+)
 ADVICE = {
     "overlap_share": "The model may have been tested on people it learnt from, which flatters it.",
     "older_share": "The model was tested on the past of what it learnt from, which flatters it.",

@@ -25,13 +25,13 @@ from reportgen.core.fairness import (
 from reportgen.core.metrics import DECISION_METRICS, SUMMARISED, WITH_GAP
 from reportgen.core.phrases import calibrated, compared, gist_of, wording
 from reportgen.core.result import MINOR_SHARE, Alert, CheckResult, Measurement
-from reportgen.data import Attribute, Cells, Cut, Group, Inputs, strata
+from reportgen.data import Attribute, Cells, Cut, Group, Inputs
 from reportgen.data.groups import with_small_groups
 from reportgen.errors import NotAssessed
 from reportgen.stats.estimates import exact, gap, rate, undefined
 from reportgen.text.words import in_sentence
 
-MOST_INTERSECTIONS = 300
+MOST_INTERSECTIONS, ENOUGH_TO_JUDGE = 300, 30
 _SCREENED = (
     "demographic_parity",
     "equal_opportunity",
@@ -59,6 +59,12 @@ def run(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> None:
         lacks.append(("definition", report.UNMEASURED.format(chosen.title), True))
     for metric, message, holds in lacks:
         result.cannot_assess(metric, message, holds_release=holds, dataset="test")
+    for attribute in (each for each in inputs.attributes if each.name not in result.permitted):
+        unseen = sum(g.people for g, _ in people.split(attribute) if g.people < inputs.min_people)
+        # This goes by their number alone, so it says nothing of how they fared.
+        if unseen >= ENOUGH_TO_JUDGE:
+            message = report.UNSEEN.format(attribute.name, inputs.min_people)
+            result.cannot_assess("small_groups", message, dataset="test", attribute=attribute.name)
     # A group that the test table lacks, or gives no weight, would otherwise go unjudged without a word.
     for attribute in inputs.attributes:
         for code, (name, share) in enumerate(zip(attribute.groups, attribute.shares, strict=False)):
@@ -131,9 +137,7 @@ def _screen(result: CheckResult, inputs: Inputs, options: FairnessOptions) -> No
         for each in result.find("observed_ratio"):
             if not each.aside and each.key.label not in told:
                 result.alert(each, report.MISCALIBRATED, low, high, against=exact(1, 0))
-    GapRecorder(result, inputs).record(gaps_at_release(inputs), options.limits)
-    if unscreened := list(strata.few_valued(inputs, inputs.test))[strata.MOST_COLUMNS :]:
-        result.cannot_assess("segments", report.unscreened(unscreened), holds_release=False, dataset="test")
+    GapRecorder(result, inputs).record(inputs.shared(gaps_at_release), options.limits)
 
 
 def _lacks(inputs: Inputs, definition: str | None) -> Iterator[tuple[str, str, bool]]:

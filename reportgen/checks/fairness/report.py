@@ -16,7 +16,7 @@ from reportgen.core.metrics import GROUP_METRICS
 from reportgen.core.phrases import declared
 from reportgen.core.result import Bound, CheckResult, Measurement, sentence
 from reportgen.data import Cut, Group, Inputs
-from reportgen.data.strata import MOST_COLUMNS, few_valued
+from reportgen.data.strata import few_valued
 from reportgen.results import (
     Block,
     Chart,
@@ -41,6 +41,10 @@ TOO_MANY = "“{}” has {:,} groups, over the limit of {}, so they were not com
 TOO_FEW = (
     "“{}” has fewer than two named groups of {} or more people, so there is nothing to compare. Add data, or merge "
     "values with `bins` or `recode`."
+)
+UNSEEN = (
+    "By “{}”, enough people to judge are in groups under `min_people` ({}), so nothing is known of how they fare. "
+    "Lower it, or merge groups."
 )
 ABSENT = "The test table has nobody with {}, or gives them no weight, so they were not compared. Add such people to it."
 NO_FAVOURABLE = "Selection rates need to know which decision is good for the person. Set `data.favourable`."
@@ -83,16 +87,13 @@ _METHOD = (
 )
 
 
-def unscreened(columns: Sequence[str]) -> str:
-    return f"Groups were not compared within {series(map(quoted, columns), most=3)}: too many columns have few values."
-
-
 def _screens(inputs: Inputs) -> Iterator[Block | str]:
-    columns = list(few_valued(inputs, inputs.test))[:MOST_COLUMNS]
+    columns = list(few_valued(inputs, inputs.test))
     yield Heading("What else was searched")
     within = f"Groups were also compared within each value of {series(map(inputs.called, columns), most=6)}. "
     yield (
-        f"{within * bool(columns)}Each rate was also compared on its rarer side, since 99% against 99.7% approved is "
+        f"{within * bool(columns)}Decisions were compared within bands of every other column. Each rate was also "
+        "compared on its rarer side, since 99% against 99.7% approved is "
         "over three times as many refused. A gap that is large and beyond chance is among the findings above."
     )
     reasons = ((a.name, a.options.permitted) for a in inputs.attributes if a.options.permitted)

@@ -16,6 +16,7 @@ from reportgen.text.words import in_sentence
 
 _PSI = "by the population stability index (PSI). By convention, under 0.1 is little and over 0.25 is a lot."
 _COMPARED = [name for name in metrics.BY_GROUP if name != "scoring_rate"]
+_SCREENED = ("error_ratio", "calibration_ratio", "mean_prediction_ratio", "standardised_mean_difference")
 
 DRIFT = {
     "drift": metrics.derived_metric("Drift", "number", f"How far an input’s values have moved, {_PSI}"),
@@ -50,8 +51,7 @@ HEADLINES = ("selection_rate", "roc_auc", "accuracy", "rmse")
 
 METRICS = {
     **WATCHABLE,
-    "error_ratio": metrics.GROUP_METRICS["error_ratio"],
-    "calibration_ratio": metrics.GROUP_METRICS["calibration_ratio"],
+    **{name: metrics.GROUP_METRICS[name] for name in _SCREENED},
     "value_share": Metric("Share with one value", "share", "The share of people with one value of an input."),
     "change_ratio": metrics.derived_metric(
         "Ratio to the release", "ratio", "How many times as often something happened in use as in the test data."

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from statistics import median_low
 
 import narwhals as nw
 
+from reportgen.analysis.divisions import in_bands
 from reportgen.analysis.gaps import GapRecorder, new_since_release
 from reportgen.analysis.screened import figures_for
-from reportgen.analysis.screening import Screener
+from reportgen.analysis.screening import Gap, Screener
 from reportgen.analysis.standards import Standards
 from reportgen.checks.monitoring import WATCHABLE, MonitoringOptions, plan_report, report
 from reportgen.checks.monitoring.drift import Drift
 from reportgen.checks.monitoring.figures import PeriodFigures, measure_widening
 from reportgen.checks.monitoring.plan import USUAL_PERIOD_ROWS, judge_plan, propose
-from reportgen.checks.monitoring.release import ReleaseComparison, SettledOutcomes, drop_echoes
+from reportgen.checks.monitoring.release import NEED_NO_OUTCOME, ReleaseComparison, SettledOutcomes, drop_echoes
 from reportgen.core.check import Check
 from reportgen.core.metrics import COMPARES, RATE_METRICS
 from reportgen.core.result import CheckResult
 from reportgen.data import Inputs, Timeline, periods
 from reportgen.data.groups import Cells
+from reportgen.data.strata import few_valued
 from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import exact
 from reportgen.text.deferrals import denies, puts_off
@@ -132,6 +134,29 @@ def _screen(
         return periods.by_period(inputs, timeline.dataset, by, scores=scores) if by else people
 
     figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
-    gaps = Screener(inputs, inputs.datasets["production"], cells_by, figures, timeline.names, options.limits).gaps()
+    production = inputs.datasets["production"]
+    columns = few_valued(inputs, production)
+    # A long period could hide a bad month.
+    more = in_bands(
+        inputs, production, {*columns, *[str(inputs.spec.data.time)] * (timeline.unit in ("day", "week", "month"))}
+    )
+    gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     gaps = [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]
+    gaps += _in_early_outcomes(inputs, options, people, {gap.subject for gap in gaps})
     GapRecorder(result, inputs, "production", timeline.when).record(new_since_release(gaps, inputs), options.limits)
+
+
+def _in_early_outcomes(
+    inputs: Inputs, options: MonitoringOptions, mature: Cells, known: Collection[object]
+) -> list[Gap]:
+    """Outcomes that are not yet final are typical of nobody, but they should be alike between groups."""
+    production = inputs.datasets["production"]
+    if not options.maturity_days or len((people := inputs.cells(production)).labelled) == 0:
+        return []
+    if people.labelled.weights.rows == mature.labelled.weights.rows:
+        return []
+    is_selective = inputs.labels_are_selective or periods.evenness(people, people.decision) < periods.NEARLY_ALL
+    figures = figures_for(inputs, people, inputs.voice("production"), is_selective=is_selective)
+    figures = [each for each in figures if not each.metric.startswith(NEED_NO_OUTCOME)]
+    gaps = Screener(inputs, production, {}, lambda by, scores: people, figures, limits=options.limits).gaps()
+    return [replace(gap, division=replace(gap.division, is_secret=True)) for gap in gaps if gap.subject not in known]

@@ -68,7 +68,8 @@ _SECOND_LOOKS = {
         _REVIEWS,
     ),
 }
-SCREENED = (*_SECOND_LOOKS, *COMPARED, "upheld_rate")
+OF_REVIEWS, OF_CONTESTS = (*_SECOND_LOOKS, *COMPARED), ("upheld_rate", "open_rate")
+SCREENED = (*OF_REVIEWS, *OF_CONTESTS)
 
 
 def _on_final_decisions(metric: Metric) -> Metric:
@@ -123,6 +124,18 @@ METRICS = {
         "Of the reviewed decisions that the outcome proved right, the share left unchanged.",
         "lower",
         _FOLLOWING,
+    ),
+    "review_shift": derived_metric(
+        "Change in selection by review", "points", "The final selection rate minus the model’s.", "lower"
+    ),
+    "review_gain": derived_metric(
+        "Change in accuracy by review",
+        "points",
+        "The balanced accuracy of the final decisions minus the model’s.",
+        "lower",
+    ),
+    "open_rate": Metric(
+        "Share of contests open", "share", "Of the contests, the share not yet decided.", "higher", ("open", *_CONTESTS)
     ),
     "contests": Metric("Contests", "count", "The number of decisions that were contested.", "higher", _CONTESTS),
     "contest_rate": Metric(

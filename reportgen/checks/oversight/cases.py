@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.checks.oversight import OversightOptions
+from reportgen.checks.oversight import OF_CONTESTS, OversightOptions
 from reportgen.data.coding import BLANK, encode, in_order
 from reportgen.data.dataset import Dataset, check_numbers
 from reportgen.data.groups import Cells, Group
@@ -132,8 +132,9 @@ def as_decided(people: Cells) -> Cells:
 
 def counted_by(metric: str, cut: Cut, people: Cells, referrals: Sequence[int] = ()) -> tuple[Bools, Bools]:
     """For one of `SCREENED`, the cases that it counts and those that it is taken over."""
-    if metric == "upheld_rate":
-        return people.groups[UPHELD] == 1, (people.groups[CONTESTED] == 1) & (people.groups[UPHELD] != BLANK)
+    if metric in OF_CONTESTS:
+        upheld, contested = people.groups[UPHELD], people.groups[CONTESTED] == 1
+        return (upheld == BLANK, contested) if metric == "open_rate" else (upheld == 1, contested & (upheld != BLANK))
     final, decision = people.groups[FINAL], np.asarray(people.decision)
     was_good, is_good, is_own = cut.is_favourable(decision), cut.is_favourable(final), ~np.isin(decision, referrals)
     reviewed = (final != BLANK) & is_own

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.analysis.groups import against_reference, reference_group
 from reportgen.analysis.screening import FEWEST_TOUCHED
-from reportgen.checks.oversight import COMPARED, SCREENED, OversightOptions, report
+from reportgen.checks.oversight import COMPARED, OF_CONTESTS, OF_REVIEWS, SCREENED, OversightOptions, report
 from reportgen.checks.oversight.cases import (
     CONTESTED,
     FINAL,
@@ -62,7 +62,8 @@ def run(result: CheckResult, inputs: Inputs, options: OversightOptions) -> None:
     )
     if FINAL in people.groups:
         final.judge()
-    screen(final, timeline, options, [metric for metric in SCREENED if metric in overall], measurer.referrals)
+        final.weigh(overall, measurer.referrals)
+    screen(final, timeline, options, [metric for metric in SCREENED if metric in overall], measurer.referrals, names)
     report.write(result, inputs, options, overall, groups, reviewers, measurer.referrals)
 
 
@@ -92,7 +93,7 @@ class _Measurer:
             return rate(hit, people.weights.where(reviewed & cases), report.NONE_REVIEWED)
 
         yield "override_rate", among(reviewed, final != decision)
-        for metric in (each for each in SCREENED if cut.favourable and each != "upheld_rate"):
+        for metric in OF_REVIEWS if cut.favourable else ():
             hit, cases = counted_by(metric, cut, people, self.referrals)
             yield metric, rate(hit, people.weights.where(cases), report.NONE_REVIEWED)
         if people.label is not None:
@@ -112,8 +113,9 @@ class _Measurer:
             weights = weights.where(contested | ~cut.is_favourable(np.where(final == BLANK, people.decision, final)))
         yield "contest_rate", rate(contested, weights, report.NONE_REFUSED)
         if UPHELD in people.groups:
-            upheld, decided = counted_by("upheld_rate", cut, people)
-            yield "upheld_rate", rate(upheld, people.weights.where(decided), report.NONE_DECIDED)
+            for metric in OF_CONTESTS:
+                hit, among = counted_by(metric, cut, people)
+                yield metric, rate(hit, people.weights.where(among), report.NONE_DECIDED)
 
 
 def _referrals(people: Cells, task: Task) -> list[int]:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import narwhals as nw
+import numpy as np
 
 from reportgen.analysis import outcomes
+from reportgen.analysis.divisions import Division, Scope
 from reportgen.analysis.gaps import GapRecorder, new_since_release
 from reportgen.analysis.groups import (
     Benchmarking,
@@ -21,14 +23,18 @@ from reportgen.analysis.screened import Form, GroupFigure, figures_for, rare_sid
 from reportgen.analysis.screening import Screener
 from reportgen.analysis.standards import Standards
 from reportgen.checks.oversight import COMPARED, METRICS, OversightOptions, report
-from reportgen.checks.oversight.cases import FINAL, as_decided, counted_by, read_cases
+from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, counted_by, read_cases
+from reportgen.checks.oversight.report import Rates
 from reportgen.core.fairness import GAP, RARE_IF_NOT
 from reportgen.core.metrics import COMPARES
 from reportgen.core.phrases import compared, gist_of, wording
 from reportgen.core.result import CheckResult, Measurement
-from reportgen.data.groups import Cells, Group
+from reportgen.data.coding import BLANK
+from reportgen.data.groups import Cells, Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
+from reportgen.data.strata import few_valued
+from reportgen.stats.estimates import Estimate, mean, weighted_sum
 
 
 @dataclass
@@ -58,6 +64,29 @@ class FinalDecisions:
                 contrasts += (each for each in found if each.metric in standards.group_metrics)
             for contrast in contrasts:
                 self._add(contrast, standards)
+
+    def weigh(self, overall: Rates, referrals: Sequence[int]) -> None:
+        """What review does for everyone, on the cases that the model settled."""
+        task, people = self.inputs.task, self.people[~np.isin(np.asarray(self.people.decision), referrals)]
+        before, after = np.asarray(people.decision), np.asarray(as_decided(people).decision)
+
+        def add(metric: str, estimate: Estimate, sources: Iterable[str], worst: float) -> None:
+            needs = [overall[name] for name in sources]
+            found = self.result.add(
+                metric, estimate, dataset="production", says=report.effect(metric, task.cut), needs=needs
+            )
+            self.result.alert(found, report.WORSE_FOR_REVIEW, min=-worst)
+
+        if task.cut.favourable:
+            gains = 1.0 * task.cut.is_favourable(after) - task.cut.is_favourable(before)
+            add("review_shift", mean(gains, people.weights), COMPARED, GAP)
+        if self.has_outcomes and people.label is not None:
+            actual = task.actual(people.label)
+            gains = 1.0 * (task.predicted(after) == actual) - (task.predicted(before) == actual)
+            classes = [actual == code for code in np.unique(actual[~np.isnan(people.label)])]
+            parts = [mean(gains[inside], people.weights[inside]) for inside in classes]
+            gain = weighted_sum([(1 / len(parts), part) for part in parts], people.labelled.weights.people)
+            add("review_gain", gain, ("followed_when_wrong", "followed_when_right"), GAP / 2)
 
     @cached_property
     def _variances(self) -> dict[str, float]:
@@ -121,8 +150,9 @@ def screen(
     options: OversightOptions,
     metrics: Iterable[str],
     referrals: Sequence[int],
+    reviewers: Sequence[str],
 ) -> None:
-    """Every group, pair, period and segment, on the final decisions and on these rates of treatment."""
+    """Every group, pair, period, segment and reviewer, on the final decisions and on these rates of treatment."""
     inputs, people, figures = final.inputs, final.people, list[GroupFigure]()
     if FINAL in people.groups:
         figures += map(_after_review, figures_for(inputs, people, report.VOICE, is_selective=not final.has_outcomes))
@@ -135,7 +165,16 @@ def screen(
         sides = [counted_by(metric, inputs.task.cut, own)[1] for metric in COMPARED if FINAL in own.groups]
         return any(0 < own.weights[side].people < inputs.min_people for side in sides)
 
-    gaps = Screener(inputs, inputs.datasets["production"], cells_by, figures, timeline.names, options.limits).gaps()
+    more, production = [], inputs.datasets["production"]
+    if REVIEWER in people.groups:
+        codes = np.where(people.groups[FINAL] == BLANK, len(reviewers) - 1, people.groups[REVIEWER])
+        scopes = [
+            Scope(None, Segment("reviewer", name, report.handled_by(name, is_named=name != OTHERS)))
+            for name in reviewers
+        ]
+        more.append(Division(people, codes, scopes))
+    columns = few_valued(inputs, production)
+    gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     recorder = GapRecorder(
         final.result, inputs, "production", lambda period: timeline.when(period) * bool(period), exposes
     )

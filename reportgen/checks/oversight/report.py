@@ -41,6 +41,7 @@ UNEVEN = "Review may be adding a difference between groups, or correcting one. F
 MOSTLY_UPHELD = "Most contested decisions did not stand, and those who did not contest may have been wronged too."
 RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
 VOICE = "were {}"
+WORSE_FOR_REVIEW = "Review is leaving people worse off than the model would."
 
 
 def says(metric: str, reviewer: Group | None) -> str:
@@ -65,6 +66,15 @@ def unlike_colleagues(is_more: bool) -> str:
     return f"Their colleagues change far {'fewer' if is_more else 'more'}. Check whether their cases differ."
 
 
+def effect(metric: str, cut: Cut) -> str:
+    what = f"the share of people who were {cut.selected}" if metric == "review_shift" else "the balanced accuracy"
+    return f"Review changed {what} by {VALUE}"
+
+
+def handled_by(reviewer: str, *, is_named: bool) -> str:
+    return f"in the cases of {reviewer}" if is_named else "in the cases of no regular reviewer"
+
+
 def treated(metric: str, cut: Cut) -> Wording:
     good, bad = (f"among people who would be {words} by the model" for words in (cut.selected, cut.refused))
     return {
@@ -72,6 +82,7 @@ def treated(metric: str, cut: Cut) -> Wording:
         "unfavourable_review_rate": Wording(bad, "were reviewed", "went unreviewed"),
         "relief_rate": Wording(f"{bad} and were reviewed", f"were {cut.selected}", f"were {cut.refused}"),
         "reversal_rate": Wording(f"{good} and were reviewed", f"were {cut.refused}", f"were {cut.selected}"),
+        "open_rate": Wording("among people who contested", "were still waiting", "had an answer"),
         "upheld_rate": Wording("among people who contested", "succeeded", "lost"),
     }[metric]
 

@@ -25,6 +25,9 @@ UPSIDE_DOWN = (
     "That is worse than chance, so the score may be upside down. Check `data.positive` and `model.higher_means`."
 )
 BELOW_CHANCE = "That is worse than chance. Check `data.positive` and what the decisions mean."
+LOTTERY = "The decisions are little better than a lottery."
+RANKED_WHERE = "Where {}, the ROC AUC is " + VALUE
+WRONG_WAY = "For these people the score runs the wrong way: it does worse than a coin toss."
 BELOW_THE_MEAN = "Always guessing the mean would do better."
 OVERFITTED = "The model may have memorised its training rows, or the two tables may differ."
 TOO_GOOD = "That is too good to be true of most decisions about people: the outcome may have leaked into the inputs."
