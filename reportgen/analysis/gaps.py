@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from reportgen.analysis.divisions import Scope
 from reportgen.analysis.screened import ONCE_EACH
@@ -20,6 +23,7 @@ from reportgen.stats.estimates import Estimate
 WORSE_THAN_KNOWN = 0.05
 _MIRRORS = {"tnr": "fpr", "fnr": "tpr"}
 _OF_THE_SCORE = ("roc_auc", "rmse", "observed_ratio")
+_SELECTION, _REST = ("selection_rate", None, None), "(the rest)"
 
 
 def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
@@ -37,60 +41,67 @@ def new_since_release(gaps: Iterable[Gap], inputs: Inputs) -> list[Gap]:
     return list(filter(is_new, gaps))
 
 
-def _distinct(gaps: Sequence[Gap], shown: Iterable[Measurement]) -> list[Gap]:
+def _distinct(gaps: Sequence[Gap], shown: Sequence[Measurement], inputs: Inputs) -> list[Gap]:
     """Without those that say again what another finding does."""
-    told: set[tuple[Any, ...]] = set()
-    failing: set[tuple[object, ...]] = set()
-    for measurement in shown:
-        if measurement.group and measurement.key.metric in _OF_THE_SCORE:
-            failing |= {(period, *measurement.group.parts) for period in (measurement.key.period, None)}
-        for side in (each for each in measurement.needs or (measurement,) if each.group):
-            key = side.key
-            figure = _MIRRORS.get(key.metric, key.metric), key.label, key.variant
-            told |= {(period, side.group and side.group.parts, figure) for period in (key.period, None)}
-    usual = [g for g in gaps if not (g.scope.segment or g.division.attribute)]
-    singles = {(g.scope.period, g.groups[0].parts, g.figure.name) for g in usual} | told
-    unequal = {
-        joined(name for name, _ in parts) for _, parts, figure in singles if figure == ("selection_rate", None, None)
+    told = {
+        (period, side.group.parts, (_MIRRORS.get(side.key.metric, side.key.metric), side.key.label, side.key.variant))
+        for measurement in shown
+        for side in measurement.needs or (measurement,)
+        for period in (side.key.period, None)
+        if side.group
     }
+    # Once the score is known to fail for a group, its errors differ from everyone's, in either direction.
+    failing = {
+        (period, *each.group.parts)
+        for each in shown
+        for period in (each.key.period, None)
+        if each.group and each.key.metric in _OF_THE_SCORE
+    }
+    usual = (gap for gap in gaps if not (gap.scope.segment or gap.division.attribute))
+    pooled = {(gap.scope.period, gap.groups[0].parts, gap.figure.name) for gap in usual} | told
+    unequal = {joined(name for name, _ in parts) for _, parts, figure in pooled if figure == _SELECTION}
     kept: dict[object, Gap] = {}
     # The decisions that people got say it most plainly.
-    for gap in sorted(
-        gaps, key=lambda each: (each.figure.metric != "selection_rate", -each.clarity * each.division.is_coarse)
-    ):
+    for gap in sorted(gaps, key=lambda g: (g.figure.name != _SELECTION, -g.clarity * bool(g.scope.segment))):
         (period, segment), parts, figure = gap.scope, gap.groups[0].parts, gap.figure.name
-        is_told = segment is None and (period, parts, figure) in told
-        # Once the score is known to fail for a group, its errors differ from everyone's, in either direction.
-        if gap.figure.metric != "selection_rate" and any((period, p) in failing for g in gap.groups for p in g.parts):
+        attribute, is_whole = gap.groups[0].attribute, gap.scope == Scope() and len(parts) == 1
+        wider = product((period, None), [(part,) for part in parts], (figure, _SELECTION))
+        if figure[0] != _SELECTION[0] and any((period, p) in failing for group in gap.groups for p in group.parts):
             continue
         if gap.division.attribute or figure[2] == ONCE_EACH:
             # Another view of the same decisions, which matters only where the usual one shows nothing.
-            if len(parts) == 1 and gap.groups[0].attribute not in unequal:
-                kept.setdefault((gap.groups[0].attribute, figure), gap)
-            continue
-        is_echo = len(parts) > 1 and any(
-            (when, (part,), figure) in singles for part in parts for when in (period, None)
-        )
-        if segment and (period, parts, figure) in singles:
-            # Where the pooled figure shows the gap too, the place where it is plainest is enough.
-            name: object = gap.groups[0].attribute
-            kept[name] = max(kept.get(name, gap), gap, key=lambda each: each.clarity)
-        elif not (is_told or is_echo):
+            if len(parts) == 1 and attribute not in unequal:
+                kept.setdefault((attribute, figure), gap)
+        elif segment and not pooled.isdisjoint(wider):
+            # A gap in everyone's figure is bound to be wider at some values of an input. Elsewhere that is news.
+            if (
+                period is None
+                and figure == _SELECTION
+                and not (gap.division.is_coarse or segment.column in inputs.features)
+            ):
+                kept.setdefault(attribute, gap)
+        elif segment or ((period, parts, figure) not in told and (len(parts) == 1 or pooled.isdisjoint(wider))):
             # One harm shows in several figures. Only those of a whole group are each worth a finding.
-            kept.setdefault(
-                (
-                    gap.division.is_coarse or gap.scope,
-                    parts,
-                    figure if gap.scope == Scope() and len(parts) == 1 else None,
-                ),
-                gap,
-            )
+            kept.setdefault((gap.division.is_coarse or gap.scope, parts, is_whole and figure), gap)
     return list(kept.values())
 
 
 def _kind(gap: Gap) -> tuple[object, ...]:
     """A way to divide the table."""
-    return gap.scope.segment and gap.scope.segment.column, gap.scope.period is None, len(gap.attributes)
+    return gap.scope.segment and gap.scope.segment.column, gap.scope.period is None, gap.groups[0].attribute
+
+
+def _parts(gap: Gap, beside: Sequence[Gap]) -> list[tuple[Scope, Group, Cells]]:
+    """All that a gap's figures would give back, with the pooled ones and those of the gaps `beside` it."""
+    division, (period, segment) = gap.division, gap.scope
+    if segment is None:
+        return [(gap.scope, *each) for each in division.split(gap.at, gap.attributes).values()]
+    shown = sorted({each.at for each in beside if each.scope.period == period})
+    found = [(division.scopes[at], *each) for at in shown for each in division.split(at, gap.attributes).values()]
+    others = [at for at, scope in enumerate(division.scopes) if scope.period == period and at not in shown]
+    if len(rest := division.people[np.isin(division.codes, others)]):
+        found += [(Scope(period, replace(segment, value=_REST)), *each) for each in rest.split(*gap.attributes)]
+    return [each for each in found if each[1].parts in (group.parts for group in gap.groups)]
 
 
 @dataclass
@@ -108,25 +119,39 @@ class GapRecorder:
 
     def record(self, gaps: Sequence[Gap], limits: Mapping[str, Sequence[Limit]]) -> None:
         """`limits` are the check's own, by which some gaps are findings already."""
-        gaps = _distinct(gaps, shown_already(self.result, limits, self.inputs.min_people))
-        # Two ways to divide a table may differ by a few people, so only the one with the clearest gap gets figures.
+        gaps = _distinct(gaps, shown_already(self.result, limits, self.inputs.min_people), self.inputs)
+        gaps = gaps if self.dataset == "test" else new_since_release(gaps, self.inputs)
         fresh = [gap for gap in gaps if self._key(gap, gap.figure.metric, gap.groups[0]) not in self._by_key]
-        fresh.sort(key=lambda gap: (gap.division.is_secret, -gap.clarity))
-        opened = _kind(fresh[0]) if fresh else None
-        closed = [gap for gap in fresh if _kind(gap) != opened or self._is_exposing(gap)]
-        closed += [gap for gap in gaps if gap.division.is_secret and gap not in closed]
-        firsts = {(_kind(gap), gap.groups[0].attribute): gap for gap in reversed(closed)}
+        fresh.sort(key=lambda gap: -gap.clarity)
+        # Two ways to divide a table may differ by a few people, so only one that gives none away gets figures.
+        kinds = {kind: [gap for gap in fresh if _kind(gap) == kind] for kind in map(_kind, fresh)}
+        opened = next((own for own in kinds.values() if all(self._can_show(gap, own) for gap in own)), [])
+        closed = [gap for gap in gaps if gap.division.is_secret or (gap in fresh and gap not in opened)]
+        firsts = {_kind(gap): gap for gap in sorted(closed, key=lambda gap: gap.clarity)}
+        for gap in opened:
+            self._record_parts(gap, opened)
         for gap in gaps:
             if gap not in closed or gap in firsts.values():
                 self._raise(gap, is_secret=gap in closed)
 
-    def _is_exposing(self, gap: Gap) -> bool:
-        parts = (people for at in self._beside(gap) for _, people in gap.division.split(at, gap.attributes).values())
-        return self.exposes is not None and any(map(self.exposes, parts))
+    def _can_show(self, gap: Gap, beside: Sequence[Gap]) -> bool:
+        """A figure about a few people would have to be withheld, and could take the usual figures with it."""
 
-    def _beside(self, gap: Gap) -> list[int]:
-        """The scopes that add up with the gap's own to a figure that the pack shows."""
-        return [at for at, scope in enumerate(gap.division.scopes) if scope.period == gap.scope.period]
+        def is_safe(people: Cells) -> bool:
+            sizes = people.weights.people, gap.figure.estimate(people).people
+            return not (
+                any(0 < size < self.inputs.min_people for size in sizes) or (self.exposes and self.exposes(people))
+            )
+
+        return not gap.division.is_secret and all(is_safe(people) for *_, people in _parts(gap, beside))
+
+    def _record_parts(self, gap: Gap, beside: Sequence[Gap]) -> None:
+        for scope, group, people in _parts(gap, beside):
+            if (key := self._key(gap, gap.figure.metric, group, scope)) not in self._by_key:
+                self._add(key, gap.figure.estimate(people), group, scope.segment)
+                if self.exposes is None:
+                    place: dict[str, Any] = {"dataset": self.dataset, "group": group, **scope._asdict()}
+                    self.result.count(people, self.inputs.task, **place)
 
     def _key(self, gap: Gap, metric: str, group: Group, scope: Scope | None = None) -> Key:
         period, segment = scope or gap.scope
@@ -154,19 +179,6 @@ class GapRecorder:
         )
         return self._by_key.setdefault(key, found)
 
-    def _record_sides(self, gap: Gap) -> None:
-        """Every group's figure is recorded, so that withholding can see what the two compared would give back."""
-        for at in self._beside(gap):
-            period, segment = scope = gap.division.scopes[at]
-            for group, people in gap.division.split(at, gap.attributes).values():
-                if (key := self._key(gap, gap.figure.metric, group, scope)) not in self._by_key:
-                    self._add(key, gap.figure.estimate(people), group, segment)
-                    if self.exposes is None:
-                        task = self.inputs.task
-                        self.result.count(
-                            people, task, dataset=self.dataset, period=period, group=group, segment=segment
-                        )
-
     def _raise(self, gap: Gap, *, is_secret: bool) -> None:
         (group, benchmark), (period, segment), form = gap.groups, gap.scope, gap.form
         keys, metrics = [self._key(gap, gap.figure.metric, each) for each in gap.groups], self.result.check.metrics
@@ -174,7 +186,6 @@ class GapRecorder:
             both = zip(keys, gap.sides, gap.groups, strict=True)
             own, other = (Measurement(key, metrics[key.metric], side, whose) for key, side, whose in both)
         else:
-            self._record_sides(gap)
             own, other = (self._by_key[key] for key in keys)
         key = self._key(gap, form.metric, group)
         found = self._by_key.get(key)

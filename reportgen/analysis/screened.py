@@ -18,7 +18,6 @@ from reportgen.data.task import Cut, Task
 from reportgen.stats import estimates, ranking
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.weights import Bools, Floats
-from reportgen.text.words import quoted
 
 Terms = tuple[Floats, Floats]
 # Each rate's ratio on its other side.
@@ -136,7 +135,7 @@ def _other_decisions(task: Task, voice: str) -> Iterator[GroupFigure]:
             return np.asarray(people.decision) == code, np.ones(len(people), bool)
 
         name = task.decisions[code]
-        words = Wording("", voice.format(f"given {quoted(name)}"), "")
+        words = wording("positive_rate", name, task, task.cut, voice)
         form = Form("positive_rate_ratio", "ratio", RARE_IF_NOT, is_rare=True)
         yield replace(rate_figure("positive_rate", 1, [form], masks, words), label=name)
 

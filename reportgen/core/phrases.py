@@ -175,7 +175,9 @@ class Wording:
 def wording(metric: str, label: str | None, task: Task, cut: Cut, voice: str) -> Wording | None:
     """`voice` is from `Inputs.voice`. None for a figure that is no rate."""
     got, denied = voice.format(cut.selected), voice.format(cut.refused)
-    right, wrong = "were predicted rightly", "were predicted wrongly"
+    right, wrong = "got a correct prediction", "got a wrong prediction"
+    if metric == "positive_rate" and label:
+        return Wording("", voice.format(f"given {quoted(label)}"), voice.format("given something else"))
     if metric in ("selection_rate", "accuracy"):
         return Wording("", got, denied) if metric == "selection_rate" else Wording("", right, wrong)
     if metric not in _RATES:

@@ -202,6 +202,9 @@ def giveaways(
         """As few people's figures as can be, and if possible none that others are compared with."""
         if any(measurement.min_people for measurement in hidden):
             return math.inf
+        if all(measurement.is_screened for measurement in hidden):
+            # What a screen adds must not cost the pack its usual figures.
+            return 0.01 * (10 if any(m.id in benchmarks for m in hidden) else 1)
         group = hidden[0].group
         breadth = 30 if group is None else 1 if len(group.parts) > 1 else 8
         size = math.log1p(group.people if group else hidden[0].estimate.n) / 30

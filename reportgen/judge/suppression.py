@@ -179,7 +179,8 @@ def _with_complements(
             pairs = [other.members for other in sums_at[place] if len(other.members) == 2 and place in other.members]
             takes_benchmark = any(cells[taken].is_benchmark for taken in chain([place], *pairs))
             # Among one attribute's own groups the smallest goes regardless, since it is then shown merged.
-            return place == each.total, takes_benchmark and len(place) > 1, new_gaps, cells[place].size
+            is_usual = not all(measurement.is_screened for measurement in cells[place].measurements)
+            return is_usual, place == each.total, takes_benchmark and len(place) > 1, new_gaps, cells[place].size
 
         options = [
             (cost(place, each), place)

@@ -10,7 +10,7 @@ from statistics import median_low
 import narwhals as nw
 
 from reportgen.analysis.divisions import in_bands
-from reportgen.analysis.gaps import GapRecorder, new_since_release
+from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.screened import figures_for
 from reportgen.analysis.screening import Gap, Screener
 from reportgen.analysis.standards import Standards
@@ -143,7 +143,7 @@ def _screen(
     gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     gaps = [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]
     gaps += _in_early_outcomes(inputs, options, people, {gap.subject for gap in gaps})
-    GapRecorder(result, inputs, "production", timeline.when).record(new_since_release(gaps, inputs), options.limits)
+    GapRecorder(result, inputs, "production", timeline.when).record(gaps, options.limits)
 
 
 def _in_early_outcomes(

@@ -215,6 +215,7 @@ def measure_widening(
             label=label,
             variant=None if metric == "selection_rate" else metric,
             says=report.widened(periods, whole, other, estimate.value or 0),
+            gist=report.widened(periods, whole, other, None),
             needs=[*ours, *theirs],
         )
         # Where few are selected, fewer points are serious.

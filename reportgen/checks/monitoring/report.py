@@ -129,8 +129,10 @@ def rarer_side(inputs: Inputs, now: Measurement, then: Measurement, when: str, *
     return f"{opening} {times} at release ({percent(ours)} against {percent(theirs)})", gist
 
 
-def widened(periods: Sequence[str], own: Measurement, other: Measurement, points: float) -> str:
-    change = f"widened by {figure(points, 'points').lstrip('+')}" if points > 0 else f"changed by {VALUE}"
+def widened(periods: Sequence[str], own: Measurement, other: Measurement, points: float | None) -> str:
+    """With no `points`, it is the gist."""
+    change = "changed" if points is None else f"changed by {VALUE}"
+    change = f"widened by {figure(points, 'points').lstrip('+')}" if points and points > 0 else change
     return f"From {spoken(periods[0])} to {spoken(periods[-1])}, the gap {_between(own, other)} {change}"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.analysis import outcomes
 from reportgen.analysis.divisions import Division, Scope
-from reportgen.analysis.gaps import GapRecorder, new_since_release
+from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.groups import (
     Benchmarking,
     Contrast,
@@ -109,10 +109,10 @@ class FinalDecisions:
             dataset="production",
             group=own.group,
             label=own.key.label,
-            says=report.after_review(compared(metric, own, other, task, task.cut, report.VOICE))
+            says=report.after_review(compared(metric, own, other, task, task.cut, report.VOICE), own.who)
             if estimate.value is not None
             else "",
-            gist=report.after_review(gist_of(own, other, words)),
+            gist=report.after_review(gist_of(own, other, words), own.who),
             needs=(own, other),
         )
         bound, definition = standards.bound(found), standards.definition
@@ -178,4 +178,4 @@ def screen(
     recorder = GapRecorder(
         final.result, inputs, "production", lambda period: timeline.when(period) * bool(period), exposes
     )
-    recorder.record(new_since_release(gaps, inputs), options.limits)
+    recorder.record(gaps, options.limits)

@@ -58,8 +58,9 @@ def changed_for(own: Measurement, other: Measurement) -> str:
     )
 
 
-def after_review(text: str) -> str:
-    return f"after review, {in_sentence(text)}" if text else "after review"
+def after_review(text: str, who: str = "") -> str:
+    """`who` keeps its capital, if it has one."""
+    return f"after review, {text if who and text.startswith(who) else in_sentence(text)}" if text else "after review"
 
 
 def unlike_colleagues(is_more: bool) -> str:
