@@ -373,6 +373,8 @@ class Subject:
     scope: str = ""
     """Whom the test rows are about."""
     weight: str | None = None
+    recoded: tuple[str, ...] = ()
+    """The protected attributes whose values the spec changes."""
     permitted: dict[str, str] = field(default_factory=dict)
     """The attributes that are shown and not judged, each with the reason declared."""
     received: dict[str, tuple[str, ...]] = field(default_factory=dict)

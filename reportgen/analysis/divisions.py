@@ -1,7 +1,8 @@
 """The ways in which a table is divided, so that groups can be compared within each part."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from reportgen.data.dataset import Dataset
 from reportgen.data.groups import Attribute, Cells, Group, Segment, as_numbers
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import PERIOD
+from reportgen.data.strata import Divided
 from reportgen.stats.weights import Ints
 
-_SAMPLED, _MOST_SAMPLED_CELLS, _FAR_FROM_ALL = 50_000, 2_000_000, 1_000
 _FINER = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+_FAR_FROM_ALL = 1_000
+_NEARLY_ALL, _FEWEST_ALONE = 0.95, 30
 
 
 class Scope(NamedTuple):
@@ -39,7 +42,7 @@ class Division:
     is_secret: bool = False
     """Its figures could differ from published ones by a few people."""
     attribute: Attribute | None = None
-    """One whose groups are compared in place of the spec's."""
+    """The only one whose groups are compared. It may have finer bands than the spec's."""
     _splits: dict[object, dict[int, tuple[Group, Cells]]] = field(default_factory=dict, init=False)
 
     def split(self, scope: int, attributes: Sequence[Attribute]) -> dict[int, tuple[Group, Cells]]:
@@ -60,17 +63,48 @@ def with_periods(
         yield Division(people, codes * len(periods) + people.groups[PERIOD], scopes)
 
 
-def in_bands(inputs: Inputs, dataset: Dataset, done: Collection[str]) -> Iterator[Division]:
-    """On a sample: by each column that is not `done`, and with each attribute's own bands cut finer."""
-    people = inputs.sample(dataset, inputs.sample_size(_SAMPLED, _MOST_SAMPLED_CELLS))
-    is_secret = 0 < dataset.rows - len(people) < _FAR_FROM_ALL
-    for codes, segments in strata.banded(inputs, dataset, people, done):
-        yield Division(people, codes, [Scope(None, each) for each in segments], is_coarse=True, is_secret=is_secret)
-    for each in inputs.attributes_in(people):
-        if each.options.bins and not each.options.permitted:
+def in_bands(
+    inputs: Inputs, dataset: Dataset, sample: tuple[Cells, Mapping[str, Divided]], done: Collection[str]
+) -> Iterator[Division]:
+    """The ways to divide a sample. The whole table is divided by the columns that are `done`."""
+    (people, columns), attributes = sample, inputs.attributes_in(sample[0])
+    is_near_all = 0 < dataset.rows - len(people) < _FAR_FROM_ALL
+
+    def division(codes: Ints, segments: Sequence[Segment], *, is_secret: bool = False) -> Division:
+        scopes = [Scope(None, each) for each in segments]
+        return Division(people, codes, scopes, is_coarse=True, is_secret=is_secret or is_near_all)
+
+    yield from (division(*columns[name]) for name in columns if name not in done)
+    few = [columns[name] for name in done if name in columns and name != inputs.spec.data.time][: strata.MOST_PAIRED]
+    grouped = [
+        (people.groups[each.name], [Segment(each.name, name, f"with {each.describe(name)}") for name in each.groups])
+        for each in attributes[: strata.MOST_PAIRED]
+    ]
+    for pair in (*product(few, grouped), *combinations(grouped, 2)):
+        if both := strata.crossed(*pair):
+            # Its figures could be taken from those of the intersections.
+            yield division(*both, is_secret=True)
+    for each in (attribute for attribute in attributes if not attribute.options.permitted):
+        for codes, segments in (columns[name] for name in columns if dataset.has(name)):
+            yield from _one_groups_own(people, each, codes, segments)
+        if each.options.bins:
             values = people.source[each.name].take(people.positions)
             finer = each.with_edges(strata.round_edges(as_numbers(values).to_numpy(float, na_value=np.nan), _FINER))
-            cells = replace(people, groups={each.name: finer.encode(values)})
-            yield Division(
-                cells, np.zeros(len(cells), np.int64), [Scope()], is_coarse=True, is_secret=True, attribute=finer
-            )
+            cells, whole = replace(people, groups={each.name: finer.encode(values)}), np.zeros(len(people), np.int64)
+            yield Division(cells, whole, [Scope()], is_coarse=True, is_secret=True, attribute=finer)
+
+
+def _one_groups_own(
+    people: Cells, attribute: Attribute, codes: Ints, segments: Sequence[Segment]
+) -> Iterator[Division]:
+    """Nobody else is on maternity leave, so women who are can be compared only with men as a whole."""
+    groups, size = people.groups[attribute.name], len(attribute.groups)
+    table = np.bincount(codes * size + groups, minlength=len(segments) * size).reshape(-1, size)
+    is_own = (table >= _NEARLY_ALL * table.sum(axis=1, keepdims=True)) & (table >= _FEWEST_ALONE)
+    for at, group in np.argwhere(is_own & (table.sum(axis=0) < len(codes) * 2 / 3)).tolist():
+        segment = replace(segments[at], words=f"{segments[at].words}, which is all but unknown in other groups")
+        compared = people[(groups != group) | (codes == at)]
+        scopes = [Scope(None, segment)]
+        yield Division(
+            compared, np.zeros(len(compared), np.int64), scopes, is_coarse=True, is_secret=True, attribute=attribute
+        )

@@ -62,27 +62,29 @@ def _distinct(gaps: Sequence[Gap], shown: Sequence[Measurement], inputs: Inputs)
     unequal = {joined(name for name, _ in parts) for _, parts, figure in pooled if figure == _SELECTION}
     kept: dict[object, Gap] = {}
     # The decisions that people got say it most plainly.
-    for gap in sorted(gaps, key=lambda g: (g.figure.name != _SELECTION, -g.clarity * bool(g.scope.segment))):
+    for gap in sorted(
+        gaps, key=lambda g: (g.figure.name != _SELECTION, g.division.is_coarse, -g.clarity * bool(g.scope.segment))
+    ):
         (period, segment), parts, figure = gap.scope, gap.groups[0].parts, gap.figure.name
         attribute, is_whole = gap.groups[0].attribute, gap.scope == Scope() and len(parts) == 1
         wider = product((period, None), [(part,) for part in parts], (figure, _SELECTION))
         if figure[0] != _SELECTION[0] and any((period, p) in failing for group in gap.groups for p in group.parts):
             continue
-        if gap.division.attribute or figure[2] == ONCE_EACH:
+        if (gap.division.attribute and not segment) or figure[2] == ONCE_EACH:
             # Another view of the same decisions, which matters only where the usual one shows nothing.
             if len(parts) == 1 and attribute not in unequal:
                 kept.setdefault((attribute, figure), gap)
         elif segment and not pooled.isdisjoint(wider):
             # A gap in everyone's figure is bound to be wider at some values of an input. Elsewhere that is news.
-            if (
-                period is None
-                and figure == _SELECTION
-                and not (gap.division.is_coarse or segment.column in inputs.features)
-            ):
+            is_input = (inputs.knows_features or gap.division.is_coarse) and segment.column in inputs.features
+            if period is None and figure == _SELECTION and not (is_input or gap.division.is_secret):
                 kept.setdefault(attribute, gap)
+        elif gap.division.is_coarse:
+            if not any(each.groups[0].attribute == attribute and each.scope.segment for each in kept.values()):
+                kept[gap.division, parts] = gap
         elif segment or ((period, parts, figure) not in told and (len(parts) == 1 or pooled.isdisjoint(wider))):
             # One harm shows in several figures. Only those of a whole group are each worth a finding.
-            kept.setdefault((gap.division.is_coarse or gap.scope, parts, is_whole and figure), gap)
+            kept.setdefault((gap.scope, parts, is_whole and figure), gap)
     return list(kept.values())
 
 

@@ -18,6 +18,7 @@ from reportgen.data.task import Cut, Task
 from reportgen.stats import estimates, ranking
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.weights import Bools, Floats
+from reportgen.text.values import as_text
 
 Terms = tuple[Floats, Floats]
 # Each rate's ratio on its other side.
@@ -25,6 +26,7 @@ _OF_THE_REST = {"tpr": "fnr_ratio", "fpr": "tnr_ratio", "precision": "fdr_ratio"
 ONCE_EACH = "each person once"
 _LARGE_SHIFT = 0.5
 """In standard deviations."""
+_EXTREMES = (0.95, 0.99)
 
 
 @dataclass(frozen=True)
@@ -127,17 +129,17 @@ def _once_each(selection: GroupFigure) -> GroupFigure:
 
 
 def _other_decisions(task: Task, voice: str) -> Iterator[GroupFigure]:
-    """Among several unfavourable decisions, one may be far worse than another."""
-    others = [code for code in range(len(task.decisions)) if code not in (task.cut.favourable or ())]
-    for code in others if len(task.cuts) == 1 and len(task.decisions) > 2 and len(others) > 1 else ():
+    """Of two decisions on the same side, such as a prime and a subprime offer, one may be far worse."""
+    sides = task.cut.is_favourable(np.arange(len(task.decisions)))
+    for code, name in enumerate(task.decisions if len(task.cuts) == 1 and len(task.decisions) > 2 else ()):
 
         def masks(people: Cells, code: int = code) -> tuple[Bools, Bools]:
             return np.asarray(people.decision) == code, np.ones(len(people), bool)
 
-        name = task.decisions[code]
-        words = wording("positive_rate", name, task, task.cut, voice)
-        form = Form("positive_rate_ratio", "ratio", RARE_IF_NOT, is_rare=True)
-        yield replace(rate_figure("positive_rate", 1, [form], masks, words), label=name)
+        if (sides == sides[code]).sum() > 1:
+            words = wording("positive_rate", name, task, task.cut, voice)
+            form = Form("positive_rate_ratio", "ratio", RARE_IF_NOT, is_rare=True)
+            yield replace(rate_figure("positive_rate", 1, [form], masks, words), label=name)
 
 
 def _mean_prediction(inputs: Inputs, people: Cells) -> Iterator[GroupFigure]:
@@ -155,6 +157,27 @@ def _mean_prediction(inputs: Inputs, people: Cells) -> Iterator[GroupFigure]:
         lambda own: (np.asarray(own.score), np.ones(len(own))),
         needs_scores=True,
     )
+
+
+def _extremes(inputs: Inputs, voice: str) -> Iterator[GroupFigure]:
+    """The rare side of an amount: who gets the worst of them, going by the test table."""
+    tested, task = inputs.cells(inputs.test), inputs.task
+    if tested.score is None or task.cut.favours_positive is None:
+        return
+    sign = -1 if task.cut.favours_positive else 1
+    order = np.argsort(sign * tested.score)
+    reached = np.cumsum(tested.weights.w[order]) / tested.weights.weight
+    for edge in dict.fromkeys(float(f"{tested.score[order[np.searchsorted(reached, s)]]:.2g}") for s in _EXTREMES):
+
+        def masks(people: Cells, edge: float = edge) -> tuple[Bools, Bools]:
+            return sign * np.asarray(people.score) > sign * edge, np.ones(len(people), bool)
+
+        name, form = (
+            f"{'over' if sign > 0 else 'under'} {as_text(edge)}",
+            Form("extreme_rate_ratio", "ratio", RARE_IF_NOT, is_rare=True),
+        )
+        found = rate_figure("extreme_rate", 1, [form], masks, Wording("", voice.format(f"scored {name}"), ""))
+        yield replace(found, variant=name, needs_scores=True)
 
 
 def _masks(metric: str, code: int | None, task: Task, cut: Cut, people: Cells) -> tuple[Bools, Bools]:
@@ -243,7 +266,7 @@ def figures_for(inputs: Inputs, people: Cells, voice: str, *, is_selective: bool
         found += _other_decisions(task, voice)
         found += map(_once_each, decision_figures(inputs, task.cut, voice)) if people.weights.clusters else ()
     if task.kind == "regression" and people.score is not None:
-        found += _mean_prediction(inputs, people)
+        found += (*_mean_prediction(inputs, people), *_extremes(inputs, voice))
     if has_outcomes and people.score is not None:
         found += _amounts(inputs) if task.kind == "regression" and not is_selective else ()
         if task.is_probability or (task.kind == "regression" and np.nanmin(np.asarray(people.label)) >= 0):

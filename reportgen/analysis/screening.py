@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.analysis.divisions import Division, Scope, in_bands, with_periods
 from reportgen.analysis.screened import Form, GroupFigure, Terms, figures_for
-from reportgen.core.fairness import attribute_sets, chosen_definition, standard_of
+from reportgen.core.fairness import STARK_GAP, attribute_sets, chosen_definition, standard_of
 from reportgen.core.limits import SCREEN_SHARES, Ends, picks, tightest
 from reportgen.core.metrics import GROUP_METRICS
 from reportgen.data import strata
@@ -27,7 +27,7 @@ from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import Estimate, differ, z_for
 from reportgen.stats.weights import Floats, Ints
 
-FEWEST_TOUCHED, STARK = 5, 0.2
+FEWEST_TOUCHED = 5
 MOST_CELLS = 30_000
 """Of groups times segments and periods, in one comparison."""
 _FEWEST_IN_BENCHMARK, _BENCHMARK_SHARE, _MOST_BENCHMARKS = 30, 0.02, 12
@@ -235,7 +235,7 @@ class Screener:
     ) -> Gap | None:
         """`around` has the two groups' figures in each wider scope, which a part must be clearly worse than."""
         figure, values = sums.figure, (float(sums.values[at, own]), float(sums.values[at, other]))
-        if sums.division.is_coarse and abs(values[0] - values[1]) < STARK:
+        if sums.division.is_coarse and abs(values[0] - values[1]) < STARK_GAP:
             return None
         for form in (each for each in figure.forms if each.applies(*values)):
             value, (low, high) = form.value(*values), self._line(sums, own, form)
@@ -283,6 +283,10 @@ class Screener:
         return self._lines[name]
 
 
+def sampled_test(inputs: Inputs) -> tuple[Cells, dict[str, strata.Divided]]:
+    return strata.sampled(inputs, inputs.test)
+
+
 def gaps_at_release(inputs: Inputs) -> list[Gap]:
     def cells_by(by: Mapping[str, nw.Expr], scores: bool) -> Cells:
         return inputs.ranked(inputs.test) if scores and not by else inputs.cells(inputs.test, by, scores=scores)
@@ -291,4 +295,11 @@ def gaps_at_release(inputs: Inputs) -> list[Gap]:
         inputs, inputs.ranked(inputs.test), inputs.voice("test"), is_selective=inputs.labels_are_selective
     )
     columns = strata.few_valued(inputs, inputs.test)
-    return Screener(inputs, inputs.test, columns, cells_by, figures, more=in_bands(inputs, inputs.test, columns)).gaps()
+    return Screener(
+        inputs,
+        inputs.test,
+        columns,
+        cells_by,
+        figures,
+        more=in_bands(inputs, inputs.test, inputs.shared(sampled_test), columns),
+    ).gaps()

@@ -12,6 +12,8 @@ from reportgen.spec.limits import FairnessStandard
 
 FOUR_FIFTHS = 0.8
 GAP = 0.1
+STARK_GAP = 0.2
+"""The gap that counts among people who were picked out loosely, and so may differ in other ways."""
 RARE_IF_CHOSEN, RARE_IF_NOT = 1.5, 2.0
 """How many times as often the rarer side of a rate may come up, under the chosen definition and under another."""
 # The default `min` and `max` on each metric that a definition can judge.

@@ -147,6 +147,12 @@ GROUP_METRICS = {
     "mean_prediction_ratio": derived_metric(
         "Ratio of mean predictions", "ratio", "A group’s mean prediction divided by another group’s."
     ),
+    "extreme_rate": Metric(
+        "Extreme rate", "share", "The share given one of the worst few amounts.", reveals=("extreme", "scores")
+    ),
+    "extreme_rate_ratio": derived_metric(
+        "Extreme rate ratio", "ratio", "A group’s extreme rate divided by another group’s."
+    ),
     "error_ratio": derived_metric(
         "Error ratio", "ratio", "How many times as often the model was wrong about a group as about another."
     ),

@@ -15,6 +15,7 @@ _ERRORS = 0.05
 _LEAST_BY_CHANCE = 15
 _SAME_ORDER = 0.995
 _VALUES_FOR_EACH_GROUP = 4
+_MOST = 0.7
 
 
 def _fixes(order: Ints, codes: Ints) -> bool:
@@ -37,9 +38,19 @@ def _is_copy(column: Coded, attribute: Coded, order: Ints, groups: Ints) -> bool
         if known.mean() > 0.5 and abs(np.corrcoef(column.ranks[known], attribute.ranks[known])[0, 1]) > _SAME_ORDER:
             return True
     # It may be finer than the attribute, as an age is than its band. An area that happens to divide them is a proxy.
-    is_finer = column.ranks is not None or column.codes.max() < _VALUES_FOR_EACH_GROUP * len(np.unique(groups))
+    if column.ranks is None:
+        return bool(column.codes.max() < _VALUES_FOR_EACH_GROUP * len(np.unique(groups))) and _names_groups(
+            column, groups
+        )
     own = _order(column)
-    return is_finer and _fixes(own, groups) and (column.ranks is None or _are_runs(groups[own]))
+    return _fixes(own, groups) and _are_runs(groups[own])
+
+
+def _names_groups(column: Coded, groups: Ints) -> bool:
+    """Whether most people have a value that gives their group away, as Mr and Ms do though Dr does not."""
+    table = pd.crosstab(column.codes, groups).to_numpy()
+    is_telling = (table >= (1 - _ERRORS / 2) * table.sum(axis=1, keepdims=True)) & (table >= _LEAST_BY_CHANCE)
+    return bool(is_telling.any(axis=0).sum() > 1 and table[is_telling].sum() > _MOST * len(groups))
 
 
 def _are_runs(groups: Ints) -> bool:

@@ -19,6 +19,7 @@ from reportgen.io.tables.base import LoadedTable, name_key
 from reportgen.io.written import written
 from reportgen.results import ModelRecord, Subject, TableRecord
 from reportgen.spec import Spec, TableOptions, named_columns
+from reportgen.text.values import match_key
 from reportgen.text.words import capital, count, in_sentence, quoted, series
 
 ROLES = ("test", "train", "production", "shared")
@@ -239,11 +240,17 @@ def describe(inputs: Inputs) -> Subject:
         min_people=spec.min_people,
         scope=f"{count(inputs.test.rows, 'test row')}. {who_rows_are(inputs.test, spec.data)}",
         weight=spec.data.weight,
+        recoded=tuple(_recoded(spec)),
         permitted={str(name): how.permitted for name, how in spec.protected.items() if how.permitted},
         received={
             name: forms for name, forms in inputs.received.items() if set(forms) - {name} and inputs.knows_features
         },
     )
+
+
+def _recoded(spec: Spec) -> Iterator[str]:
+    tables = [*(table for _, table in spec.data if isinstance(table, TableOptions)), *spec.data.join]
+    return (name for name in spec.protected if any(match_key(name) in map(match_key, t.recode) for t in tables))
 
 
 def _model(inputs: Inputs) -> ModelRecord | None:

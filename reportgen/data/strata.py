@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations, product
 
 import narwhals as nw
 import numpy as np
@@ -14,6 +15,7 @@ from reportgen.data.features import spelt
 from reportgen.data.groups import Cells, Segment, band_names
 from reportgen.data.inputs import Inputs
 from reportgen.io.engines import OWN
+from reportgen.results import joined
 from reportgen.spec.base import named_columns
 from reportgen.stats.weights import Floats, Ints
 from reportgen.text.values import match_key
@@ -27,6 +29,10 @@ _MOST_TOGETHER = 300
 _OTHERS = "(other values)"
 _MOST_VALUES, _USUAL_IN_VALUE = 120, 150
 _ENDS = (0.1, 0.3, 0.7, 0.9)
+Divided = tuple[Ints, list[Segment]]
+"""Each cell's segment, and the segments."""
+_SAMPLED, _MOST_SAMPLED_CELLS = 50_000, 2_000_000
+MOST_PAIRED, _MOST_IN_PAIR = 7, 150
 
 
 def _free_columns(inputs: Inputs, dataset: Dataset) -> list[str]:
@@ -64,7 +70,7 @@ def strata(
             yield people, *_segments(inputs, name, people.source[f"{OWN}stratum{at}"].take(people.positions), people)
 
 
-def _segments(inputs: Inputs, column: str, values: pd.Series, people: Cells) -> tuple[Ints, list[Segment]]:
+def _segments(inputs: Inputs, column: str, values: pd.Series, people: Cells) -> Divided:
     """Values that too few people have are pooled, so that they are not named."""
     positions, distinct = pd.factorize(values, use_na_sentinel=False)
     heads, spellings = np.bincount(positions, people.weights.heads), defaultdict[str, Counter[str]](Counter)
@@ -87,42 +93,48 @@ def round_edges(numbers: Floats, shares: Sequence[float]) -> list[float]:
     return sorted({float(f"{edge:.2g}") for edge in np.quantile(known, shares)}) if len(known) else []
 
 
-def banded(
-    inputs: Inputs, dataset: Dataset, people: Cells, done: Collection[str]
-) -> Iterator[tuple[Ints, list[Segment]]]:
-    """For each other column of a sample: each person's segment, and the segments. A date is divided into months."""
-    time, frame = inputs.spec.data.time, people.frame
-    for name in (*_free_columns(inputs, dataset), *[time] * bool(time and dataset.has(time))):
-        if not name or name in done:
-            continue
-        values = frame[dataset.tidy(name)]
-        if values.dtype.kind == "M":
-            codes, months = pd.factorize(values.dt.year * 100 + values.dt.month, sort=True)
-            texts = [f"{int(month) // 100}-{int(month) % 100:02}" for month in months]
-            words = [
-                f"in {spoken(text)}" if name == time else f"where {inputs.called(name)} is in {spoken(text)}"
-                for text in texts
-            ]
-            if 1 < len(months) <= _MOST_VALUES:
-                yield _with_blanks(
-                    inputs, name, codes, [Segment(name, *each) for each in zip(texts, words, strict=True)]
-                )
-        elif values.dtype.kind in "iuf" and values.nunique() > min(len(values) / _USUAL_IN_VALUE, _MOST_VALUES):
-            numbers = values.to_numpy(float, na_value=np.nan)
-            if edges := round_edges(numbers, _ENDS):
-                bands = [Segment(name, band, f"where {inputs.called(name)} is {band}") for band in band_names(edges)]
-                yield _with_blanks(inputs, name, band_of(numbers, edges), bands)
-        elif values.dtype.kind != "m":
-            common = values.value_counts().head(_MOST_VALUES)
-            if len(common := common[common >= _USUAL_IN_VALUE / 3]):
-                yield _segments(
-                    inputs,
-                    name,
-                    values.astype(object).where(values.isin(common.index) | values.isna(), _OTHERS),
-                    people,
-                )
+def sampled(inputs: Inputs, dataset: Dataset) -> tuple[Cells, dict[str, Divided]]:
+    """A sample, divided by each column that can divide it: into values, bands or months, or two at once."""
+    people, time = inputs.sample(dataset, inputs.sample_size(_SAMPLED, _MOST_SAMPLED_CELLS)), inputs.spec.data.time
+    frame, names = people.frame, [*_free_columns(inputs, dataset), *([time] if time and dataset.has(time) else [])]
+    found = {name: _divided(inputs, name, frame[dataset.tidy(name)], people) for name in names}
+    columns = {name: each for name, each in found.items() if each}
+    few = [name for name in few_valued(inputs, dataset) if name in columns][:MOST_PAIRED]
+    pairs = {joined(pair): crossed(columns[pair[0]], columns[pair[1]]) for pair in combinations(few, 2)}
+    return people, {name: each for name, each in pairs.items() if each} | columns
 
 
-def _with_blanks(inputs: Inputs, column: str, codes: Ints, segments: list[Segment]) -> tuple[Ints, list[Segment]]:
+def crossed(first: Divided, second: Divided) -> Divided | None:
+    if len(first[1]) * len(second[1]) > _MOST_IN_PAIR:
+        return None
+    return first[0] * len(second[1]) + second[0], [
+        Segment(joined((a.column, b.column)), joined((a.value, b.value)), f"{a.words} and {b.words}")
+        for a, b in product(first[1], second[1])
+    ]
+
+
+def _divided(inputs: Inputs, name: str, values: pd.Series, people: Cells) -> Divided | None:
+    where = f"where {inputs.called(name)} is"
+    if values.dtype.kind == "M":
+        codes, months = pd.factorize(values.dt.year * 100 + values.dt.month, sort=True)
+        texts = [f"{int(month) // 100}-{int(month) % 100:02}" for month in months]
+        opening = "in" if name == inputs.spec.data.time else f"{where} in"
+        segments = [Segment(name, text, f"{opening} {spoken(text)}") for text in texts]
+        return _with_blanks(inputs, name, codes, segments) if 1 < len(months) <= _MOST_VALUES else None
+    if values.dtype.kind in "iuf" and values.nunique() > np.clip(
+        len(values) / _USUAL_IN_VALUE, MOST_NUMBERS, _MOST_VALUES
+    ):
+        numbers = values.to_numpy(float, na_value=np.nan)
+        edges = round_edges(numbers, _ENDS)
+        bands = [Segment(name, band, f"{where} {band}") for band in band_names(edges)] if edges else []
+        return _with_blanks(inputs, name, band_of(numbers, edges), bands) if bands else None
+    common = values.value_counts().head(_MOST_VALUES)
+    if values.dtype.kind == "m" or not len(common := common[common >= _USUAL_IN_VALUE / 5]):
+        return None
+    is_kept = values.isin(common.index) | values.isna()
+    return _segments(inputs, name, values if is_kept.all() else values.astype(object).where(is_kept, _OTHERS), people)
+
+
+def _with_blanks(inputs: Inputs, column: str, codes: Ints, segments: list[Segment]) -> Divided:
     blank = Segment(column, "not given", f"where {inputs.called(column)} is not given")
     return np.where(codes < 0, len(segments), codes), [*segments, blank]

@@ -77,7 +77,7 @@ class Reducer:
             return moment_sums(dataset, keys, target, self._score_bins(16, 4), self._error_bins)
         if SCORE in keys:
             # Further keys multiply the sums, so the bins are then coarser.
-            return binned_sums(dataset, keys, self._score_bins(32, 8 if by else 64))
+            return binned_sums(dataset, keys, self._score_bins(32, 16 if by else 64))
         # Several classes' scores cannot be binned together, so only the decision that they give is kept.
         if score_columns and not decision:
             keys[DECISION] = _top_class(score_columns)

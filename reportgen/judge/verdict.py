@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from reportgen.results import Finding, Headline, Key, Results, Status, Summary, Verdict
-from reportgen.text.words import capital, count, in_sentence, in_time, percent, quoted, series, spoken
+from reportgen.text.words import capital, count, in_sentence, in_time, quoted, series, spoken
 
 _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed", "pass")
 # Severity is not comparable between checks. Harm to people leads, and then any loosening of the scrutiny itself.
 _LOOSENED = "loosened"
-_OF_DECISIONS = ("impact_ratio", "adverse_ratio")
+_OF_DECISIONS = ("impact_ratio", "adverse_ratio", "segment_shift")
 _OF_ACCURACY = ("accuracy", "roc_auc", "rmse", "observed_ratio")
 # A score that ranks one group badly explains the gaps in error rates that come with it.
 _OF_RANKING = ("roc_auc", "roc_auc_gap")
@@ -21,7 +21,6 @@ _NOT_RUN = {
     "switched_off": "Switched off in the spec",
     "left_out": "Left out",
 }
-_MANY_ROWS = 0.01
 
 
 def counting(findings: Iterable[Finding]) -> list[Finding]:
@@ -40,7 +39,8 @@ def _standing(finding: Finding) -> Status:
 
 def _depth(finding: Finding) -> int:
     """Among one check's concerns, who is worse off comes before what moved for everyone."""
-    if _standing(finding) != "concern" or (finding.group and finding.metric in (*_OF_DECISIONS, *_OF_RANKING)):
+    is_about_some = finding.group or finding.segment
+    if _standing(finding) != "concern" or (is_about_some and finding.metric in (*_OF_DECISIONS, *_OF_RANKING)):
         return 0
     return 1 if finding.group and finding.metric != "gap_widening" else 2
 
@@ -161,8 +161,10 @@ def _reservations(results: Results) -> Iterator[str]:
     if any(check.name == "fairness" and check.options.get("intersections") is False for check in results.checks):
         yield "The spec switches off the comparison of two attributes at once."
     for table in (each for each in results.subject.tables if each.role in ("test", "production")):
-        if (removed := sum(rows for _, rows in table.steps)) > max(_MANY_ROWS * table.rows, results.subject.min_people):
-            yield f"{percent(removed / (removed + table.rows))} of the {table.role} rows were filtered out."
+        if (removed := sum(rows for _, rows in table.steps)) >= results.subject.min_people:
+            yield f"{removed:,} of {removed + table.rows:,} {table.role} rows were filtered out."
+    if recoded := results.subject.recoded:
+        yield f"The spec renames or merges groups by {series(recoded)}."
     if results.subject.weight:
         yield f"Figures are weighted by {quoted(results.subject.weight)}."
     in_use = results.stage == "live" or any(table.role == "production" for table in results.subject.tables)

@@ -19,7 +19,11 @@ FORMS = {
         lambda t, rng: 2026 - t.age - rng.random(len(t)),
         lambda t, rng: (t.age - 45) ** 2,
     ],
-    "sex": [lambda t, rng: np.where(t.sex == "M", "Mr", rng.choice(["Ms", "Mrs"], len(t)))],
+    "sex": [
+        lambda t, rng: np.where(
+            rng.random(len(t)) < 0.1, "Dr", np.where(t.sex == "M", "Mr", rng.choice(["Ms", "Mrs"], len(t)))
+        )
+    ],
 }
 NEAR_MISSES = [
     lambda t, rng: t.age + rng.normal(0, 6, len(t)),

@@ -108,11 +108,85 @@ def test_outcomes_said_to_be_for_the_approved_only_must_not_be_there_for_everyon
 
 def test_page_one_says_what_the_spec_left_out(tmp_path):
     scored().to_csv(tmp_path / "test.csv", index=False)
-    test = {"path": str(tmp_path / "test.csv"), "drop": {"race": "A"}}
+    test = {"path": str(tmp_path / "test.csv"), "drop": {"race": "A"}, "recode": {"sex": {"F": "W"}}}
     pack = run({"fairness": {"intersections": False}}, test, MODEL, protected=["sex"], data={**DATA, "weight": "w"})
     for words in (
         "switches off the comparison of two attributes",
-        "of the test rows were filtered out",
+        "of 2,000 test rows were filtered out",
+        "merges groups by sex",
         "weighted by “w”",
     ):
         assert words in pack.summary.sentence
+
+
+@harmed_or_not
+def test_a_value_that_only_one_group_has(is_harmed):
+    table = scored(ROWS).assign(leave=lambda t: np.where((t.sex == "F") & chance(0.04), "maternity", "none"))
+    table["score"] *= np.where(is_harmed & (table.leave == "maternity"), 0.3, 1)
+    lines = [
+        each.text for each in run(PARITY, table, MODEL, protected=["sex"], data={"favourable": 1}).summary.headlines
+    ]
+    assert [line.startswith("Where “leave” is “maternity”, which is all but unknown") for line in lines] == [
+        True
+    ] * is_harmed
+
+
+@harmed_or_not
+def test_a_gap_in_one_cell_of_two_columns(is_harmed):
+    rng = np.random.default_rng(1)
+    table = scored(3 * ROWS).assign(shop=rng.integers(6, size=3 * ROWS), plan=rng.integers(6, size=3 * ROWS))
+    table["score"] *= np.where(is_harmed & (table.sex == "F") & (table.shop == 1) & (table.plan == 2), 0.55, 1)
+    pack = run(PARITY, table, MODEL, protected=["sex"], data={"favourable": 1})
+    assert {each.segment for each in pack.findings if each.status == "concern"} == (
+        {"shop & plan=1 & 2"} if is_harmed else set()
+    )
+
+
+@harmed_or_not
+def test_a_few_in_one_group_get_the_worst_amounts(is_harmed):
+    table = scored(ROWS).assign(price=np.random.default_rng(1).lognormal(6, 0.2, ROWS))
+    table["price"] *= np.where(is_harmed & (table.sex == "F") & chance(0.04), 2, 1)
+    pack = run(PARITY, table, {"score": "price"}, protected=["sex"], data={"task": "regression", "favourable": "low"})
+    assert held(pack, "fairness") == ({"extreme_rate_ratio"} if is_harmed else set())
+
+
+@pytest.mark.parametrize(
+    ("score", "metrics"), [(None, set()), ("noise", {"slice_roc_auc"}), (0.01, {"slice_surprise"})]
+)
+def test_a_score_that_fails_at_one_site(score, metrics):
+    # The narrow bands of `level` have a low AUC too, which is no failure.
+    table = scored(ROWS).assign(
+        site=np.where(chance(0.1), "north", "south"), level=lambda t: (t.score * 10).astype(int)
+    )
+    if score:
+        table["score"] = table.score.mask(table.site == "north", scored(ROWS, 5).score if score == "noise" else score)
+    assert held(run("performance", table, MODEL, data=DATA), "performance") == metrics
+
+
+@harmed_or_not
+def test_one_channel_is_refused_in_use(is_harmed):
+    test, live = (scored(ROWS, seed).assign(channel=np.where(chance(0.04), "app", "web")) for seed in (0, 1))
+    live["score"] *= np.where(is_harmed & (live.channel == "app"), 0.3, 1)
+    pack = run("monitoring", test, MODEL, data={"favourable": 1}, production=live)
+    assert held(pack, "monitoring") == ({"segment_shift"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_a_collapse_in_outcomes_that_are_not_yet_final(is_harmed):
+    table = scored(ROWS, 1).assign(day=pd.Timestamp(2026, 1, 1) + pd.to_timedelta(np.arange(ROWS) % 365, "D"))
+    table["y"] = table.y.mask(is_harmed & (table.day >= "2026-03-01"), 1 * chance(0.4))
+    pack = run(
+        {"monitoring": {"maturity_days": 310}}, scored(ROWS), MODEL, data={**DATA, "time": "day"}, production=table
+    )
+    assert held(pack, "monitoring") == ({"roc_auc"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_one_group_hardly_ever_contests(is_harmed):
+    table = scored(ROWS, 1).assign(
+        contested=lambda t: (t.score < 0.4) & chance(np.where(is_harmed & (t.sex == "F"), 0.02, 0.1))
+    )
+    pack = run(
+        {"oversight": {"contested": "contested"}}, scored(), MODEL, protected=["sex"], data=DATA, production=table
+    )
+    assert held(pack, "oversight") == ({"contest_rate_ratio"} if is_harmed else set())

@@ -5,6 +5,7 @@ job that built them, and a ledger of that job and of five more whose ids are spe
 """
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -112,5 +113,6 @@ def test_its_ledger_finds_each_person(stored, command, typed, release):
 
 def test_it_is_made_again_from_its_spec_but_for_the_figures_whose_method_has_changed(stored):
     found = reportgen.examine(stored / "pack", spec=stored / "spec.yaml")
-    assert found.problems and all(each.startswith(("data/predictive_power", "membership/")) for each in found.problems)
+    changed = r"data/predictive_power|membership/|fairness/impact_ratio/test/[^:]* & [^:]*: the (low|high|confidence) "
+    assert found.problems and [each for each in found.problems if not re.match(changed, each)] == []
     assert "built with reportgen 0.1.0" in found.notes[-1]

@@ -16,7 +16,14 @@ from reportgen.text.words import in_sentence
 
 _PSI = "by the population stability index (PSI). By convention, under 0.1 is little and over 0.25 is a lot."
 _COMPARED = [name for name in metrics.BY_GROUP if name != "scoring_rate"]
-_SCREENED = ("error_ratio", "calibration_ratio", "mean_prediction_ratio", "standardised_mean_difference")
+_SCREENED = (
+    "error_ratio",
+    "calibration_ratio",
+    "mean_prediction_ratio",
+    "standardised_mean_difference",
+    "extreme_rate",
+    "extreme_rate_ratio",
+)
 
 DRIFT = {
     "drift": metrics.derived_metric("Drift", "number", f"How far an input’s values have moved, {_PSI}"),
@@ -53,6 +60,9 @@ METRICS = {
     **WATCHABLE,
     **{name: metrics.GROUP_METRICS[name] for name in _SCREENED},
     "value_share": Metric("Share with one value", "share", "The share of people with one value of an input."),
+    "segment_shift": metrics.derived_metric(
+        "Change in one segment", "points", "A segment’s selection rate in use minus its rate in the test data.", "lower"
+    ),
     "change_ratio": metrics.derived_metric(
         "Ratio to the release", "ratio", "How many times as often something happened in use as in the test data."
     ),

@@ -18,13 +18,19 @@ from reportgen.checks.monitoring import WATCHABLE, MonitoringOptions, plan_repor
 from reportgen.checks.monitoring.drift import Drift
 from reportgen.checks.monitoring.figures import PeriodFigures, measure_widening
 from reportgen.checks.monitoring.plan import USUAL_PERIOD_ROWS, judge_plan, propose
-from reportgen.checks.monitoring.release import NEED_NO_OUTCOME, ReleaseComparison, SettledOutcomes, drop_echoes
+from reportgen.checks.monitoring.release import (
+    NEED_NO_OUTCOME,
+    ReleaseComparison,
+    SettledOutcomes,
+    drop_echoes,
+    segments_left_behind,
+)
 from reportgen.core.check import Check
 from reportgen.core.metrics import COMPARES, RATE_METRICS
 from reportgen.core.result import CheckResult
 from reportgen.data import Inputs, Timeline, periods
 from reportgen.data.groups import Cells
-from reportgen.data.strata import few_valued
+from reportgen.data.strata import few_valued, sampled
 from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import exact
 from reportgen.text.deferrals import denies, puts_off
@@ -103,12 +109,15 @@ def _in_production(
     final = set[str | None](timeline.names) - set(arriving) | (set() if arriving else {None})
     trust = SettledOutcomes(final, coverage >= periods.NEARLY_ALL and not is_selective)
     settled = final if trust.is_even else set()
-    ReleaseComparison(result, inputs, timeline, release.result.measurements).hold_to(standards, trust)
+    comparison = ReleaseComparison(result, inputs, timeline, release.result.measurements)
+    comparison.hold_to(standards, trust)
     judged = [COMPARES.get(metric) for metric in (standards.definition.metrics if standards.definition else ())]
     rates = {name: [each for each in timeline.names if each in settled] for name in judged if name in RATE_METRICS}
     measure_widening(result, timeline, figures.references, {"selection_rate": timeline.names, **rates}, least)
     unmeasured = judge_plan(result, options.plan, least)
-    _screen(result, inputs, options, timeline, people, trust)
+    gaps = _gaps(result, inputs, options, timeline, people, trust)
+    gaps += _in_early_outcomes(comparison, options, people, {gap.subject for gap in gaps})
+    GapRecorder(result, inputs, "production", timeline.when).record(gaps, options.limits)
     drop_echoes(result, least)
 
     omit = partial(result.cannot_assess, dataset="production")
@@ -120,42 +129,41 @@ def _in_production(
     report.in_production(result, inputs, timeline, reference.name, settled, caveats)
 
 
-def _screen(
+def _gaps(
     result: CheckResult,
     inputs: Inputs,
     options: MonitoringOptions,
     timeline: Timeline,
     people: Cells,
     trust: SettledOutcomes,
-) -> None:
+) -> list[Gap]:
     """Groups against each other, as at release. Outcomes that are still arriving do so for all groups alike."""
 
     def cells_by(by: Mapping[str, nw.Expr], scores: bool) -> Cells:
         return periods.by_period(inputs, timeline.dataset, by, scores=scores) if by else people
 
-    figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
     production = inputs.datasets["production"]
-    columns = few_valued(inputs, production)
-    # A long period could hide a bad month.
-    more = in_bands(
-        inputs, production, {*columns, *[str(inputs.spec.data.time)] * (timeline.unit in ("day", "week", "month"))}
-    )
+    figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
+    columns, sample = few_valued(inputs, production), sampled(inputs, production)
+    segments_left_behind(result, inputs, sample)
+    # A longer period could hide a bad month.
+    dated = [str(inputs.spec.data.time)] if timeline.unit in ("day", "week", "month") else []
+    more = in_bands(inputs, production, sample, [*columns, *dated])
     gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
-    gaps = [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]
-    gaps += _in_early_outcomes(inputs, options, people, {gap.subject for gap in gaps})
-    GapRecorder(result, inputs, "production", timeline.when).record(gaps, options.limits)
+    return [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]
 
 
 def _in_early_outcomes(
-    inputs: Inputs, options: MonitoringOptions, mature: Cells, known: Collection[object]
+    release: ReleaseComparison, options: MonitoringOptions, mature: Cells, known: Collection[object]
 ) -> list[Gap]:
-    """Outcomes that are not yet final are typical of nobody, but they should be alike between groups."""
-    production = inputs.datasets["production"]
-    if not options.maturity_days or len((people := inputs.cells(production)).labelled) == 0:
-        return []
-    if people.labelled.weights.rows == mature.labelled.weights.rows:
+    """Outcomes that are not yet final are not typical, but should show no collapse and no gap between groups."""
+    inputs, production = release.inputs, release.inputs.datasets["production"]
+    people = inputs.cells(production) if options.maturity_days else mature
+    if (early := people.labelled.weights.rows - mature.labelled.weights.rows) <= 0:
         return []
     is_selective = inputs.labels_are_selective or periods.evenness(people, people.decision) < periods.NEARLY_ALL
+    if not is_selective:
+        release.hold_early_outcomes(people, early)
     figures = figures_for(inputs, people, inputs.voice("production"), is_selective=is_selective)
     figures = [each for each in figures if not each.metric.startswith(NEED_NO_OUTCOME)]
     gaps = Screener(inputs, production, {}, lambda by, scores: people, figures, limits=options.limits).gaps()

@@ -14,8 +14,9 @@ from reportgen.core.phrases import calibrated, wording
 from reportgen.core.result import VALUE, Bound, CheckResult, Measurement, sentence
 from reportgen.data import Cells, Inputs, Timeline
 from reportgen.data.dataset import SCORE
-from reportgen.data.groups import Group
+from reportgen.data.groups import Group, Segment
 from reportgen.data.periods import NEARLY_ALL, NEXT_TO_NONE
+from reportgen.data.task import Cut
 from reportgen.results import Block, Chart, Guide, Panel, Point, Sentence, Series, Table
 from reportgen.stats.estimates import Estimate
 from reportgen.text.words import (
@@ -42,6 +43,8 @@ NO_OUTCOME_YET = "no outcome is known yet"
 NOT_IN_TABLE, OTHER_TYPE = "not in the {} table", "text in the {} table but numbers in the other"
 A_DATE, FREE_TEXT = "dates always move", "too many different values"
 AT_RELEASE, EARLIER = f"at release it was {VALUE}", "in the {} data it was " + VALUE
+EARLY, WITH_EARLY = "with early outcomes", "counting the outcomes that are not yet final"
+ONE_SEGMENT = "That is far more than for everyone. Check what the model is being given for these people."
 OTHER_AMOUNTS = "without the usual value"
 RARE_VALUE = "Check whether it is a code for an error, and how the model reads it."
 NEW_CATEGORY = "The model never learnt what such a category means."
@@ -115,6 +118,10 @@ def moved(metric: str, *, is_compared: bool) -> str:
     if not is_compared:
         return "That is far from what a working model gives."
     return f"That is clearly {'different from' if metric == 'selection_rate' else 'worse than'} the test data."
+
+
+def segment_moved(segment: Segment, cut: Cut) -> str:
+    return f"Since release, {segment.words}, the share of people {cut.selected} changed by {VALUE}"
 
 
 def rarer_side(inputs: Inputs, now: Measurement, then: Measurement, when: str, *, is_rest: bool) -> tuple[str, str]:

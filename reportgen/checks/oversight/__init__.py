@@ -69,7 +69,7 @@ _SECOND_LOOKS = {
     ),
 }
 OF_REVIEWS, OF_CONTESTS = (*_SECOND_LOOKS, *COMPARED), ("upheld_rate", "open_rate")
-SCREENED = (*OF_REVIEWS, *OF_CONTESTS)
+SCREENED = (*OF_REVIEWS, "contest_rate", *OF_CONTESTS)
 
 
 def _on_final_decisions(metric: Metric) -> Metric:

@@ -132,6 +132,13 @@ def as_decided(people: Cells) -> Cells:
 
 def counted_by(metric: str, cut: Cut, people: Cells, referrals: Sequence[int] = ()) -> tuple[Bools, Bools]:
     """For one of `SCREENED`, the cases that it counts and those that it is taken over."""
+    if metric == "contest_rate":
+        contested = people.groups[CONTESTED] == 1
+        if not cut.favourable or people.decision is None:
+            return contested, np.ones(len(people), bool)
+        # A contest that succeeded may have been written back as a favourable final decision.
+        got = as_decided(people) if FINAL in people.groups else people
+        return contested, contested | ~cut.is_favourable(np.asarray(got.decision))
     if metric in OF_CONTESTS:
         upheld, contested = people.groups[UPHELD], people.groups[CONTESTED] == 1
         return (upheld == BLANK, contested) if metric == "open_rate" else (upheld == 1, contested & (upheld != BLANK))

@@ -21,7 +21,7 @@ from reportgen.checks.oversight.cases import (
 )
 from reportgen.checks.oversight.groups import FinalDecisions, screen
 from reportgen.checks.oversight.report import HARDLY_EVER, Rates, watching
-from reportgen.core.fairness import RARE_IF_NOT, times_as_often
+from reportgen.core.fairness import GAP, RARE_IF_NOT, times_as_often
 from reportgen.core.result import CheckResult, Measurement
 from reportgen.data import Cells, Group, Inputs, Task
 from reportgen.data.coding import BLANK
@@ -32,7 +32,7 @@ from reportgen.stats.estimates import Estimate, exact, rate, undefined, wilson
 from reportgen.stats.weights import Bools
 
 SHARE_OF_COLLEAGUES = 0.2
-STARK_GAP = 0.1
+
 MOSTLY_UPHELD = 0.5
 UNEVEN_OUTCOMES = 0.5
 
@@ -105,13 +105,10 @@ class _Measurer:
     def _contests(self, people: Cells) -> Iterator[tuple[str, Estimate]]:
         if CONTESTED not in people.groups:
             return
-        contested, cut, weights = people.groups[CONTESTED] == 1, self.task.cut, people.weights
-        yield "contests", exact(weights[contested].people, weights.people)
-        if cut.favourable and people.decision is not None:
-            final = people.groups.get(FINAL, people.decision)
-            # A contest that succeeded may have been written back as a favourable final decision.
-            weights = weights.where(contested | ~cut.is_favourable(np.where(final == BLANK, people.decision, final)))
-        yield "contest_rate", rate(contested, weights, report.NONE_REFUSED)
+        cut = self.task.cut
+        contested, refused = counted_by("contest_rate", cut, people)
+        yield "contests", exact(people.weights[contested].people, people.weights.people)
+        yield "contest_rate", rate(contested, people.weights.where(refused), report.NONE_REFUSED)
         if UPHELD in people.groups:
             for metric in OF_CONTESTS:
                 hit, among = counted_by(metric, cut, people)
@@ -147,7 +144,7 @@ def _compare(result: CheckResult, groups: Sequence[Rates], reference: Rates) -> 
             found = result.add(
                 metric, estimate, dataset="production", group=own.group, says=report.changed_for(*pair), needs=pair
             )
-            result.alert(found, report.UNEVEN, -STARK_GAP, STARK_GAP)
+            result.alert(found, report.UNEVEN, -GAP, GAP)
 
 
 def _error_rate(overall: Rates) -> float:

@@ -22,7 +22,7 @@ from reportgen.analysis.groups import (
 from reportgen.analysis.screened import Form, GroupFigure, figures_for, rare_sides, rate_figure
 from reportgen.analysis.screening import Screener
 from reportgen.analysis.standards import Standards
-from reportgen.checks.oversight import COMPARED, METRICS, OversightOptions, report
+from reportgen.checks.oversight import COMPARED, OversightOptions, report
 from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, counted_by, read_cases
 from reportgen.checks.oversight.report import Rates
 from reportgen.core.fairness import GAP, RARE_IF_NOT
@@ -122,12 +122,12 @@ class FinalDecisions:
 
 def _treatment(metric: str, inputs: Inputs, referrals: Sequence[int]) -> GroupFigure:
     # The gaps in overrides have alerts of their own, against the reference group.
-    gaps = [] if metric in COMPARED else [Form(f"{metric}_gap", "gap", GAP, adds_up=True)]
+    gaps = [] if metric in (*COMPARED, "contest_rate") else [Form(f"{metric}_gap", "gap", GAP, adds_up=True)]
     forms = *gaps, *rare_sides(f"{metric}_ratio", f"{metric}_rest_ratio", RARE_IF_NOT)
     masks = partial(counted_by, metric, inputs.task.cut, referrals=referrals)
     return rate_figure(
         metric,
-        1 if METRICS[metric].worse == "higher" and metric != "upheld_rate" else -1,
+        1 if metric in ("favourable_review_rate", "reversal_rate", "open_rate") else -1,
         forms,
         masks,
         report.treated(metric, inputs.task.cut),

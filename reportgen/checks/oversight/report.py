@@ -83,6 +83,7 @@ def treated(metric: str, cut: Cut) -> Wording:
         "unfavourable_review_rate": Wording(bad, "were reviewed", "went unreviewed"),
         "relief_rate": Wording(f"{bad} and were reviewed", f"were {cut.selected}", f"were {cut.refused}"),
         "reversal_rate": Wording(f"{good} and were reviewed", f"were {cut.refused}", f"were {cut.selected}"),
+        "contest_rate": Wording("among people who could have contested", "did so", "did not"),
         "open_rate": Wording("among people who contested", "were still waiting", "had an answer"),
         "upheld_rate": Wording("among people who contested", "succeeded", "lost"),
     }[metric]

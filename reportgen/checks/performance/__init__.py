@@ -62,6 +62,13 @@ METRICS = {
         "Error rate", "share", "The share of a slice about whom the model was wrong.", additive=False
     ),
     "slice_roc_auc": replace(SCORE_METRICS["roc_auc"], title="ROC AUC in a slice", reveals=()),
+    "slice_surprise": Metric(
+        "Miscalibration in a slice",
+        "points",
+        "A slice’s rate of the outcome minus its mean predicted chance.",
+        "size",
+        additive=False,
+    ),
     "slice_mae": Metric("Mean error", "amount", "The average size of the errors in a slice.", additive=False),
 }
 CHECK = Check("performance", "Performance", "performance", METRICS, PerformanceOptions)

@@ -11,7 +11,7 @@ from reportgen.analysis import outcomes
 from reportgen.analysis.outcomes import CALIBRATION_BANDS, CURVE_STEPS, calibration_bands, curve_steps, rankings
 from reportgen.checks.performance import PerformanceOptions, report
 from reportgen.checks.performance.report import Headlines
-from reportgen.checks.performance.slices import conditions_on, upside_down, weak_slices
+from reportgen.checks.performance.slices import conditions_on, weak_slices, where_the_score_fails
 from reportgen.core.fairness import RARE_IF_CHOSEN, RARE_IF_NOT, standard_of
 from reportgen.core.phrases import calibrated
 from reportgen.core.result import CheckResult
@@ -36,7 +36,7 @@ def run(result: CheckResult, inputs: Inputs, options: PerformanceOptions) -> Non
     _calibration(result, inputs, test)
     sample = inputs.sample(inputs.test, options.slice_rows).labelled
     conditions = conditions_on(inputs, sample)
-    upside_down(result, inputs, sample, conditions)
+    where_the_score_fails(result, inputs, sample, conditions)
     if (slices := weak_slices(inputs, sample, conditions)) and slices[0]:
         for name, error in (*((report.described(where, inputs), e) for where, e in slices[0]), ("everyone", slices[1])):
             result.add("slice_mae" if is_amount else "slice_error_rate", error, variant=name, aside=True)

@@ -1,5 +1,6 @@
-"""Search for the people about whom the model is most often wrong, or for whom its score runs the wrong way."""
+"""Search for the people about whom the model is most often wrong, or for whom its score fails."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ import scipy
 from reportgen.analysis.outcomes import rankings
 from reportgen.checks.performance import report
 from reportgen.checks.performance.report import SliceCondition
+from reportgen.core.fairness import STARK_GAP
 from reportgen.core.limits import SCREEN_SHARES
 from reportgen.core.result import Alert, CheckResult
 from reportgen.data.groups import Cells
@@ -30,6 +32,7 @@ _MOST_OVERLAP = 0.5
 
 
 _LEAST_PEOPLE, _LEAST_SHARE = 30, 0.02
+_SCORE_BANDS = 20
 
 
 def _conditions(frame: pd.DataFrame, search: Bools, least: float) -> Iterator[SliceCondition]:
@@ -90,28 +93,44 @@ def conditions_on(inputs: Inputs, people: Cells) -> list[SliceCondition]:
     return list(_conditions(people.frame[list(columns)], np.arange(len(people)) % 2 == 0, least))
 
 
-def upside_down(result: CheckResult, inputs: Inputs, people: Cells, conditions: Sequence[SliceCondition]) -> None:
-    """Errors are common near any cut-off, so a slice is a concern only where the score runs the wrong way."""
+def where_the_score_fails(
+    result: CheckResult, inputs: Inputs, people: Cells, conditions: Sequence[SliceCondition]
+) -> None:
+    """Errors are common near any cut-off. A slice is a concern only where the score stops meaning what it does."""
     if not conditions or people.score is None or inputs.task.kind != "binary":
         return
-    ranks, label, found = scipy.stats.rankdata(people.score), np.asarray(people.label), []
-    terms = np.array([ranks * label, ranks, label, np.ones(len(label))])
-    if (terms[0].mean() - ranks.mean() * label.mean()) <= 0:
-        return
+    label, scores, among = np.asarray(people.label), people.score, len(conditions) * SCREEN_SHARES
+    bands = pd.qcut(scipy.stats.rankdata(scores), _SCORE_BANDS, labels=False, duplicates="drop")
+    usual = pd.Series(label).groupby(bands, dropna=False).transform("mean").to_numpy()
+    # Beyond the shift that everyone shares, which is a finding of its own.
+    surprise = (label - scores) - (label - scores).mean() if inputs.task.is_probability else 0 * label
+    terms = np.array([np.ones(len(label)), usual, usual**2, label, usual * label, surprise])
+    flat, astray, z = [], [], z_for(among)
     for condition in conditions:
-        both, rank, hits, size = terms @ condition.holds
-        if both * size < rank * hits and min(size, len(people) - size) >= _least(inputs, people):
-            found += [
-                (ranking.roc_auc(order), condition) for _, order in rankings(people[condition.holds], inputs.task)
-            ]
-    among = len(conditions) * SCREEN_SHARES
-    auc, where = max(
-        found, key=lambda each: each[0].beyond(1 - NEAR_CHANCE_AUC, None, z_for(among)), default=(None, None)
-    )
-    if auc and where and auc.beyond(ranking.CHANCE, None, z_for(among)) > 0:
+        size, *sums = terms @ condition.holds
+        if min(size, len(people) - size) >= _least(inputs, people):
+            mean, square, rate, product, off = np.array(sums) / size
+            # The slope of the outcome on what the score usually means is 1, however narrow the slice.
+            spread = max(square - mean**2, 0)
+            if product - mean * rate + z * math.sqrt(spread * rate * (1 - rate) / size) < spread / 2:
+                flat += [
+                    (ranking.roc_auc(order), condition) for _, order in rankings(people[condition.holds], inputs.task)
+                ]
+            if abs(off) > STARK_GAP:
+                astray.append(
+                    (estimates.mean((label - scores)[condition.holds], people.weights[condition.holds]), condition)
+                )
+    for auc, where in sorted(
+        (each for each in flat if (each[0].value or 1) < NEAR_CHANCE_AUC), key=lambda each: each[0].interval()[1]
+    )[:1]:
         name = report.described([where], inputs)
-        added = result.add("slice_roc_auc", auc, variant=name, says=report.RANKED_WHERE.format(name), aside=True)
-        result.raise_if(Alert(added, ranking.CHANCE, None, report.WRONG_WAY, among=among))
+        found = result.add("slice_roc_auc", auc, variant=name, says=report.RANKED_WHERE.format(name), aside=True)
+        advice = report.WRONG_WAY if auc.beyond(ranking.CHANCE, None) > 0 else report.COIN_TOSS
+        result.raise_if(Alert(found, NEAR_CHANCE_AUC, None, advice, (auc, estimates.exact(1, 0)), among=among))
+    for off, where in sorted(astray, key=lambda each: -each[0].beyond(0, 0, z))[:1]:
+        name = report.described([where], inputs)
+        found = result.add("slice_surprise", off, variant=name, says=report.astray(name, inputs.task), aside=True)
+        result.raise_if(Alert(found, -STARK_GAP / 2, STARK_GAP / 2, report.MISCALIBRATED, among=among))
 
 
 def weak_slices(
