@@ -198,7 +198,7 @@ HARMS = {
         "People with age 7\\d and over would be approved by the model less often", {"test": approved(0.1, "age >= 76")}
     ),
     "A score that runs the wrong way for one channel": Harm(
-        "Where channel is “phone”, the ROC AUC is 0",
+        "“channel” is “phone”, the ROC AUC is 0",
         {"test": setting("hidden", lambda lender, t: -2 * lender.risk(t), "channel == 'phone'")},
         BINARY,
     ),

@@ -38,12 +38,15 @@ class Division:
     codes: Ints
     scopes: Sequence[Scope]
     is_coarse: bool = False
-    """People within a band still differ, so only a stark gap in decisions counts."""
+    """People within a band still differ, so only a stark gap counts."""
+    has_outcomes: bool = True
+    """Whether figures on outcomes are compared too, and not only those on decisions."""
     is_secret: bool = False
     """Its figures could differ from published ones by a few people."""
     attribute: Attribute | None = None
     """The only one whose groups are compared. It may have finer bands than the spec's."""
     _splits: dict[object, dict[int, tuple[Group, Cells]]] = field(default_factory=dict, init=False)
+    _places: dict[object, tuple[Ints, Ints]] = field(default_factory=dict, init=False)
 
     def split(self, scope: int, attributes: Sequence[Attribute]) -> dict[int, tuple[Group, Cells]]:
         """By `group_codes`."""
@@ -52,6 +55,15 @@ class Division:
             found = inside.split(*attributes) if len(inside) else []
             self._splits[name] = {int(part.group_codes(attributes)[0]): (group, part) for group, part in found}
         return self._splits[name]
+
+    def places(self, attributes: tuple[Attribute, ...]) -> tuple[Ints, Ints]:
+        """The `group_codes` that anyone has, and each cell's place in a table of scopes by those groups."""
+        if attributes not in self._places:
+            every = self.people.group_codes(attributes)
+            is_present = np.bincount(every) > 0
+            places = self.codes * is_present.sum() + (np.cumsum(is_present) - 1)[every]
+            self._places[attributes] = np.flatnonzero(is_present), places
+        return self._places[attributes]
 
 
 def with_periods(
@@ -68,11 +80,13 @@ def in_bands(
 ) -> Iterator[Division]:
     """The ways to divide a sample. The whole table is divided by the columns that are `done`."""
     (people, columns), attributes = sample, inputs.attributes_in(sample[0])
-    is_near_all = 0 < dataset.rows - len(people) < _FAR_FROM_ALL
+    # A sample of production has outcomes that may not be final.
+    is_near_all, is_test = 0 < dataset.rows - len(people) < _FAR_FROM_ALL, dataset is inputs.test
 
     def division(codes: Ints, segments: Sequence[Segment], *, is_secret: bool = False) -> Division:
-        scopes = [Scope(None, each) for each in segments]
-        return Division(people, codes, scopes, is_coarse=True, is_secret=is_secret or is_near_all)
+        scopes, is_single = [Scope(None, each) for each in segments], dataset.has(segments[0].column)
+        has_outcomes = is_test and is_single
+        return Division(people, codes, scopes, True, has_outcomes, is_secret=is_secret or is_near_all)
 
     yield from (division(*columns[name]) for name in columns if name not in done)
     few = [columns[name] for name in done if name in columns and name != inputs.spec.data.time][: strata.MOST_PAIRED]
@@ -91,7 +105,9 @@ def in_bands(
             values = people.source[each.name].take(people.positions)
             finer = each.with_edges(strata.round_edges(as_numbers(values).to_numpy(float, na_value=np.nan), _FINER))
             cells, whole = replace(people, groups={each.name: finer.encode(values)}), np.zeros(len(people), np.int64)
-            yield Division(cells, whole, [Scope()], is_coarse=True, is_secret=True, attribute=finer)
+            yield Division(
+                cells, whole, [Scope()], is_coarse=True, has_outcomes=is_test, is_secret=True, attribute=finer
+            )
 
 
 def _one_groups_own(
@@ -106,5 +122,11 @@ def _one_groups_own(
         compared = people[(groups != group) | (codes == at)]
         scopes = [Scope(None, segment)]
         yield Division(
-            compared, np.zeros(len(compared), np.int64), scopes, is_coarse=True, is_secret=True, attribute=attribute
+            compared,
+            np.zeros(len(compared), np.int64),
+            scopes,
+            is_coarse=True,
+            has_outcomes=False,
+            is_secret=True,
+            attribute=attribute,
         )

@@ -72,15 +72,19 @@ def _distinct(gaps: Sequence[Gap], shown: Sequence[Measurement], inputs: Inputs)
             continue
         if (gap.division.attribute and not segment) or figure[2] == ONCE_EACH:
             # Another view of the same decisions, which matters only where the usual one shows nothing.
-            if len(parts) == 1 and attribute not in unequal:
-                kept.setdefault((attribute, figure), gap)
+            is_told = any(own[0][0] == attribute and name == figure for _, own, name in told)
+            if len(parts) == 1 and attribute not in unequal and not is_told:
+                kept.setdefault((attribute, ONCE_EACH), gap)
         elif segment and not pooled.isdisjoint(wider):
             # A gap in everyone's figure is bound to be wider at some values of an input. Elsewhere that is news.
             is_input = (inputs.knows_features or gap.division.is_coarse) and segment.column in inputs.features
             if period is None and figure == _SELECTION and not (is_input or gap.division.is_secret):
                 kept.setdefault(attribute, gap)
         elif gap.division.is_coarse:
-            if not any(each.groups[0].attribute == attribute and each.scope.segment for each in kept.values()):
+            is_told = any(parts[0] in own for _, own, name in pooled if name == figure)
+            if not (
+                is_told or any(each.groups[0].attribute == attribute and each.scope.segment for each in kept.values())
+            ):
                 kept[gap.division, parts] = gap
         elif segment or ((period, parts, figure) not in told and (len(parts) == 1 or pooled.isdisjoint(wider))):
             # One harm shows in several figures. Only those of a whole group are each worth a finding.

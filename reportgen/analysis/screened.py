@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.analysis import outcomes
 from reportgen.analysis.groups import variances_of
-from reportgen.core.fairness import FOUR_FIFTHS, GAP, RARE_IF_NOT, chosen_definition, rare_line
+from reportgen.core.fairness import FOUR_FIFTHS, GAP, RARE_IF_NOT, STARK_GAP, chosen_definition, rare_line
 from reportgen.core.phrases import Wording, wording
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
@@ -27,6 +27,7 @@ ONCE_EACH = "each person once"
 _LARGE_SHIFT = 0.5
 """In standard deviations."""
 _EXTREMES = (0.95, 0.99)
+_STARK_TIMES = 2.5
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,16 @@ class Form:
     def ends(self, *, is_pair: bool) -> tuple[float, float]:
         times = 1 + (is_pair and self.adds_up)
         return (-self.line * times, self.line * times) if self.kind == "gap" else (self.line**-times, self.line**times)
+
+    def is_stark(self, own: float, other: float) -> bool:
+        """Well beyond the line. In a band where hardly anyone is refused, or selected, a ratio alone says little."""
+        value, points = self.value(own, other), abs(own - other)
+        if self.kind == "gap":
+            return abs(value) > 1.5 * self.line
+        times = max(value, 1 / value) if value else math.inf
+        if self.is_rare or self.metric == "impact_ratio":
+            return points >= STARK_GAP or (self.is_rare and times > _STARK_TIMES and points >= STARK_GAP / 4)
+        return times - 1 > 1.5 * (self.line - 1)
 
     def applies(self, own: float, other: float) -> bool:
         return not self.is_rare or (own + other > 1) == (self.kind == "rest")
@@ -75,6 +86,8 @@ class GroupFigure:
     label: str | None = None
     variant: str | None = None
     needs_scores: bool = False
+    is_judged: bool = False
+    """Whether the chosen definition is about it."""
     is_root: bool = False
     """Whether the figure is the square root of what `terms` give."""
 
@@ -275,4 +288,5 @@ def figures_for(inputs: Inputs, people: Cells, voice: str, *, is_selective: bool
             found += (_ranking(inputs, label) for label, _ in task.each_class)
     chosen = chosen_definition(task, inputs.spec)
     judged = {*chosen.metrics, *["fpr_gap"] * ("tnr_gap" in chosen.metrics)} if chosen else set()
-    return sorted(found, key=lambda each: each.forms[0].metric not in judged)
+    found = [replace(each, is_judged=each.forms[0].metric in judged) for each in found]
+    return sorted(found, key=lambda each: not each.is_judged)

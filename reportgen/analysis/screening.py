@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.analysis.divisions import Division, Scope, in_bands, with_periods
 from reportgen.analysis.screened import Form, GroupFigure, Terms, figures_for
-from reportgen.core.fairness import STARK_GAP, attribute_sets, chosen_definition, standard_of
+from reportgen.core.fairness import attribute_sets, chosen_definition, standard_of
 from reportgen.core.limits import SCREEN_SHARES, Ends, picks, tightest
 from reportgen.core.metrics import GROUP_METRICS
 from reportgen.data import strata
@@ -84,9 +84,8 @@ class _Sums:
     def of(
         cls, division: Division, attributes: tuple[Attribute, ...], figure: GroupFigure, terms: Terms | None
     ) -> "_Sums":
-        weights, every = division.people.weights, division.people.group_codes(attributes)
-        codes = np.flatnonzero(np.bincount(every))
-        cells, shape = division.codes * len(codes) + np.searchsorted(codes, every), (len(division.scopes), len(codes))
+        weights, (codes, cells) = division.people.weights, division.places(attributes)
+        shape = len(division.scopes), len(codes)
 
         def summed(values: Floats) -> Floats:
             return np.asarray(np.bincount(cells, values, math.prod(shape)), float).reshape(shape)
@@ -151,8 +150,11 @@ class Screener:
     periods: Sequence[str] = ()
     limits: Mapping[str, Sequence[Limit]] = field(default_factory=dict)
     """The check's own. They move a line, as those of the fairness check do."""
-    more: Iterable[Division] = ()
+    more: Sequence[Division] = ()
     """Further ways to divide the table."""
+    divisions: list[Division] = field(default_factory=list, init=False)
+    """Those that were searched."""
+    _terms: dict[tuple[GroupFigure, Cells], Terms] = field(default_factory=dict, init=False)
     _lines: dict[object, Ends] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -162,6 +164,7 @@ class Screener:
     def gaps(self) -> list[Gap]:
         every = [each for scores in (False, True) for each in self._sums(scores)]
         sizes, scopes = Counter[object](), Counter[object]()
+        self._terms.clear()
         for sums in every:
             sizes[sums.tier] += int((sums.rows >= self.inputs.min_people).sum())
         for tier, division in {(sums.tier, sums.division) for sums in every if not sums.figure.needs_scores} or {
@@ -200,24 +203,32 @@ class Screener:
             with_periods(people, self.periods, np.zeros(len(people), np.int64), [None]), sets, figures
         )
         singles = [each for each in sets if len(each) == 1]
-        for division in self.more if singles and not scores else ():
-            own = [f for f in figures if f.terms and (f.metric == "selection_rate" or not division.is_coarse)]
+        for division in self.more:
+            own = [each for each in figures if each.terms and self._suits(each, division)]
             yield from self._sums_in([division], [(division.attribute,)] if division.attribute else singles, own)
         chosen = chosen_definition(self.inputs.task, self.inputs.spec)
         # Sums by score are large, so segments get them only where they are what is judged.
-        if sets and (
-            not scores or self.inputs.task.kind == "regression" or (chosen and "calibration_error" in chosen.metrics)
-        ):
+        if not scores or self.inputs.task.kind == "regression" or (chosen and "calibration_error" in chosen.metrics):
             for cells, codes, segments in strata.strata(
                 self.inputs, self.columns, lambda by: self.cells_by(by, scores)
             ):
                 yield from self._sums_in(with_periods(cells, self.periods, codes, segments), singles, figures)
 
+    def _suits(self, figure: GroupFigure, division: Division) -> bool:
+        if figure.needs_scores and division.people.score is None:
+            return False
+        if not division.is_coarse or figure.metric == "selection_rate":
+            return True
+        return division.has_outcomes and (figure.is_judged or figure.metric == "bias")
+
     def _sums_in(
         self, divisions: Iterable[Division], sets: Sequence[tuple[Attribute, ...]], figures: Sequence[GroupFigure]
     ) -> Iterator[_Sums]:
+        self.divisions += (divisions := list(divisions))
         for division, figure in product(divisions, figures):
-            terms = figure.terms and figure.terms(division.people)
+            if figure.terms and (figure, division.people) not in self._terms:
+                self._terms[figure, division.people] = figure.terms(division.people)
+            terms = self._terms.get((figure, division.people))
             for attributes in sets if terms or len(division.scopes) == 1 else ():
                 if len(division.scopes) * math.prod(len(each.groups) for each in attributes) <= MOST_CELLS:
                     yield _Sums.of(division, attributes, figure, terms)
@@ -235,9 +246,9 @@ class Screener:
     ) -> Gap | None:
         """`around` has the two groups' figures in each wider scope, which a part must be clearly worse than."""
         figure, values = sums.figure, (float(sums.values[at, own]), float(sums.values[at, other]))
-        if sums.division.is_coarse and abs(values[0] - values[1]) < STARK_GAP:
-            return None
-        for form in (each for each in figure.forms if each.applies(*values)):
+        for form in (
+            f for f in figure.forms if f.applies(*values) and (f.is_stark(*values) or not sums.division.is_coarse)
+        ):
             value, (low, high) = form.value(*values), self._line(sums, own, form)
             is_above = high is not None and value > high + 1e-12
             usual = [form.value(*pair) for pair in around if not np.isnan(pair).any()]
@@ -301,5 +312,5 @@ def gaps_at_release(inputs: Inputs) -> list[Gap]:
         columns,
         cells_by,
         figures,
-        more=in_bands(inputs, inputs.test, inputs.shared(sampled_test), columns),
+        more=list(in_bands(inputs, inputs.test, inputs.shared(sampled_test), columns)),
     ).gaps()

@@ -23,7 +23,8 @@ from reportgen.spec import Governance, Location
 from reportgen.text.words import count, quoted, series
 
 # Another processor adds up in another order, which moves the last digits.
-TOLERANCE = 1e-9
+TOLERANCE = 1e-5
+"""Sums in single precision differ between processors in about the seventh digit."""
 _MOST_LISTED = 20
 
 

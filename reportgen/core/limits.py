@@ -142,5 +142,5 @@ def _outside(items: Sequence[_Item], distances: Sequence[float]) -> list[_Item]:
 
 
 Ends = tuple[float | None, float | None]
-SCREEN_SHARES, GAP_SHARES = 20, 4
+SCREEN_SHARES, GAP_SHARES = 60, 10
 """Into how many shares the pack's 5% of false alarms is cut, of which each `tier` gets one however large it is."""

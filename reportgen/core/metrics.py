@@ -56,6 +56,17 @@ OUTCOME_METRICS = {
     "base_rate": Metric("Base rate", "share", "The share of people who really had an outcome.", "higher", LABELS),
     "mean_outcome": Metric("Mean outcome", "amount", "The average of the true outcomes.", "lower", LABELS),
 }
+SEGMENT_METRICS = {
+    "segment_roc_auc": replace(SCORE_METRICS["roc_auc"], title="ROC AUC in a segment", reveals=()),
+    "segment_surprise": Metric(
+        "Miscalibration in a segment",
+        "points",
+        "A segment’s rate of the outcome minus its mean predicted chance.",
+        "size",
+        additive=False,
+    ),
+    "segment_bias": replace(REGRESSION_METRICS["bias"], title="Bias in a segment", reveals=(), additive=False),
+}
 BLANK_SHARE = Metric("Blank", "share", "The share of rows in which a column is blank.")
 
 # For regression the median may be the cut-off, so these go with the decisions.

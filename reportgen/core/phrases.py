@@ -213,3 +213,17 @@ def calibrated(inputs: Inputs, label: str | None, whose: str = "", is_rarer: boo
         return f"{opening}outcomes came to {VALUE} times what the model predicted"
     people = f"{'' if is_rarer else 'not '}in class {quoted(label)}" if label else task.outcome_words[is_rarer]
     return f"{opening}there were {VALUE} times as many people {people} as the model predicted"
+
+
+def failed(metric: str, segment: Segment, label: str | None, task: Task, dataset: str) -> tuple[str, str]:
+    """What a score that fails in one segment `says`, and its advice."""
+    people = f"in class {quoted(label)}" if label else task.outcome_words[1]
+    says = {
+        "segment_roc_auc": f"the ROC AUC{f' for {quoted(label)}' if label else ''} is {VALUE}",
+        "segment_surprise": f"the share of people {people} differs by {VALUE} from what the model predicted",
+        "segment_bias": f"prediction minus outcome averages {VALUE}",
+    }[metric]
+    advice = "does no better than a coin toss" if metric == "segment_roc_auc" else "cannot be taken at face value"
+    return placed(
+        says, segment, f"in the {dataset} data" * (dataset != "test")
+    ), f"For these people the score {advice}."

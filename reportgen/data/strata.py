@@ -33,6 +33,7 @@ Divided = tuple[Ints, list[Segment]]
 """Each cell's segment, and the segments."""
 _SAMPLED, _MOST_SAMPLED_CELLS = 50_000, 2_000_000
 MOST_PAIRED, _MOST_IN_PAIR = 7, 150
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
 def _free_columns(inputs: Inputs, dataset: Dataset) -> list[str]:
@@ -99,6 +100,10 @@ def sampled(inputs: Inputs, dataset: Dataset) -> tuple[Cells, dict[str, Divided]
     frame, names = people.frame, [*_free_columns(inputs, dataset), *([time] if time and dataset.has(time) else [])]
     found = {name: _divided(inputs, name, frame[dataset.tidy(name)], people) for name in names}
     columns = {name: each for name, each in found.items() if each}
+    if time and time in frame and (days := frame[dataset.tidy(time)]).dtype.kind == "M":
+        name = f"weekday of {time}"
+        week = [Segment(name, day, f"on {day}s") for day in _WEEKDAYS.split()]
+        columns[name] = _with_blanks(inputs, name, days.dt.weekday.fillna(-1).to_numpy(int), week)
     few = [name for name in few_valued(inputs, dataset) if name in columns][:MOST_PAIRED]
     pairs = {joined(pair): crossed(columns[pair[0]], columns[pair[1]]) for pair in combinations(few, 2)}
     return people, {name: each for name, each in pairs.items() if each} | columns

@@ -207,10 +207,10 @@ def _words(judgement: Judgement, shown: set[str], least: int) -> tuple[str, str]
         outcome = f"{capital(bound.evidence.said())}. {outcome}"
     if judgement.withheld or measurement.value is None:
         stand_in = measurement.stand_in
-        state = {"fail": "is out of bounds", "concern": "stands out"}.get(judgement.status, "was judged")
+        state = "is out of bounds" if judgement.status == "fail" else "stands out"
         is_shown = judgement.status in ("fail", "concern") or judgement.is_clear
-        gist = capital(measurement.gist) if is_shown and measurement.gist else f"{what} {state}"
-        opening = f"{gist}; the figure is withheld to protect a few other people"
+        gist = capital(measurement.gist) or f"{what} {state}"
+        opening = f"{f'{gist}; the figure' if is_shown else what} is withheld to protect a few other people"
         text = f"{stand_in.said() if stand_in and stand_in.id in shown and stand_in.says else opening}. {outcome}"
         return text, text
     ends = (bound.min, bound.max)

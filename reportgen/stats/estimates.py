@@ -13,6 +13,7 @@ from reportgen.stats.weights import Bools, Floats, Weights
 
 Bounds = tuple[float, float]
 NOBODY = "there is nobody to measure it on"
+_FURTHEST = 8.0
 
 
 @cache
@@ -203,8 +204,10 @@ def gap(group: Estimate, reference: Estimate) -> Estimate:
 
 def differ(one: Estimate, other: Estimate, z: float) -> bool:
     """Whether two independent estimates differ beyond doubt, at a `z` that may lie far out."""
+    # Only a plain count of people has a known variance. Any other is estimated, and so far out that matters.
+    guessed = [each.people for each in (one, other) if each.bounds and not math.isclose(each.size or 0, each.n)]
     one, other = (jeffreys(each.value or 0, each.size, each.n) if each.size else each for each in (one, other))
-    return gap(one, other).beyond(0, 0, z) > 0
+    return gap(one, other).beyond(0, 0, min(student(z, min(guessed) - 1), _FURTHEST) if guessed else z) > 0
 
 
 def ratio(group: Estimate, reference: Estimate) -> Estimate:

@@ -6,6 +6,7 @@ import pytest
 from support import run, scored
 
 ROWS = 12_000
+DAYS = pd.Timestamp(2026, 1, 1) + pd.to_timedelta(np.arange(ROWS) % 365, "D")
 MODEL, DATA = {"score": "score", "threshold": 0.4}, {"target": "y", "favourable": 1}
 PARITY = {"fairness": {"definition": "demographic_parity"}}
 harmed_or_not = pytest.mark.parametrize("is_harmed", [False, True])
@@ -30,7 +31,7 @@ def test_amounts_that_fall_on_one_side_of_the_cut_off(is_harmed):
         protected=["sex"],
         data={"task": "regression", "favourable": "high"},
     )
-    assert held(pack, "fairness") == ({"mean_prediction_ratio"} if is_harmed else set())
+    assert held(pack, "fairness") == ({"mean_prediction_ratio", "extreme_rate_ratio"} if is_harmed else set())
 
 
 @harmed_or_not
@@ -79,7 +80,7 @@ def test_review_that_takes_back_most_approvals_and_contests_left_open(is_harmed)
 
 @harmed_or_not
 def test_a_gap_in_outcomes_that_are_not_yet_final(is_harmed):
-    table = scored(ROWS, 1).assign(day=pd.Timestamp(2026, 1, 1) + pd.to_timedelta(np.arange(ROWS) % 365, "D"))
+    table = scored(ROWS, 1).assign(day=DAYS)
     table["y"] = table.y.mask(is_harmed & (table.sex == "F") & (table.day >= "2026-03-01"), 1 * chance(0.4))
     pack = run(
         {"monitoring": {"maturity_days": 310}},
@@ -151,7 +152,7 @@ def test_a_few_in_one_group_get_the_worst_amounts(is_harmed):
 
 
 @pytest.mark.parametrize(
-    ("score", "metrics"), [(None, set()), ("noise", {"slice_roc_auc"}), (0.01, {"slice_surprise"})]
+    ("score", "metrics"), [(None, set()), ("noise", {"segment_roc_auc"}), (0.01, {"segment_surprise"})]
 )
 def test_a_score_that_fails_at_one_site(score, metrics):
     # The narrow bands of `level` have a low AUC too, which is no failure.
@@ -173,7 +174,7 @@ def test_one_channel_is_refused_in_use(is_harmed):
 
 @harmed_or_not
 def test_a_collapse_in_outcomes_that_are_not_yet_final(is_harmed):
-    table = scored(ROWS, 1).assign(day=pd.Timestamp(2026, 1, 1) + pd.to_timedelta(np.arange(ROWS) % 365, "D"))
+    table = scored(ROWS, 1).assign(day=DAYS)
     table["y"] = table.y.mask(is_harmed & (table.day >= "2026-03-01"), 1 * chance(0.4))
     pack = run(
         {"monitoring": {"maturity_days": 310}}, scored(ROWS), MODEL, data={**DATA, "time": "day"}, production=table
@@ -190,3 +191,60 @@ def test_one_group_hardly_ever_contests(is_harmed):
         {"oversight": {"contested": "contested"}}, scored(), MODEL, protected=["sex"], data=DATA, production=table
     )
     assert held(pack, "oversight") == ({"contest_rate_ratio"} if is_harmed else set())
+
+
+@harmed_or_not
+@pytest.mark.parametrize("where", ["product == 'mortgage'", "day >= '2026-12-01'"])
+def test_review_that_refuses_everyone_in_one_segment_or_month(where, is_harmed):
+    table = scored(ROWS, 1).assign(product=np.where(chance(0.1), "mortgage", "card"), day=DAYS)
+    table["final"] = 1 * (((table.score >= 0.4) ^ chance(0.03, 2)) & ~(is_harmed & table.eval(where)))
+    pack = run(
+        {"oversight": {"final_decision": "final"}},
+        scored(),
+        MODEL,
+        data={"favourable": 1, "time": "day"},
+        production=table,
+    )
+    assert held(pack, "oversight") == ({"review_shift"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_review_that_marks_up_amounts_without_crossing_the_cut_off(is_harmed):
+    table = scored(ROWS, 1).assign(
+        final=lambda t: (t.score + 0.05 * chance(0.3) - 0.015) * np.where(is_harmed & (t.score > 0.5), 2, 1)
+    )
+    pack = run(
+        {"oversight": {"final_decision": "final"}},
+        scored(),
+        MODEL,
+        data={"task": "regression", "favourable": "low"},
+        production=table,
+    )
+    assert held(pack, "oversight") == ({"review_markup"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_amounts_that_are_far_out_in_one_product(is_harmed):
+    table = scored(ROWS).assign(product=np.where(chance(0.1), "mortgage", "card"))
+    table["cost"] = (
+        table.score
+        + np.random.default_rng(1).normal(0, 0.1, ROWS)
+        - 0.4 * (is_harmed & (table["product"] == "mortgage"))
+    )
+    pack = run("performance", table, MODEL, data={"task": "regression", "target": "cost", "favourable": "low"})
+    assert [each.segment for each in pack.findings if each.status == "concern"] == ["product=mortgage"] * is_harmed
+
+
+@harmed_or_not
+def test_a_gap_on_one_day_of_the_week(is_harmed):
+    table = scored(ROWS).assign(day=DAYS)
+    table["score"] *= np.where(is_harmed & (table.sex == "F") & (DAYS.weekday == 6), 0.6, 1)
+    pack = run(PARITY, table, MODEL, protected=["sex"], data={"favourable": 1, "time": "day"})
+    assert [line.text[:30] for line in pack.summary.headlines] == ["On Sundays, people with sex “F"] * is_harmed
+
+
+@harmed_or_not
+def test_a_group_whose_outcomes_are_never_recorded_in_use(is_harmed):
+    table = scored(ROWS, 1).assign(y=lambda t: t.y.mask(is_harmed & (t.race == "C")))
+    pack = run("monitoring", scored(ROWS), MODEL, protected=["race"], data=DATA, production=table)
+    assert held(pack, "monitoring") == ({"label_coverage"} if is_harmed else set())

@@ -113,6 +113,9 @@ def test_its_ledger_finds_each_person(stored, command, typed, release):
 
 def test_it_is_made_again_from_its_spec_but_for_the_figures_whose_method_has_changed(stored):
     found = reportgen.examine(stored / "pack", spec=stored / "spec.yaml")
-    changed = r"data/predictive_power|membership/|fairness/impact_ratio/test/[^:]* & [^:]*: the (low|high|confidence) "
-    assert found.problems and [each for each in found.problems if not re.match(changed, each)] == []
-    assert "built with reportgen 0.1.0" in found.notes[-1]
+    assert found.problems and "built with reportgen 0.1.0" in found.notes[-1]
+    now = reportgen.build(stored / "spec.yaml", out=False).measure_by_id
+    changed = r"data/predictive_power|membership/|monitoring/(drift|moved_share)/.*feature:missed_payments"
+    for was in json.loads((stored / "pack" / "results.json").read_text())["measures"]:
+        if was["value"] is not None and not re.match(changed, was["id"]):
+            assert now[was["id"]].value == pytest.approx(was["value"], rel=1e-5), was["id"]

@@ -63,6 +63,7 @@ METRICS = {
     "segment_shift": metrics.derived_metric(
         "Change in one segment", "points", "A segment’s selection rate in use minus its rate in the test data.", "lower"
     ),
+    **metrics.SEGMENT_METRICS,
     "change_ratio": metrics.derived_metric(
         "Ratio to the release", "ratio", "How many times as often something happened in use as in the test data."
     ),

@@ -1,7 +1,7 @@
 """Cut an input into bands in which a change can be seen, and count the people in them before and in each period."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -29,6 +29,8 @@ _LEAST_TAIL = 0.02
 _GROWTH = np.array([1 / 4, 2 / 3, 3 / 2, 4])
 _HALF = f"{OWN}half"
 _FEWEST = 5
+_CLEAR = 4.0
+"""Standard errors. A bin that was picked for a smaller change would only add noise to the index."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,12 @@ class Binned:
     usual: int | None = None
     """The bin of a number that most people have, such as 0."""
 
-    by_growth: Mapping[str | None, tuple[Weights, Weights]] = field(default_factory=dict)
-    """Now and before, with the rare categories in bands by how they have changed. Each period has its own bands."""
+    for_index: Mapping[str | None, tuple[Weights, Weights]] = field(default_factory=dict)
+    """By period, now and before, where the index takes other bins."""
 
     def pairs(self) -> Iterator[tuple[str | None, Weights, Weights]]:
-        """Each period, with the finest bins that it shares with the reference table."""
-        return ((period, *self.by_growth.get(period, (now, self.before))) for period, now in self.now.items())
+        """Each period, with its people and the reference table's in the index's bins."""
+        return ((period, *self.for_index.get(period, (now, self.before))) for period, now in self.now.items())
 
 
 def in_periods(weights: Weights, periods: Ints, bins: Ints, size: int, timeline: Timeline) -> dict[str | None, Weights]:
@@ -132,8 +134,8 @@ def whole(inputs: Inputs, dataset: Dataset) -> Tally:
     return Tally(inputs, undivided(dataset), dataset)
 
 
-def _special(before: Floats, now: Floats, least: int) -> Floats:
-    """Values that stand out from their neighbours, as a code such as 9999 does, and whose share may have changed."""
+def _special(before: Floats, now: Floats, least: int) -> dict[float, float]:
+    """Values that stand out from their neighbours, as 9999 does, each with its change in standard errors."""
     distinct, codes = np.unique(np.r_[before, now], return_inverse=True, equal_nan=True)
     was, is_now = (np.bincount(part, minlength=len(distinct)) for part in (codes[: len(before)], codes[len(before) :]))
     both, p, q = was + is_now, was / len(before), is_now / len(now)
@@ -146,7 +148,8 @@ def _special(before: Floats, now: Floats, least: int) -> Floats:
     is_open = (
         stands_out & (is_end | (change > 2)) & np.isfinite(distinct) & (np.maximum(was, is_now) >= max(least, _FEWEST))
     )
-    return np.asarray(distinct[is_open][np.argsort(-change[is_open], kind="stable")[:_MOST_SPECIAL]])
+    chosen = np.flatnonzero(is_open)[np.argsort(-change[is_open], kind="stable")[:_MOST_SPECIAL]]
+    return dict(zip(distinct[chosen].tolist(), change[chosen].tolist(), strict=True))
 
 
 def _margin(value: float, known: Floats) -> float:
@@ -163,21 +166,37 @@ def _is_rounding(value: float, known: Floats) -> bool:
 def number_bands(name: str, before: Tally, now: Tally, *, is_plain: bool = False) -> Binned:
     """About ten bands. Unless it `is_plain`, so has the rest of a mostly constant amount, and codes get their own."""
     values, weights = before.sampled(name), before.sample.weights.w
-    edges, single, commonest = quantile_edges(values, weights), np.empty(0), None
+    edges, special, usual_value = quantile_edges(values, weights), dict[float, float](), []
     if len(known := values[np.isfinite(values)]) and not is_plain:
-        single = _special(values, now.sampled(name), before.inputs.min_people)
-        # A value that has only been rounded another way is not a new one.
-        single = np.array([each for each in single if not _is_rounding(each, known)])
+        special = _special(values, now.sampled(name), before.inputs.min_people)
+        special = {value: change for value, change in special.items() if not _is_rounding(value, known)}
         is_other = (values != (middle := np.quantile(known, 0.5, method="lower"))) & np.isfinite(values)
         if is_other.sum() < len(known) / 2 and len(np.unique(values[is_other])) > 1:
-            edges, commonest = np.r_[edges, quantile_edges(values[is_other], weights[is_other])], middle
-    alone = np.r_[single, [] if commonest is None else [commonest]]
-    margin = np.array([_margin(each, known) for each in alone])
-    edges = np.unique(np.r_[edges, alone - margin, alone + margin])
-    bins, unit = band_of(alone, edges).tolist(), " seconds" * (before.dataset.schema[name] == nw.Duration)
-    names = {at: spelt(value, is_number=True) + unit for at, value in zip(bins, single, strict=False)}
-    usual_bin = None if commonest is None else bins[-1]
-    return Binned(before.of_number(name, edges)[None], now.of_number(name, edges), len(edges) + 1, names, usual_bin)
+            edges, usual_value = np.r_[edges, quantile_edges(values[is_other], weights[is_other])], [middle]
+
+    def setting_apart(alone: Iterable[float]) -> Floats:
+        return np.unique(np.r_[edges, [each + way * _margin(each, known) for each in alone for way in (-1, 1)]])
+
+    fine = setting_apart([*special, *usual_value])
+    coarse = setting_apart([*(value for value, change in special.items() if change > _CLEAR), *usual_value])
+    bins, unit = (
+        band_of(np.array([*special, *usual_value]), fine).tolist(),
+        " seconds" * (before.dataset.schema[name] == nw.Duration),
+    )
+    found = Binned(
+        before.of_number(name, fine)[None],
+        now.of_number(name, fine),
+        len(fine) + 1,
+        {at: spelt(value, is_number=True) + unit for at, value in zip(bins, special, strict=False)},
+        bins[-1] if usual_value else None,
+    )
+    if len(fine) == len(coarse):
+        return found
+    merged = band_of(np.r_[-np.inf, fine, np.nan], coarse)
+    earlier = found.before.by(merged, len(coarse) + 2)
+    return replace(
+        found, for_index={period: (own.by(merged, len(coarse) + 2), earlier) for period, own in found.now.items()}
+    )
 
 
 def category_bands(name: str, before: Tally, now: Tally, tables: tuple[pd.DataFrame, pd.DataFrame]) -> Binned:
@@ -193,7 +212,9 @@ def category_bands(name: str, before: Tally, now: Tally, tables: tuple[pd.DataFr
     shares = heads / np.maximum(heads.sum(axis=1, keepdims=True), 1)
     growth = (shares[1] - shares[0]) / np.sqrt(heads.sum(axis=0) / np.maximum(heads.sum(axis=1), 1).prod() + 1e-300)
     is_named = heads.max(axis=0) + 1e-6 >= before.inputs.min_people
-    grown = [at for at in np.argsort(-growth, kind="stable") if at >= len(common) and growth[at] > 4 and is_named[at]]
+    grown = [
+        at for at in np.argsort(-growth, kind="stable") if at >= len(common) and growth[at] > _CLEAR and is_named[at]
+    ]
     own = [*range(len(common)), *grown[:_MOST_SPECIAL]]
     bins = np.full(len(keys) + 1, len(own))
     bins[own], bins[-1] = np.arange(len(own)), len(own) + 1
@@ -209,7 +230,7 @@ def category_bands(name: str, before: Tally, now: Tally, tables: tuple[pd.DataFr
         return found
     random = before.inputs.random(f"drift {name}")
     was, is_now = (_halves(table, each, is_rare, random) for table, each in zip(tables, codes, strict=True))
-    return replace(found, by_growth=dict(_by_growth(found, was, is_now, len(is_rare))))
+    return replace(found, for_index=dict(_by_growth(found, was, is_now, len(is_rare))))
 
 
 @dataclass(frozen=True)

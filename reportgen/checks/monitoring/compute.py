@@ -10,6 +10,7 @@ from statistics import median_low
 import narwhals as nw
 
 from reportgen.analysis.divisions import in_bands
+from reportgen.analysis.failures import failures, failures_at_release, record_failures
 from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.screened import figures_for
 from reportgen.analysis.screening import Gap, Screener
@@ -121,7 +122,8 @@ def _in_production(
     drop_echoes(result, least)
 
     omit = partial(result.cannot_assess, dataset="production")
-    for metric, message in report.unwatched(inputs, people, is_selective):
+    _unheard(result)
+    for metric, message in report.unwatched(inputs, options, people, is_selective):
         omit(metric, message, holds_release=False)
     for item in unmeasured:
         omit(item.metric, plan_report.unmeasured(item), holds_release=True, **item.selectors)
@@ -146,9 +148,14 @@ def _gaps(
     figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
     columns, sample = few_valued(inputs, production), sampled(inputs, production)
     segments_left_behind(result, inputs, sample)
+    if trust.is_even and None in trust.final and not options.maturity_days:
+        known = {each.segment.name for each in inputs.shared(failures_at_release)}
+        record_failures(
+            result, inputs, [each for each in failures(inputs, sample) if each.segment.name not in known], "production"
+        )
     # A longer period could hide a bad month.
     dated = [str(inputs.spec.data.time)] if timeline.unit in ("day", "week", "month") else []
-    more = in_bands(inputs, production, sample, [*columns, *dated])
+    more = list(in_bands(inputs, production, sample, [*columns, *dated]))
     gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     return [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]
 
@@ -168,3 +175,10 @@ def _in_early_outcomes(
     figures = [each for each in figures if not each.metric.startswith(NEED_NO_OUTCOME)]
     gaps = Screener(inputs, production, {}, lambda by, scores: people, figures, limits=options.limits).gaps()
     return [replace(gap, division=replace(gap.division, is_secret=True)) for gap in gaps if gap.subject not in known]
+
+
+def _unheard(result: CheckResult) -> None:
+    """Nothing can be said of the errors about a group whose outcomes are hardly ever known."""
+    for everyone in result.find("label_coverage", period=None, group=None):
+        for own in (each for each in result.find("label_coverage", period=None) if each.group):
+            result.alert(own, report.UNHEARD, min=periods.NEXT_TO_NONE * (everyone.value or 0))

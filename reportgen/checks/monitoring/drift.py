@@ -197,7 +197,7 @@ class Drift:
         what, found = report.drifting(self.inputs, feature, attribute), []
         against = "test" if metric == "score_drift" else self.reference.name
         for period, now, before in binned.pairs():
-            index, upward = psi(now, before), lean(now.w[: binned.ordered], before.w[: binned.ordered])
+            index, upward = psi(now, before), lean(now.w[:-1], before.w[:-1]) if binned.ordered else 0.0
             found.append(
                 add(index, period=period, says=report.drifted(what, self.timeline.when(period), against, index, upward))
             )

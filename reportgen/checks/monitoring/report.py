@@ -45,6 +45,7 @@ A_DATE, FREE_TEXT = "dates always move", "too many different values"
 AT_RELEASE, EARLIER = f"at release it was {VALUE}", "in the {} data it was " + VALUE
 EARLY, WITH_EARLY = "with early outcomes", "counting the outcomes that are not yet final"
 ONE_SEGMENT = "That is far more than for everyone. Check what the model is being given for these people."
+UNHEARD = "That is far less than for others, so the model’s errors about them go unseen."
 OTHER_AMOUNTS = "without the usual value"
 RARE_VALUE = "Check whether it is a code for an error, and how the model reads it."
 NEW_CATEGORY = "The model never learnt what such a category means."
@@ -106,6 +107,8 @@ def other_amounts(name: str) -> str:
 
 def figure_was(inputs: Inputs, metric: str, label: str | None, group: Group | None, when: str) -> str:
     task, who = inputs.task, group.who if group else "people"
+    if metric == "label_coverage":
+        return f"{capital(when)}, the outcome is known for {VALUE} of {who}"
     if metric == "observed_ratio":
         return f"{capital(when)}, {calibrated(inputs, label, f'among {who}' if group else '')}"
     if words := wording(metric, label, task, task.cut, inputs.voice("production")) if inputs.production else None:
@@ -152,7 +155,12 @@ def beyond_threshold(bound: Bound) -> str:
     return f"That is beyond the threshold used at release ({limit})."
 
 
-def unwatched(inputs: Inputs, people: Cells, is_selective: bool) -> Iterator[tuple[str, str]]:
+def unwatched(
+    inputs: Inputs, options: MonitoringOptions, people: Cells, is_selective: bool
+) -> Iterator[tuple[str, str]]:
+    if options.maturity_days and people.label is not None:
+        days = count(options.maturity_days, "day")
+        yield "maturity", f"Outcomes of decisions under {days} old count as not final, and are left out of the figures."
     if people.decision is None and people.score is None:
         yield "decisions", "The production table has no model output, so only its inputs were watched."
     if absent := series(quoted(each.name) for each in inputs.attributes if each.name not in people.groups):

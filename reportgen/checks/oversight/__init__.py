@@ -134,6 +134,9 @@ METRICS = {
         "The balanced accuracy of the final decisions minus the model’s.",
         "lower",
     ),
+    "review_markup": derived_metric(
+        "Change in amounts by review", "ratio", "The mean final amount divided by the model’s."
+    ),
     "open_rate": Metric(
         "Share of contests open", "share", "Of the contests, the share not yet decided.", "higher", ("open", *_CONTESTS)
     ),

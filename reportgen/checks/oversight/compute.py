@@ -33,7 +33,7 @@ from reportgen.stats.weights import Bools
 
 SHARE_OF_COLLEAGUES = 0.2
 
-MOSTLY_UPHELD = 0.5
+MOSTLY = 0.5
 UNEVEN_OUTCOMES = 0.5
 
 
@@ -157,7 +157,9 @@ def _error_rate(overall: Rates) -> float:
 
 def _alerts(result: CheckResult, overall: Rates, reviewers: Sequence[Rates]) -> None:
     if upheld := overall.get("upheld_rate"):
-        result.alert(upheld, report.MOSTLY_UPHELD, max=MOSTLY_UPHELD)
+        result.alert(upheld, report.MOSTLY_UPHELD, max=MOSTLY)
+    if waiting := overall.get("open_rate"):
+        result.alert(waiting, report.UNANSWERED, max=MOSTLY)
     if not (everyone := overall.get("override_rate")):
         return
     # A model that is hardly ever wrong should hardly ever be overridden.

@@ -1,8 +1,9 @@
 """Compare groups on the decisions that they got after review, and on how reviewers treated them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -25,16 +26,20 @@ from reportgen.analysis.standards import Standards
 from reportgen.checks.oversight import COMPARED, OversightOptions, report
 from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, counted_by, read_cases
 from reportgen.checks.oversight.report import Rates
-from reportgen.core.fairness import GAP, RARE_IF_NOT
+from reportgen.core.fairness import GAP, RARE_IF_NOT, STARK_GAP
+from reportgen.core.limits import SCREEN_SHARES
 from reportgen.core.metrics import COMPARES
-from reportgen.core.phrases import compared, gist_of, wording
-from reportgen.core.result import CheckResult, Measurement
+from reportgen.core.phrases import compared, gist_of, placed, wording
+from reportgen.core.result import Alert, CheckResult, Measurement
 from reportgen.data.coding import BLANK
+from reportgen.data.dataset import SCORE
 from reportgen.data.groups import Cells, Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
 from reportgen.data.strata import few_valued
-from reportgen.stats.estimates import Estimate, mean, weighted_sum
+from reportgen.stats.estimates import Estimate, mean, moments, weighted_sum, z_for
+
+_FEWEST = 30
 
 
 @dataclass
@@ -80,6 +85,19 @@ class FinalDecisions:
         if task.cut.favourable:
             gains = 1.0 * task.cut.is_favourable(after) - task.cut.is_favourable(before)
             add("review_shift", mean(gains, people.weights), COMPARED, GAP)
+        if people.score is not None and SCORE in people.source and task.cut.favourable:
+            given = people.source[SCORE].to_numpy(float)[people.positions]
+            if given.min() >= 0 and (usual := moments(given, people.weights)[0]):
+                markup = mean(people.score - given, people.weights).map(lambda change: 1 + change / usual)
+                found = self.result.add(
+                    "review_markup",
+                    markup,
+                    dataset="production",
+                    says=report.MARKED_UP,
+                    needs=[overall["override_rate"]],
+                )
+                ends = (1 - GAP, None) if task.cut.favours_positive else (None, 1 + GAP)
+                self.result.alert(found, report.WORSE_FOR_REVIEW, ends[0], ends[1])
         if self.has_outcomes and people.label is not None:
             actual = task.actual(people.label)
             gains = 1.0 * (task.predicted(after) == actual) - (task.predicted(before) == actual)
@@ -144,6 +162,38 @@ def _after_review(figure: GroupFigure) -> GroupFigure:
     )
 
 
+def _taken_back(
+    result: CheckResult,
+    inputs: Inputs,
+    timeline: Timeline,
+    divisions: Sequence[Division],
+    exposes: Callable[[Cells], bool],
+) -> None:
+    """The period or segment, if any, in which review takes back far more favourable decisions than elsewhere."""
+    cut, found = inputs.task.cut, []
+    among = sum(len(each.scopes) for each in divisions) * SCREEN_SHARES
+    for division in divisions:
+        people, size = division.people, len(division.scopes)
+        gains = 1.0 * cut.is_favourable(np.asarray(as_decided(people).decision)) - cut.is_favourable(
+            np.asarray(people.decision)
+        )
+        line = min(moments(gains, people.weights)[0], 0) - STARK_GAP
+        totals, weights = (np.bincount(division.codes, people.weights.w * each, size) for each in (gains, 1))
+        for at in np.flatnonzero(totals < line * weights).tolist():
+            shift = mean(gains[division.codes == at], people.weights[division.codes == at])
+            if (clarity := shift.beyond(line + STARK_GAP / 2, None, z_for(among))) > 0 and shift.n >= _FEWEST:
+                found.append((clarity, shift, line + STARK_GAP / 2, division, at))
+    for _, shift, line, division, at in sorted(found, key=lambda each: -each[0])[:1]:
+        (period, segment), inside = division.scopes[at], division.codes == at
+        says, gist = (placed(text, segment, timeline.when(period) * bool(period)) for text in report.taken_back(cut))
+        is_secret = exposes(division.people[inside]) or exposes(division.people[~inside])
+        place: dict[str, Any] = {"dataset": "production", "period": period, "segment": segment}
+        added = result.add(
+            "review_shift", shift, says=says, gist=gist, aside=True, is_secret=is_secret, is_screened=True, **place
+        )
+        result.raise_if(Alert(added, line, None, report.WORSE_FOR_REVIEW, among=among))
+
+
 def screen(
     final: FinalDecisions,
     timeline: Timeline,
@@ -174,7 +224,10 @@ def screen(
         ]
         more.append(Division(people, codes, scopes))
     columns = few_valued(inputs, production)
-    gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
+    screener = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more)
+    gaps = screener.gaps()
+    if FINAL in people.groups and inputs.task.cut.favourable:
+        _taken_back(final.result, inputs, timeline, screener.divisions, exposes)
     recorder = GapRecorder(
         final.result, inputs, "production", lambda period: timeline.when(period) * bool(period), exposes
     )

@@ -39,15 +39,18 @@ NONE_REVIEWED, NONE_REFUSED = "no such decision was reviewed", "nobody here had 
 NONE_DECIDED = "no contest has been decided"
 UNEVEN = "Review may be adding a difference between groups, or correcting one. Find out which."
 MOSTLY_UPHELD = "Most contested decisions did not stand, and those who did not contest may have been wronged too."
+UNANSWERED = "A contest that gets no answer is no remedy."
 RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
 VOICE = "were {}"
 WORSE_FOR_REVIEW = "Review is leaving people worse off than the model would."
+MARKED_UP = f"After review, amounts were {VALUE} times the model’s on average"
 
 
 def says(metric: str, reviewer: Group | None) -> str:
     return {
         "override_rate": f"Of the decisions reviewed{f' by {reviewer.who}' if reviewer else ''}, {VALUE} were changed",
         "upheld_rate": f"Of the contests decided, {VALUE} were upheld",
+        "open_rate": f"Of the contests, {VALUE} have not been decided",
     }.get(metric, "")
 
 
@@ -69,7 +72,11 @@ def unlike_colleagues(is_more: bool) -> str:
 
 def effect(metric: str, cut: Cut) -> str:
     what = f"the share of people who were {cut.selected}" if metric == "review_shift" else "the balanced accuracy"
-    return f"Review changed {what} by {VALUE}"
+    return f"review changed {what} by {VALUE}"
+
+
+def taken_back(cut: Cut) -> tuple[str, str]:
+    return effect("review_shift", cut), f"review sharply cut the share of people who were {cut.selected}"
 
 
 def handled_by(reviewer: str, *, is_named: bool) -> str:
@@ -180,6 +187,9 @@ def write(
     ]
     if marks := series((quoted(inputs.task.decisions[code]) for code in referrals), "or"):
         answer.append(f"Settling a case marked {marks} does not count as a change.")
+    if inputs.task.kind == "regression" and options.final_decision:
+        answer.append("Only an amount that is moved across the cut-off counts as changed.")
+        answer += [each.sentence() for each in result.find("review_markup")]
     result.method = _METHOD
     if days := watching(inputs).maturity_days:
         result.method += f" An outcome counts only once its decision is {count(days, 'day')} old."

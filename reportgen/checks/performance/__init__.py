@@ -1,12 +1,10 @@
 """How often is the model right, and where is it weakest?"""
 
-from dataclasses import replace
-
 from pydantic import Field
 
 from reportgen.core import metrics
 from reportgen.core.check import Check
-from reportgen.core.metrics import SCORE_METRICS
+from reportgen.core.metrics import SEGMENT_METRICS
 from reportgen.results import Metric
 from reportgen.spec import CheckOptions
 
@@ -61,14 +59,7 @@ METRICS = {
     "slice_error_rate": Metric(
         "Error rate", "share", "The share of a slice about whom the model was wrong.", additive=False
     ),
-    "slice_roc_auc": replace(SCORE_METRICS["roc_auc"], title="ROC AUC in a slice", reveals=()),
-    "slice_surprise": Metric(
-        "Miscalibration in a slice",
-        "points",
-        "A slice’s rate of the outcome minus its mean predicted chance.",
-        "size",
-        additive=False,
-    ),
+    **SEGMENT_METRICS,
     "slice_mae": Metric("Mean error", "amount", "The average size of the errors in a slice.", additive=False),
 }
 CHECK = Check("performance", "Performance", "performance", METRICS, PerformanceOptions)

@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from reportgen.analysis import outcomes
+from reportgen.analysis.failures import failures_at_release, record_failures
 from reportgen.analysis.outcomes import CALIBRATION_BANDS, CURVE_STEPS, calibration_bands, curve_steps, rankings
 from reportgen.checks.performance import PerformanceOptions, report
 from reportgen.checks.performance.report import Headlines
-from reportgen.checks.performance.slices import conditions_on, weak_slices, where_the_score_fails
+from reportgen.checks.performance.slices import weak_slices
 from reportgen.core.fairness import RARE_IF_CHOSEN, RARE_IF_NOT, standard_of
 from reportgen.core.phrases import calibrated
 from reportgen.core.result import CheckResult
@@ -21,7 +22,7 @@ from reportgen.stats import estimates, ranking
 from reportgen.stats.errors import average, confusion, f1, r2
 from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking
 
-SHARP_FALL = 0.1
+SHARP_FALL, HARDLY_EVER = 0.1, 0.01
 TOO_GOOD = {"roc_auc": 0.98, "r2": 0.99, "balanced_accuracy": 0.98}
 
 
@@ -35,9 +36,8 @@ def run(result: CheckResult, inputs: Inputs, options: PerformanceOptions) -> Non
     _alerts(result, inputs, test, train)
     _calibration(result, inputs, test)
     sample = inputs.sample(inputs.test, options.slice_rows).labelled
-    conditions = conditions_on(inputs, sample)
-    where_the_score_fails(result, inputs, sample, conditions)
-    if (slices := weak_slices(inputs, sample, conditions)) and slices[0]:
+    record_failures(result, inputs, inputs.shared(failures_at_release), "test")
+    if (slices := weak_slices(inputs, sample)) and slices[0]:
         for name, error in (*((report.described(where, inputs), e) for where, e in slices[0]), ("everyone", slices[1])):
             result.add("slice_mae" if is_amount else "slice_error_rate", error, variant=name, aside=True)
     if is_amount:
@@ -124,6 +124,9 @@ def _alerts(result: CheckResult, inputs: Inputs, test: Headlines, train: Headlin
         share = (flagged.value or 0) if flagged else 0.5
         advice = report.BELOW_CHANCE if balanced.estimate.beyond(chance, None) > 0 else report.LOTTERY
         result.alert(balanced, advice, min=chance + 0.2 * share * (1 - share))
+    for code in inputs.task.cut.favourable or () if inputs.task.kind == "multiclass" else ():
+        if recall := test.get(("recall", inputs.task.classes[code])):
+            result.alert(recall, report.NEVER_GIVEN, min=HARDLY_EVER)
     if explained := unseen.get("r2"):
         result.alert(explained, report.BELOW_THE_MEAN, min=0)
     if metric := next((name for name in TOO_GOOD if name in unseen), None):

@@ -26,9 +26,7 @@ UPSIDE_DOWN = (
 )
 BELOW_CHANCE = "That is worse than chance. Check `data.positive` and what the decisions mean."
 LOTTERY = "The decisions are little better than a lottery."
-RANKED_WHERE = "Where {}, the ROC AUC is " + VALUE
-WRONG_WAY = "For these people the score runs the wrong way: it does worse than a coin toss."
-COIN_TOSS = "For these people the score is no better than a coin toss."
+NEVER_GIVEN = "Those who merit this favourable class are all but never given it."
 BELOW_THE_MEAN = "Always guessing the mean would do better."
 OVERFITTED = "The model may have memorised its training rows, or the two tables may differ."
 TOO_GOOD = "That is too good to be true of most decisions about people: the outcome may have leaked into the inputs."
@@ -47,12 +45,6 @@ _MOST_CURVES = 6
 def fall(seen: Measurement, unseen: Measurement) -> str:
     title = in_sentence(seen.metric.title)
     return f"The {title} is {seen.text} on the training rows and {unseen.text} on the test rows, a fall of {VALUE}"
-
-
-def astray(where: str, task: Task) -> str:
-    return (
-        f"Where {where}, the share of people {task.outcome_words[1]} differs by {VALUE} from what the model predicted"
-    )
 
 
 def described(conditions: Sequence[SliceCondition], inputs: Inputs) -> str:

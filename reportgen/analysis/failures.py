@@ -1,0 +1,109 @@
+"""Search the segments of a sample for people about whom the score stops meaning what it does for the rest.
+
+Errors are common near any cut-off, and a narrow band of an input has a low AUC by nature, so neither is a failure.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analysis.screening import sampled_test
+from reportgen.core import phrases
+from reportgen.core.fairness import STARK_GAP
+from reportgen.core.limits import SCREEN_SHARES, Ends
+from reportgen.core.result import Alert, CheckResult
+from reportgen.data.coding import band_of, quantile_edges
+from reportgen.data.groups import Cells, Segment
+from reportgen.data.inputs import Inputs
+from reportgen.data.strata import Divided
+from reportgen.stats.estimates import Estimate, differ, exact, mean, z_for
+from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking, roc_auc
+from reportgen.stats.weights import Floats
+
+_SCORE_BANDS, _FEWEST, _LEAST_SHARE = 20, 50, 0.005
+_FAR_OUT = 0.75
+"""For an amount, in standard deviations of the outcome."""
+
+
+class Failure(NamedTuple):
+    metric: str
+    segment: Segment
+    label: str | None
+    estimate: Estimate
+    ends: Ends
+    usual: float
+    comparisons: int
+
+    @property
+    def clarity(self) -> float:
+        low, high = self.estimate.interval()
+        return self.estimate.beyond(*self.ends, 0) / (high - low + 1e-12)
+
+
+def failures_at_release(inputs: Inputs) -> list[Failure]:
+    return [] if inputs.labels_are_selective else failures(inputs, inputs.shared(sampled_test))
+
+
+def failures(inputs: Inputs, sample: tuple[Cells, Mapping[str, Divided]]) -> list[Failure]:
+    """The clearest comes first."""
+    (everyone, columns), task, found = sample, inputs.task, list[Failure]()
+    if everyone.label is None or len(people := everyone.labelled) < 2 * _FEWEST:
+        return []
+    label, is_known = np.asarray(people.label), ~np.isnan(everyone.label)
+    divisions = [(codes[is_known], segments) for codes, segments in columns.values()]
+    for name, code in task.each_class:
+        if people.score is not None:
+            scores = people.score if name is None else people.score[:, code]
+        elif people.decision is not None and task.kind != "regression":
+            scores = 1.0 * (task.predicted(people.decision) == code)
+        else:
+            break
+        outcome = label if task.kind == "regression" else 1.0 * (label == code)
+        found += _search(inputs, people, outcome, scores, name, divisions)
+    beyond_chance = (each for each in found if differ(each.estimate, exact(each.usual, 0), z_for(each.comparisons)))
+    return sorted(beyond_chance, key=lambda each: (each.metric != "segment_roc_auc", -each.clarity))
+
+
+def _search(
+    inputs: Inputs, people: Cells, outcome: Floats, scores: Floats, label: str | None, divisions: Sequence[Divided]
+) -> Iterator[Failure]:
+    is_amount, weights = inputs.task.kind == "regression", people.weights
+    among = sum(len(segments) for _, segments in divisions) * len(inputs.task.each_class) * SCREEN_SHARES
+    least = max(_FEWEST, inputs.min_people, _LEAST_SHARE * len(people))
+    # The outcome that each score usually comes with. Against that, any segment's slope is 1, however narrow it is.
+    bands = band_of(scores, quantile_edges(scores, weights.w, _SCORE_BANDS))
+    usual = pd.Series(outcome).groupby(bands).transform("mean").to_numpy()
+    can_be_off = is_amount or (inputs.task.is_probability and people.score is not None)
+    errors, line = (scores - outcome, _FAR_OUT * outcome.std()) if is_amount else (outcome - scores, STARK_GAP)
+    # What everyone shares is a finding of its own.
+    shared = float(errors.mean())
+    for codes, segments in divisions:
+        sizes = np.bincount(codes, minlength=len(segments))
+        centre, square, rate, both, off = (
+            np.bincount(codes, each, len(segments)) / np.maximum(sizes, 1)
+            for each in (usual, usual**2, outcome, usual * outcome, errors - shared)
+        )
+        spread, is_large = np.maximum(square - centre**2, 0), np.minimum(sizes, len(people) - sizes) >= least
+        noise = z_for(among) * np.sqrt(spread * np.abs(rate * (1 - rate)) / np.maximum(sizes, 1))
+        for at in np.flatnonzero(is_large & (both - centre * rate + noise + 1e-9 < spread / 2) & (not is_amount)):
+            auc = roc_auc(Ranking.of(scores[codes == at], outcome[codes == at] == 1, weights[codes == at]))
+            if auc.value is not None and auc.value < NEAR_CHANCE_AUC:
+                yield Failure("segment_roc_auc", segments[at], label, auc, (NEAR_CHANCE_AUC, None), 1.0, among)
+        for at in np.flatnonzero(is_large & (np.abs(off) > line) & can_be_off):
+            metric, error = (
+                "segment_bias" if is_amount else "segment_surprise",
+                mean(errors[codes == at], weights[codes == at]),
+            )
+            yield Failure(metric, segments[at], label, error, (shared - line, shared + line), shared, among)
+
+
+def record_failures(result: CheckResult, inputs: Inputs, found: Sequence[Failure], dataset: str) -> None:
+    """One cause shows in many overlapping segments, so only the clearest is told."""
+    for metric, segment, label, estimate, (low, high), usual, among in found[:1]:
+        says, advice = phrases.failed(metric, segment, label, inputs.task, dataset)
+        added = result.add(
+            metric, estimate, dataset=dataset, segment=segment, label=label, says=says, aside=True, is_screened=True
+        )
+        result.raise_if(Alert(added, low, high, advice, (estimate, exact(usual, 0)), among=among))
