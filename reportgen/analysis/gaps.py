@@ -78,7 +78,8 @@ def _distinct(gaps: Sequence[Gap], shown: Sequence[Measurement], inputs: Inputs)
         elif segment and not pooled.isdisjoint(wider):
             # A gap in everyone's figure is bound to be wider at some values of an input. Elsewhere that is news.
             is_input = (inputs.knows_features or gap.division.is_coarse) and segment.column in inputs.features
-            if period is None and figure == _SELECTION and not (is_input or gap.division.is_secret):
+            is_news = inputs.test.has(segment.column) and not (is_input or gap.division.is_secret)
+            if period is None and figure == _SELECTION and is_news:
                 kept.setdefault(attribute, gap)
         elif gap.division.is_coarse:
             is_told = any(parts[0] in own for _, own, name in pooled if name == figure)

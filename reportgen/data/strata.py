@@ -103,7 +103,7 @@ def sampled(inputs: Inputs, dataset: Dataset) -> tuple[Cells, dict[str, Divided]
     if time and time in frame and (days := frame[dataset.tidy(time)]).dtype.kind == "M":
         name = f"weekday of {time}"
         week = [Segment(name, day, f"on {day}s") for day in _WEEKDAYS.split()]
-        columns[name] = _with_blanks(inputs, name, days.dt.weekday.fillna(-1).to_numpy(int), week)
+        columns[name] = _with_blanks(inputs, name, days.dt.day_of_week.fillna(-1).to_numpy(int), week)
     few = [name for name in few_valued(inputs, dataset) if name in columns][:MOST_PAIRED]
     pairs = {joined(pair): crossed(columns[pair[0]], columns[pair[1]]) for pair in combinations(few, 2)}
     return people, {name: each for name, each in pairs.items() if each} | columns

@@ -238,7 +238,7 @@ def test_amounts_that_are_far_out_in_one_product(is_harmed):
 @harmed_or_not
 def test_a_gap_on_one_day_of_the_week(is_harmed):
     table = scored(ROWS).assign(day=DAYS)
-    table["score"] *= np.where(is_harmed & (table.sex == "F") & (DAYS.weekday == 6), 0.6, 1)
+    table["score"] *= np.where(is_harmed & (table.sex == "F") & (DAYS.day_of_week == 6), 0.6, 1)
     pack = run(PARITY, table, MODEL, protected=["sex"], data={"favourable": 1, "time": "day"})
     assert [line.text[:30] for line in pack.summary.headlines] == ["On Sundays, people with sex “F"] * is_harmed
 
