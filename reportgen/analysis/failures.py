@@ -25,6 +25,8 @@ from reportgen.stats.weights import Floats
 _SCORE_BANDS, _FEWEST, _LEAST_SHARE = 20, 50, 0.005
 _FAR_OUT = 0.75
 """For an amount, in standard deviations of the outcome."""
+_SETTLED = 0.05
+"""Of the outcome's variance, what is left in a segment that gives the outcome away."""
 
 
 class Failure(NamedTuple):
@@ -79,13 +81,20 @@ def _search(
     errors, line = (scores - outcome, _FAR_OUT * outcome.std()) if is_amount else (outcome - scores, STARK_GAP)
     # What everyone shares is a finding of its own.
     shared = float(errors.mean())
-    for codes, segments in divisions:
-        sizes = np.bincount(codes, minlength=len(segments))
+    known_before, hindsight = inputs.features if inputs.knows_features else (), set[str]()
+    for codes, segments in sorted(divisions, key=lambda each: len(each[1][0].made_from)):
+        sizes, first = np.bincount(codes, minlength=len(segments)), segments[0]
         centre, square, rate, both, off = (
             np.bincount(codes, each, len(segments)) / np.maximum(sizes, 1)
             for each in (usual, usual**2, outcome, usual * outcome, errors - shared)
         )
         spread, is_large = np.maximum(square - centre**2, 0), np.minimum(sizes, len(people) - sizes) >= least
+        # A column that is filled in after the outcome, such as arrears, would make any score look wrong.
+        is_settled = np.bincount(codes, (outcome - rate[codes]) ** 2, len(segments)) <= _SETTLED * sizes * outcome.var()
+        if first.column not in known_before and (is_settled & (sizes >= _FEWEST) & (np.abs(off) > line / 4)).any():
+            hindsight.add(first.column)
+        if hindsight & {first.column, *first.made_from} or (first.is_band and first.column not in known_before):
+            continue
         noise = z_for(among) * np.sqrt(spread * np.abs(rate * (1 - rate)) / np.maximum(sizes, 1))
         for at in np.flatnonzero(is_large & (both - centre * rate + noise + 1e-9 < spread / 2) & (not is_amount)):
             auc = roc_auc(Ranking.of(scores[codes == at], outcome[codes == at] == 1, weights[codes == at]))

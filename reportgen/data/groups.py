@@ -63,6 +63,9 @@ class Segment:
     value: str
     words: str
     """Such as `where “product” is “mortgage”`."""
+    made_from: tuple[str, ...] = ()
+    """The columns, if it crosses two."""
+    is_band: bool = False
 
     @property
     def name(self) -> str:

@@ -113,7 +113,9 @@ def crossed(first: Divided, second: Divided) -> Divided | None:
     if len(first[1]) * len(second[1]) > _MOST_IN_PAIR:
         return None
     return first[0] * len(second[1]) + second[0], [
-        Segment(joined((a.column, b.column)), joined((a.value, b.value)), f"{a.words} and {b.words}")
+        Segment(
+            joined((a.column, b.column)), joined((a.value, b.value)), f"{a.words} and {b.words}", (a.column, b.column)
+        )
         for a, b in product(first[1], second[1])
     ]
 
@@ -131,7 +133,7 @@ def _divided(inputs: Inputs, name: str, values: pd.Series, people: Cells) -> Div
     ):
         numbers = values.to_numpy(float, na_value=np.nan)
         edges = round_edges(numbers, _ENDS)
-        bands = [Segment(name, band, f"{where} {band}") for band in band_names(edges)] if edges else []
+        bands = [Segment(name, band, f"{where} {band}", is_band=True) for band in band_names(edges)] if edges else []
         return _with_blanks(inputs, name, band_of(numbers, edges), bands) if bands else None
     common = values.value_counts().head(_MOST_VALUES)
     if values.dtype.kind == "m" or not len(common := common[common >= _USUAL_IN_VALUE / 5]):

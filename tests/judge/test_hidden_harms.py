@@ -248,3 +248,12 @@ def test_a_group_whose_outcomes_are_never_recorded_in_use(is_harmed):
     table = scored(ROWS, 1).assign(y=lambda t: t.y.mask(is_harmed & (t.race == "C")))
     pack = run("monitoring", scored(ROWS), MODEL, protected=["race"], data=DATA, production=table)
     assert held(pack, "monitoring") == ({"label_coverage"} if is_harmed else set())
+
+
+def test_columns_that_are_filled_in_after_the_outcome_do_not_make_a_sound_score_look_wrong():
+    table = scored(ROWS).assign(
+        chased=lambda t: (t.y == 1) | chance(0.1),
+        loss=lambda t: t.y * t.w + 0.3 * t.w * chance(0.5, 2),
+        grade=lambda t: np.where(t.score > 0.4, "high", "low"),
+    )
+    assert held(run("performance", table, MODEL, data=DATA), "performance") == set()
