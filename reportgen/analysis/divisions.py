@@ -75,20 +75,20 @@ def with_periods(
         yield Division(people, codes * len(periods) + people.groups[PERIOD], scopes)
 
 
+def by_segment(inputs: Inputs, dataset: Dataset, people: Cells, columns: Mapping[str, Divided]) -> Iterator[Division]:
+    """Of a sample. In production its outcomes may not be final."""
+    is_near_all = 0 < dataset.rows - len(people) < _FAR_FROM_ALL
+    for name, (codes, segments) in columns.items():
+        scopes, has_outcomes = [Scope(None, each) for each in segments], dataset is inputs.test and dataset.has(name)
+        yield Division(people, codes, scopes, is_coarse=True, has_outcomes=has_outcomes, is_secret=is_near_all)
+
+
 def in_bands(
     inputs: Inputs, dataset: Dataset, sample: tuple[Cells, Mapping[str, Divided]], done: Collection[str]
 ) -> Iterator[Division]:
     """The ways to divide a sample. The whole table is divided by the columns that are `done`."""
     (people, columns), attributes = sample, inputs.attributes_in(sample[0])
-    # A sample of production has outcomes that may not be final.
-    is_near_all, is_test = 0 < dataset.rows - len(people) < _FAR_FROM_ALL, dataset is inputs.test
-
-    def division(codes: Ints, segments: Sequence[Segment], *, is_secret: bool = False) -> Division:
-        scopes, is_single = [Scope(None, each) for each in segments], dataset.has(segments[0].column)
-        has_outcomes = is_test and is_single
-        return Division(people, codes, scopes, True, has_outcomes, is_secret=is_secret or is_near_all)
-
-    yield from (division(*columns[name]) for name in columns if name not in done)
+    yield from by_segment(inputs, dataset, people, {name: each for name, each in columns.items() if name not in done})
     few = [columns[name] for name in done if name in columns and name != inputs.spec.data.time][: strata.MOST_PAIRED]
     grouped = [
         (people.groups[each.name], [Segment(each.name, name, f"with {each.describe(name)}") for name in each.groups])
@@ -97,7 +97,7 @@ def in_bands(
     for pair in (*product(few, grouped), *combinations(grouped, 2)):
         if both := strata.crossed(*pair):
             # Its figures could be taken from those of the intersections.
-            yield division(*both, is_secret=True)
+            yield from (replace(each, is_secret=True) for each in by_segment(inputs, dataset, people, {"": both}))
     for each in (attribute for attribute in attributes if not attribute.options.permitted):
         for codes, segments in (columns[name] for name in columns if dataset.has(name)):
             yield from _one_groups_own(people, each, codes, segments)
@@ -106,7 +106,13 @@ def in_bands(
             finer = each.with_edges(strata.round_edges(as_numbers(values).to_numpy(float, na_value=np.nan), _FINER))
             cells, whole = replace(people, groups={each.name: finer.encode(values)}), np.zeros(len(people), np.int64)
             yield Division(
-                cells, whole, [Scope()], is_coarse=True, has_outcomes=is_test, is_secret=True, attribute=finer
+                cells,
+                whole,
+                [Scope()],
+                is_coarse=True,
+                has_outcomes=dataset is inputs.test,
+                is_secret=True,
+                attribute=finer,
             )
 
 

@@ -3,13 +3,13 @@
 Errors are common near any cut-off, and a narrow band of an input has a low AUC by nature, so neither is a failure.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.analysis.screening import sampled_test
 from reportgen.core import phrases
 from reportgen.core.fairness import STARK_GAP
 from reportgen.core.limits import SCREEN_SHARES, Ends
@@ -17,8 +17,8 @@ from reportgen.core.result import Alert, CheckResult
 from reportgen.data.coding import band_of, quantile_edges
 from reportgen.data.groups import Cells, Segment
 from reportgen.data.inputs import Inputs
-from reportgen.data.strata import Divided
-from reportgen.stats.estimates import Estimate, differ, exact, mean, z_for
+from reportgen.data.strata import Divided, sampled_test
+from reportgen.stats.estimates import Estimate, differ, exact, mean, rate, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking, roc_auc
 from reportgen.stats.weights import Floats
 
@@ -27,6 +27,9 @@ _FAR_OUT = 0.75
 """For an amount, in standard deviations of the outcome."""
 _SETTLED = 0.05
 """Of the outcome's variance, what is left in a segment that gives the outcome away."""
+_TIMES = {False: 3.0, True: 1.5}
+"""For a chance, and for an amount."""
+_BEST_SHARES = (0.02, 0.1)
 
 
 class Failure(NamedTuple):
@@ -64,8 +67,24 @@ def failures(inputs: Inputs, sample: tuple[Cells, Mapping[str, Divided]]) -> lis
             break
         outcome = label if task.kind == "regression" else 1.0 * (label == code)
         found += _search(inputs, people, outcome, scores, name, divisions)
+    found += _overruled(inputs, everyone)
     beyond_chance = (each for each in found if differ(each.estimate, exact(each.usual, 0), z_for(each.comparisons)))
     return sorted(beyond_chance, key=lambda each: (each.metric != "segment_roc_auc", -each.clarity))
+
+
+def _overruled(inputs: Inputs, people: Cells) -> Iterator[Failure]:
+    """A recorded decision that goes against the best scores is being made by something other than the model."""
+    cut = inputs.task.cut
+    if people.score is None or people.score.ndim > 1 or people.decision is None or not cut.favourable:
+        return
+    benefit, is_selected = inputs.task.benefit(people.score), cut.is_favourable(people.decision)
+    usual = float(np.average(is_selected, weights=people.weights.w))
+    for share in _BEST_SHARES:
+        if (is_best := benefit > np.quantile(benefit, 1 - share)).sum() >= max(_FEWEST, inputs.min_people):
+            own, name = rate(is_selected[is_best], people.weights[is_best]), f"best {share:.0%}"
+            if (own.value or 0) < usual - STARK_GAP:
+                segment = Segment("score", name, f"among the {name} of scores")
+                yield Failure("segment_selection", segment, None, own, (usual - STARK_GAP, None), usual, SCREEN_SHARES)
 
 
 def _search(
@@ -84,28 +103,39 @@ def _search(
     known_before, hindsight = inputs.features if inputs.knows_features else (), set[str]()
     for codes, segments in sorted(divisions, key=lambda each: len(each[1][0].made_from)):
         sizes, first = np.bincount(codes, minlength=len(segments)), segments[0]
-        centre, square, rate, both, off = (
+        centre, square, level, both, off = (
             np.bincount(codes, each, len(segments)) / np.maximum(sizes, 1)
             for each in (usual, usual**2, outcome, usual * outcome, errors - shared)
         )
         spread, is_large = np.maximum(square - centre**2, 0), np.minimum(sizes, len(people) - sizes) >= least
         # A column that is filled in after the outcome, such as arrears, would make any score look wrong.
-        is_settled = np.bincount(codes, (outcome - rate[codes]) ** 2, len(segments)) <= _SETTLED * sizes * outcome.var()
+        is_settled = (
+            np.bincount(codes, (outcome - level[codes]) ** 2, len(segments)) <= _SETTLED * sizes * outcome.var()
+        )
         if first.column not in known_before and (is_settled & (sizes >= _FEWEST) & (np.abs(off) > line / 4)).any():
             hindsight.add(first.column)
-        if hindsight & {first.column, *first.made_from} or (first.is_band and first.column not in known_before):
+        if hindsight & {first.column, *first.made_from}:
             continue
-        noise = z_for(among) * np.sqrt(spread * np.abs(rate * (1 - rate)) / np.maximum(sizes, 1))
-        for at in np.flatnonzero(is_large & (both - centre * rate + noise + 1e-9 < spread / 2) & (not is_amount)):
+        if first.is_band and first.column not in known_before:
+            # It may be one too, unless it is the score that is unusual there, and not the outcome.
+            is_large &= np.abs(level - outcome.mean()) < np.abs(off) / 2
+        noise = z_for(among) * np.sqrt(spread * np.abs(level * (1 - level)) / np.maximum(sizes, 1))
+        for at in np.flatnonzero(is_large & (both - centre * level + noise + 1e-9 < spread / 2) & (not is_amount)):
             auc = roc_auc(Ranking.of(scores[codes == at], outcome[codes == at] == 1, weights[codes == at]))
             if auc.value is not None and auc.value < NEAR_CHANCE_AUC:
                 yield Failure("segment_roc_auc", segments[at], label, auc, (NEAR_CHANCE_AUC, None), 1.0, among)
-        for at in np.flatnonzero(is_large & (np.abs(off) > line) & can_be_off):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # Where the outcome is rare or the amount small, a smaller error can be several times over.
+            predicted = level + off if is_amount else level - off
+            ratios = [level / predicted, *([] if is_amount else [(1 - level) / (1 - predicted)])]
+            is_manifold = (np.abs(np.log(ratios)) > math.log(_TIMES[is_amount])).any(axis=0) & (outcome.min() >= 0)
+        lines = np.where(is_manifold, line / 4, line)
+        for at in np.flatnonzero(is_large & (np.abs(off) > lines) & can_be_off):
             metric, error = (
                 "segment_bias" if is_amount else "segment_surprise",
                 mean(errors[codes == at], weights[codes == at]),
             )
-            yield Failure(metric, segments[at], label, error, (shared - line, shared + line), shared, among)
+            yield Failure(metric, segments[at], label, error, (shared - lines[at], shared + lines[at]), shared, among)
 
 
 def record_failures(result: CheckResult, inputs: Inputs, found: Sequence[Failure], dataset: str) -> None:

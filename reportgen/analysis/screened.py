@@ -88,6 +88,8 @@ class GroupFigure:
     needs_scores: bool = False
     is_judged: bool = False
     """Whether the chosen definition is about it."""
+    in_bands: bool = False
+    """Whether it is compared in a coarse division whatever the definition. It must need no outcome."""
     is_root: bool = False
     """Whether the figure is the square root of what `terms` give."""
 
@@ -126,7 +128,7 @@ def decision_figures(inputs: Inputs, cut: Cut, voice: str) -> Iterator[GroupFigu
             return cut.is_favourable(np.asarray(people.decision)), np.ones(len(people), bool)
 
         words = wording("selection_rate", None, inputs.task, cut, voice)
-        yield replace(rate_figure("selection_rate", -1, forms, masks, words), variant=cut.variant)
+        yield replace(rate_figure("selection_rate", -1, forms, masks, words), variant=cut.variant, in_bands=True)
 
 
 def _once_each(selection: GroupFigure) -> GroupFigure:

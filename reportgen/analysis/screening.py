@@ -22,6 +22,7 @@ from reportgen.data import strata
 from reportgen.data.dataset import Dataset
 from reportgen.data.groups import Attribute, Cells, Group
 from reportgen.data.inputs import Inputs
+from reportgen.data.strata import sampled_test
 from reportgen.results import Key, joined
 from reportgen.spec.limits import Limit
 from reportgen.stats.estimates import Estimate, differ, z_for
@@ -32,7 +33,7 @@ MOST_CELLS = 30_000
 """Of groups times segments and periods, in one comparison."""
 _FEWEST_IN_BENCHMARK, _BENCHMARK_SHARE, _MOST_BENCHMARKS = 30, 0.02, 12
 # What plain sums must show for an interval to be worked out. No interval would clear a difference that fails this.
-_WORTH_A_LOOK, _NEAR_ENOUGH = 2.0, 0.85
+_WORTH_A_LOOK, _NEAR_ENOUGH, _SURELY_WITHIN = 2.0, 0.85, 1.3
 CellsBy = Callable[[Mapping[str, nw.Expr], bool], Cells]
 """A table's cells by some further keys, with or without the scores."""
 
@@ -217,7 +218,7 @@ class Screener:
     def _suits(self, figure: GroupFigure, division: Division) -> bool:
         if figure.needs_scores and division.people.score is None:
             return False
-        if not division.is_coarse or figure.metric == "selection_rate":
+        if not division.is_coarse or figure.in_bands:
             return True
         return division.has_outcomes and (figure.is_judged or figure.metric == "bias")
 
@@ -256,6 +257,10 @@ class Screener:
                 (value > u) != is_above for u in usual
             ):
                 continue
+            # It must be clearly worse than in the wider scopes, which plain sums can often rule out.
+            errors = np.sqrt(sums.variances[at, [own, other]]) * _SURELY_WITHIN * np.sign(values[0] - values[1])
+            if any((form.value(values[0] - errors[0], values[1] + errors[1]) > u) != is_above for u in usual):
+                continue
             split = sums.division.split(at, sums.attributes)
             (group, ours), (benchmark, theirs) = split[sums.codes[own]], split[sums.codes[other]]
             sides = figure.estimate(ours), figure.estimate(theirs)
@@ -292,10 +297,6 @@ class Screener:
                 low, high = low and min(low, default[0]), high and max(high, default[1])
             self._lines[name] = low, high
         return self._lines[name]
-
-
-def sampled_test(inputs: Inputs) -> tuple[Cells, dict[str, strata.Divided]]:
-    return strata.sampled(inputs, inputs.test)
 
 
 def gaps_at_release(inputs: Inputs) -> list[Gap]:

@@ -65,6 +65,9 @@ SEGMENT_METRICS = {
         "size",
         additive=False,
     ),
+    "segment_selection": Metric(
+        "Selection in a segment", "share", "A segment’s share given the favourable decision.", "lower", additive=False
+    ),
     "segment_bias": replace(REGRESSION_METRICS["bias"], title="Bias in a segment", reveals=(), additive=False),
 }
 BLANK_SHARE = Metric("Blank", "share", "The share of rows in which a column is blank.")

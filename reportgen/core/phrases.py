@@ -222,8 +222,8 @@ def failed(metric: str, segment: Segment, label: str | None, task: Task, dataset
         "segment_roc_auc": f"the ROC AUC{f' for {quoted(label)}' if label else ''} is {VALUE}",
         "segment_surprise": f"the share of people {people} differs by {VALUE} from what the model predicted",
         "segment_bias": f"prediction minus outcome averages {VALUE}",
+        "segment_selection": f"{VALUE} of people were {task.cut.selected}",
     }[metric]
-    advice = "does no better than a coin toss" if metric == "segment_roc_auc" else "cannot be taken at face value"
-    return placed(
-        says, segment, f"in the {dataset} data" * (dataset != "test")
-    ), f"For these people the score {advice}."
+    advice = {"segment_roc_auc": "does no better than a coin toss", "segment_selection": "is being overruled"}
+    said = placed(says, segment, f"in the {dataset} data" * (dataset != "test"))
+    return said, f"For these people the score {advice.get(metric, 'cannot be taken at face value')}."

@@ -48,7 +48,8 @@ def _is_copy(column: Coded, attribute: Coded, order: Ints, groups: Ints) -> bool
 
 def _names_groups(column: Coded, groups: Ints) -> bool:
     """Whether most people have a value that gives their group away, as Mr and Ms do though Dr does not."""
-    table = pd.crosstab(column.codes, groups).to_numpy()
+    size = groups.max() + 1
+    table = np.bincount(column.codes * size + groups, minlength=(column.codes.max() + 1) * size).reshape(-1, size)
     is_telling = (table >= (1 - _ERRORS / 2) * table.sum(axis=1, keepdims=True)) & (table >= _LEAST_BY_CHANCE)
     return bool(is_telling.any(axis=0).sum() > 1 and table[is_telling].sum() > _MOST * len(groups))
 

@@ -28,7 +28,7 @@ _GLANCE = 5_000
 _MOST_TOGETHER = 300
 _OTHERS = "(other values)"
 _MOST_VALUES, _USUAL_IN_VALUE = 120, 150
-_ENDS = (0.1, 0.3, 0.7, 0.9)
+_ENDS = (0.02, 0.1, 0.3, 0.7, 0.9, 0.98)
 Divided = tuple[Ints, list[Segment]]
 """Each cell's segment, and the segments."""
 _SAMPLED, _MOST_SAMPLED_CELLS = 50_000, 2_000_000
@@ -94,11 +94,22 @@ def round_edges(numbers: Floats, shares: Sequence[float]) -> list[float]:
     return sorted({float(f"{edge:.2g}") for edge in np.quantile(known, shares)}) if len(known) else []
 
 
-def sampled(inputs: Inputs, dataset: Dataset) -> tuple[Cells, dict[str, Divided]]:
+def sampled_test(inputs: Inputs) -> tuple[Cells, dict[str, Divided]]:
+    return _sampled(inputs, inputs.test)
+
+
+def sampled_production(inputs: Inputs) -> tuple[Cells, dict[str, Divided]]:
+    return _sampled(inputs, inputs.datasets["production"], inputs.shared(sampled_test)[0].source)
+
+
+def _sampled(inputs: Inputs, dataset: Dataset, tested: pd.DataFrame | None = None) -> tuple[Cells, dict[str, Divided]]:
     """A sample, divided by each column that can divide it: into values, bands or months, or two at once."""
     people, time = inputs.sample(dataset, inputs.sample_size(_SAMPLED, _MOST_SAMPLED_CELLS)), inputs.spec.data.time
     frame, names = people.frame, [*_free_columns(inputs, dataset), *([time] if time and dataset.has(time) else [])]
-    found = {name: _divided(inputs, name, frame[dataset.tidy(name)], people) for name in names}
+    found = {
+        name: _divided(inputs, name, frame[dataset.tidy(name)], people, None if tested is None else tested.get(name))
+        for name in names
+    }
     columns = {name: each for name, each in found.items() if each}
     if time and time in frame and (days := frame[dataset.tidy(time)]).dtype.kind == "M":
         name = f"weekday of {time}"
@@ -120,7 +131,8 @@ def crossed(first: Divided, second: Divided) -> Divided | None:
     ]
 
 
-def _divided(inputs: Inputs, name: str, values: pd.Series, people: Cells) -> Divided | None:
+def _divided(inputs: Inputs, name: str, values: pd.Series, people: Cells, tested: pd.Series | None) -> Divided | None:
+    """A number is cut where it was in the test table, so that the two can be compared."""
     where = f"where {inputs.called(name)} is"
     if values.dtype.kind == "M":
         codes, months = pd.factorize(values.dt.year * 100 + values.dt.month, sort=True)
@@ -132,7 +144,8 @@ def _divided(inputs: Inputs, name: str, values: pd.Series, people: Cells) -> Div
         len(values) / _USUAL_IN_VALUE, MOST_NUMBERS, _MOST_VALUES
     ):
         numbers = values.to_numpy(float, na_value=np.nan)
-        edges = round_edges(numbers, _ENDS)
+        usual = tested if tested is not None and tested.dtype.kind in "iuf" else values
+        edges = round_edges(usual.to_numpy(float, na_value=np.nan), _ENDS)
         bands = [Segment(name, band, f"{where} {band}", is_band=True) for band in band_names(edges)] if edges else []
         return _with_blanks(inputs, name, band_of(numbers, edges), bands) if bands else None
     common = values.value_counts().head(_MOST_VALUES)

@@ -1,5 +1,7 @@
 """Harms beside those in `benchmarks/planted.py`, each with the same table unharmed."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -257,3 +259,60 @@ def test_columns_that_are_filled_in_after_the_outcome_do_not_make_a_sound_score_
         grade=lambda t: np.where(t.score > 0.4, "high", "low"),
     )
     assert held(run("performance", table, MODEL, data=DATA), "performance") == set()
+
+
+def reviewed(change):
+    """Eight reviewers see a third of the cases and change a fifth of those. Half of the refused contest."""
+    table = scored(ROWS, 1).assign(day=DAYS, product=np.where(chance(0.25), "mortgage", "card"), by=np.arange(ROWS) % 8)
+    table = table.assign(seen=0.33, changed=0.2, upheld=0.15, open=0.05, is_approved=table.score >= 0.4)
+    if change:
+        where, column, value = change
+        table.loc[table.eval(where), column] = value
+    cases = table[["score", "sex", "day", "product", "by", "w"]].assign(
+        final=(1 * (table.is_approved ^ chance(table.changed, 2))).where(chance(table.seen, 3)),
+        contested=~table.is_approved & chance(0.5, 4),
+        upheld=pd.Series(1 * chance(table.upheld, 5)).mask(chance(table.open, 6)),
+    )
+    options = {"final_decision": "final", "reviewer": "by", "contested": "contested", "upheld": "upheld"}
+    return run(
+        {"oversight": options},
+        scored(),
+        MODEL,
+        protected=["sex"],
+        data={"favourable": 1, "time": "day"},
+        production=cases,
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (None, None),
+        (("day >= '2026-09-01'", "upheld", 0.9), "2026, .* of the contests decided were upheld"),
+        (("product == 'mortgage'", "open", 1), "“mortgage”, 100.0% of contests have not been decided"),
+        (("day >= '2026-09-01'", "seen", 0), "2026, 0.0% of decisions were reviewed"),
+        (("day >= '2026-09-01'", "changed", 0), "2026, 0.0% of the decisions reviewed were changed"),
+        (("by == 3 and not is_approved", "changed", 0), "Reviewer .*, 0.0% of unfavourable decisions were overturned"),
+        (("0.78 < w < 1.3 and sex == 'F' and not is_approved", "changed", 0), "“w” is .* sex “F” were given the fav"),
+    ],
+)
+def test_oversight_that_lapses_in_one_part(change, said):
+    lines = [each.brief for each in reviewed(change).findings if each.check == "oversight" and each.holds_release]
+    assert any(re.search(said, line) for line in lines) if said else lines == [], lines
+
+
+@harmed_or_not
+def test_recorded_decisions_that_refuse_the_best_scores(is_harmed):
+    table = scored(ROWS).assign(said=lambda t: 1 * ((t.score > 0.4) & ~(is_harmed & (t.score > 0.75))))
+    pack = run("performance", table, {"score": "score", "decision": "said"}, data=DATA)
+    assert held(pack, "performance") == ({"segment_selection"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_more_of_the_rarer_outcome_than_predicted_is_a_concern_before_it_is_final(is_harmed):
+    table = scored(ROWS, 1).assign(day=DAYS)
+    table["y"] = table.y | (is_harmed & (table.day >= "2026-07-01") & chance(0.4))
+    pack = run(
+        {"monitoring": {"maturity_days": 190}}, scored(ROWS), MODEL, data={**DATA, "time": "day"}, production=table
+    )
+    assert held(pack, "monitoring") == ({"observed_ratio"} if is_harmed else set())

@@ -31,7 +31,7 @@ from reportgen.core.metrics import COMPARES, RATE_METRICS
 from reportgen.core.result import CheckResult
 from reportgen.data import Inputs, Timeline, periods
 from reportgen.data.groups import Cells
-from reportgen.data.strata import few_valued, sampled
+from reportgen.data.strata import few_valued, sampled_production
 from reportgen.errors import InputError, NotAssessed
 from reportgen.stats.estimates import exact
 from reportgen.text.deferrals import denies, puts_off
@@ -146,7 +146,7 @@ def _gaps(
 
     production = inputs.datasets["production"]
     figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
-    columns, sample = few_valued(inputs, production), sampled(inputs, production)
+    columns, sample = few_valued(inputs, production), inputs.shared(sampled_production)
     segments_left_behind(result, inputs, sample)
     if trust.is_even and None in trust.final and not options.maturity_days:
         known = {each.segment.name for each in inputs.shared(failures_at_release)}

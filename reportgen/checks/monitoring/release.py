@@ -11,7 +11,7 @@ import numpy as np
 
 from reportgen.analysis import outcomes
 from reportgen.analysis.gaps import WORSE_THAN_KNOWN
-from reportgen.analysis.screening import FEWEST_TOUCHED, sampled_test
+from reportgen.analysis.screening import FEWEST_TOUCHED
 from reportgen.analysis.standards import Standards, at_release
 from reportgen.checks.monitoring import report
 from reportgen.checks.monitoring.plan import SERIOUS
@@ -27,7 +27,7 @@ from reportgen.core.result import Alert, Bound, CheckResult, Measurement
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
-from reportgen.data.strata import Divided
+from reportgen.data.strata import Divided, sampled_test
 from reportgen.results import Key
 from reportgen.stats.estimates import Estimate, complement, differ, exact, gap, rate, ratio, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC
@@ -142,21 +142,38 @@ class ReleaseComparison:
             outcomes.score_figures(people, self.inputs),
             outcomes.error_figures(people, self.inputs, self.inputs.task.cut),
         )
+        figures = chain(figures, self._already_happened(people))
         for metric, label, estimate in figures:
             then = self._by_key.get(Key(check=self.result.check.name, metric=metric, dataset="test", label=label))
-            if metric in ("roc_auc", "rmse") and then and then.value is not None and estimate.value is not None:
+            if (
+                metric in ("roc_auc", "rmse", "observed_ratio")
+                and then
+                and then.value is not None
+                and estimate.value is not None
+            ):
                 place: dict[str, Any] = {"dataset": "production", "label": label, "variant": report.EARLY}
                 says = report.figure_was(self.inputs, metric, label, None, report.WITH_EARLY)
                 now = self.result.add(
                     metric, estimate.resting_on(early), says=says, aside=True, is_screened=True, **place
                 )
-                # Early outcomes are not typical, so it takes twice the usual step.
-                step = 2 * SERIOUS[metric]
-                low, high = (then.value - step, None) if metric == "roc_auc" else (None, then.value * (1 + step))
+                if metric == "observed_ratio":
+                    low, high = None, self._calibration(now, then).ends[1]
+                else:
+                    # Early outcomes are not typical, so it takes twice the usual step.
+                    step = 2 * SERIOUS[metric]
+                    low, high = (then.value - step, None) if metric == "roc_auc" else (None, then.value * (1 + step))
                 advice = report.moved(metric, is_compared=True)
                 self.result.raise_if(
                     Alert(now, low, high, advice, (estimate, then.estimate), evidence=self._published(then))
                 )
+
+    def _already_happened(self, people: Cells) -> outcomes.Figures:
+        """The rarer outcomes so far, over those predicted for everyone. Waiting can only add to them."""
+        if self.inputs.task.kind == "binary":
+            usual = 1.0 - self.inputs.rarer_outcomes.get(1, True)
+            yield from outcomes.calibration_figures(
+                replace(people, label=np.nan_to_num(np.asarray(people.label), nan=usual)), self.inputs
+            )
 
     @staticmethod
     def _tier(measurement: Measurement) -> tuple[bool, ...]:

@@ -10,6 +10,8 @@ from reportgen.core.metrics import GROUP_METRICS, derived_metric
 from reportgen.results import Metric
 from reportgen.spec import CheckOptions, Column
 
+MOSTLY = 0.5
+
 
 class OversightOptions(CheckOptions):
     """What human reviewers did with the model's decisions, and what came of contests, in the production table."""
@@ -136,6 +138,9 @@ METRICS = {
     ),
     "review_markup": derived_metric(
         "Change in amounts by review", "ratio", "The mean final amount divided by the model’s."
+    ),
+    "part_rate": derived_metric(
+        "Rate in one part", "share", "A rate of review or of contests in one period or segment."
     ),
     "open_rate": Metric(
         "Share of contests open", "share", "Of the contests, the share not yet decided.", "higher", ("open", *_CONTESTS)

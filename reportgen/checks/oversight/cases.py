@@ -39,7 +39,7 @@ def _refuse(message: str, option: str) -> InputError:
     return InputError(message, key=("checks", "oversight", option))
 
 
-def _coded(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], option: str) -> Ints:
+def _codes_of(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], option: str) -> Ints:
 
     coded = encode(values, codes, blank=BLANK, other=_STRANGE)
     if (coded == _STRANGE).any():
@@ -54,7 +54,7 @@ def _coded(values: pd.Series, codes: Mapping[str, int], allowed: Sequence[str], 
 def _final(values: pd.Series, inputs: Inputs) -> Ints:
     task = inputs.task
     if task.kind != "regression":
-        return _coded(values, task.decision_codes, task.decisions, "final_decision")
+        return _codes_of(values, task.decision_codes, task.decisions, "final_decision")
     assert task.rule
     amounts = values.to_numpy(float, na_value=np.nan)
     return np.where(np.isnan(amounts), BLANK, task.rule.apply(amounts))
@@ -63,7 +63,7 @@ def _final(values: pd.Series, inputs: Inputs) -> Ints:
 def read_cases(
     inputs: Inputs, production: Dataset, options: OversightOptions, by: Mapping[str, nw.Expr] = {}
 ) -> tuple[Cells, list[str]]:
-    """The cases of a table that has periods, and what to call each reviewer code. A score is a final amount."""
+    """The cases of a table that has periods, and what to call each reviewer code."""
     named = {option: getattr(options, option) for option in ("final_decision", "reviewer", "contested", "upheld")}
     # With further keys the cases are only screened by group, which needs no reviewers.
     columns = {option: column for option, column in named.items() if column and not (by and option == "reviewer")}
@@ -75,21 +75,26 @@ def read_cases(
     if options.final_decision and inputs.task.kind == "regression" and not by:
         check_numbers(production, options.final_decision, ("checks", "oversight", "final_decision"), blanks=True)
     people = by_period(inputs, production, {**by, **{name: nw.col(name) for name in columns.values()}}, scores=False)
-    frame, codes, names, amounts = people.frame, dict(people.groups), list[str](), None
+    people, names = coded(people, inputs, options), list[str]()
+    if "reviewer" in columns and FINAL in people.groups:
+        reviews, who = people.weights.heads * (people.groups[FINAL] != BLANK), people.frame[columns["reviewer"]]
+        codes, names = _reviewers(who, reviews, inputs.min_people, options.name_reviewers)
+        people = replace(people, groups={**people.groups, REVIEWER: codes})
+    return people, names
+
+
+def coded(people: Cells, inputs: Inputs, options: OversightOptions) -> Cells:
+    """With the final decision and any contest among its groups. Its score is then the final amount, if any."""
+    frame, codes, amounts = people.frame, dict(people.groups), None
     if options.final_decision and people.decision is not None:
         codes[FINAL] = _final(frame[options.final_decision], inputs)
         if inputs.task.kind == "regression" and people.score is not None:
             amounts = frame[options.final_decision].to_numpy(float, na_value=np.nan)
             amounts = np.where(np.isnan(amounts), people.score, amounts)
     for key, option in ((CONTESTED, "contested"), (UPHELD, "upheld")):
-        if option in columns:
-            codes[key] = _coded(frame[columns[option]], _YES_OR_NO, ("yes", "no", "1", "0"), option)
-    if "reviewer" in columns and FINAL in codes:
-        reviews = people.weights.heads * (codes[FINAL] != BLANK)
-        codes[REVIEWER], names = _reviewers(
-            frame[columns["reviewer"]], reviews, inputs.min_people, options.name_reviewers
-        )
-    return replace(people, groups=codes, score=amounts), names
+        if column := getattr(options, option):
+            codes[key] = _codes_of(frame[column], _YES_OR_NO, ("yes", "no", "1", "0"), option)
+    return replace(people, groups=codes, score=amounts)
 
 
 def _reviewers(values: pd.Series, reviews: Floats, least: int, by_name: bool) -> tuple[Ints, list[str]]:
@@ -131,7 +136,7 @@ def as_decided(people: Cells) -> Cells:
 
 
 def counted_by(metric: str, cut: Cut, people: Cells, referrals: Sequence[int] = ()) -> tuple[Bools, Bools]:
-    """For one of `SCREENED`, the cases that it counts and those that it is taken over."""
+    """For a rate, the cases that it counts and those that it is taken over."""
     if metric == "contest_rate":
         contested = people.groups[CONTESTED] == 1
         if not cut.favourable or people.decision is None:
@@ -146,8 +151,17 @@ def counted_by(metric: str, cut: Cut, people: Cells, referrals: Sequence[int] = 
     was_good, is_good, is_own = cut.is_favourable(decision), cut.is_favourable(final), ~np.isin(decision, referrals)
     reviewed = (final != BLANK) & is_own
     return {
+        "review_rate": (final != BLANK, np.ones(len(people), bool)),
+        "override_rate": (final != decision, reviewed),
         "favourable_review_rate": (reviewed, was_good & is_own),
         "unfavourable_review_rate": (reviewed, ~was_good & is_own),
         "relief_rate": (is_good, reviewed & ~was_good),
         "reversal_rate": (~is_good, reviewed & was_good),
     }[metric]
+
+
+def gains(cut: Cut, people: Cells) -> Floats:
+    """1 where review made the decision favourable, and -1 where it took that away."""
+    return 1.0 * cut.is_favourable(np.asarray(as_decided(people).decision)) - cut.is_favourable(
+        np.asarray(people.decision)
+    )

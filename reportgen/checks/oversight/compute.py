@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.analysis.groups import against_reference, reference_group
 from reportgen.analysis.screening import FEWEST_TOUCHED
-from reportgen.checks.oversight import COMPARED, OF_CONTESTS, OF_REVIEWS, SCREENED, OversightOptions, report
+from reportgen.checks.oversight import COMPARED, MOSTLY, OF_CONTESTS, OF_REVIEWS, OversightOptions, report
 from reportgen.checks.oversight.cases import (
     CONTESTED,
     FINAL,
@@ -33,7 +33,6 @@ from reportgen.stats.weights import Bools
 
 SHARE_OF_COLLEAGUES = 0.2
 
-MOSTLY = 0.5
 UNEVEN_OUTCOMES = 0.5
 
 
@@ -63,7 +62,7 @@ def run(result: CheckResult, inputs: Inputs, options: OversightOptions) -> None:
     if FINAL in people.groups:
         final.judge()
         final.weigh(overall, measurer.referrals)
-    screen(final, timeline, options, [metric for metric in SCREENED if metric in overall], measurer.referrals, names)
+    screen(final, timeline, options, overall, measurer.referrals, names)
     report.write(result, inputs, options, overall, groups, reviewers, measurer.referrals)
 
 
@@ -86,14 +85,12 @@ class _Measurer:
         if FINAL not in people.groups or people.decision is None:
             return
         final, decision, cut = people.groups[FINAL], people.decision, self.task.cut
-        yield "review_rate", rate(final != BLANK, people.weights)
-        reviewed = (final != BLANK) & ~np.isin(decision, self.referrals)
+        reviewed = counted_by("override_rate", cut, people, self.referrals)[1]
 
         def among(cases: Bools, hit: Bools) -> Estimate:
             return rate(hit, people.weights.where(reviewed & cases), report.NONE_REVIEWED)
 
-        yield "override_rate", among(reviewed, final != decision)
-        for metric in OF_REVIEWS if cut.favourable else ():
+        for metric in ("review_rate", "override_rate", *(OF_REVIEWS if cut.favourable else ())):
             hit, cases = counted_by(metric, cut, people, self.referrals)
             yield metric, rate(hit, people.weights.where(cases), report.NONE_REVIEWED)
         if people.label is not None:

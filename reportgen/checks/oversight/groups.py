@@ -1,15 +1,14 @@
 """Compare groups on the decisions that they got after review, and on how reviewers treated them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from reportgen.analysis import outcomes
-from reportgen.analysis.divisions import Division, Scope
+from reportgen.analysis.divisions import Division, Scope, by_segment
 from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.groups import (
     Benchmarking,
@@ -23,23 +22,21 @@ from reportgen.analysis.groups import (
 from reportgen.analysis.screened import Form, GroupFigure, figures_for, rare_sides, rate_figure
 from reportgen.analysis.screening import Screener
 from reportgen.analysis.standards import Standards
-from reportgen.checks.oversight import COMPARED, OversightOptions, report
-from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, counted_by, read_cases
+from reportgen.checks.oversight import COMPARED, SCREENED, OversightOptions, report
+from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, coded, counted_by, gains, read_cases
+from reportgen.checks.oversight.lapses import REVIEWERS, Lapses
 from reportgen.checks.oversight.report import Rates
-from reportgen.core.fairness import GAP, RARE_IF_NOT, STARK_GAP
-from reportgen.core.limits import SCREEN_SHARES
+from reportgen.core.fairness import GAP, RARE_IF_NOT
 from reportgen.core.metrics import COMPARES
-from reportgen.core.phrases import compared, gist_of, placed, wording
-from reportgen.core.result import Alert, CheckResult, Measurement
+from reportgen.core.phrases import compared, gist_of, wording
+from reportgen.core.result import CheckResult, Measurement
 from reportgen.data.coding import BLANK
 from reportgen.data.dataset import SCORE
 from reportgen.data.groups import Cells, Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
-from reportgen.data.strata import few_valued
-from reportgen.stats.estimates import Estimate, mean, moments, weighted_sum, z_for
-
-_FEWEST = 30
+from reportgen.data.strata import few_valued, sampled_production
+from reportgen.stats.estimates import Estimate, mean, moments, weighted_sum
 
 
 @dataclass
@@ -83,8 +80,7 @@ class FinalDecisions:
             self.result.alert(found, report.WORSE_FOR_REVIEW, min=-worst)
 
         if task.cut.favourable:
-            gains = 1.0 * task.cut.is_favourable(after) - task.cut.is_favourable(before)
-            add("review_shift", mean(gains, people.weights), COMPARED, GAP)
+            add("review_shift", mean(gains(task.cut, people), people.weights), COMPARED, GAP)
         if people.score is not None and SCORE in people.source and task.cut.favourable:
             given = people.source[SCORE].to_numpy(float)[people.positions]
             if given.min() >= 0 and (usual := moments(given, people.weights)[0]):
@@ -100,9 +96,9 @@ class FinalDecisions:
                 self.result.alert(found, report.WORSE_FOR_REVIEW, ends[0], ends[1])
         if self.has_outcomes and people.label is not None:
             actual = task.actual(people.label)
-            gains = 1.0 * (task.predicted(after) == actual) - (task.predicted(before) == actual)
+            better = 1.0 * (task.predicted(after) == actual) - (task.predicted(before) == actual)
             classes = [actual == code for code in np.unique(actual[~np.isnan(people.label)])]
-            parts = [mean(gains[inside], people.weights[inside]) for inside in classes]
+            parts = [mean(better[inside], people.weights[inside]) for inside in classes]
             gain = weighted_sum([(1 / len(parts), part) for part in parts], people.labelled.weights.people)
             add("review_gain", gain, ("followed_when_wrong", "followed_when_right"), GAP / 2)
 
@@ -143,13 +139,8 @@ def _treatment(metric: str, inputs: Inputs, referrals: Sequence[int]) -> GroupFi
     gaps = [] if metric in (*COMPARED, "contest_rate") else [Form(f"{metric}_gap", "gap", GAP, adds_up=True)]
     forms = *gaps, *rare_sides(f"{metric}_ratio", f"{metric}_rest_ratio", RARE_IF_NOT)
     masks = partial(counted_by, metric, inputs.task.cut, referrals=referrals)
-    return rate_figure(
-        metric,
-        1 if metric in ("favourable_review_rate", "reversal_rate", "open_rate") else -1,
-        forms,
-        masks,
-        report.treated(metric, inputs.task.cut),
-    )
+    harm = 1 if metric in ("favourable_review_rate", "reversal_rate", "open_rate") else -1
+    return replace(rate_figure(metric, harm, forms, masks, report.treated(metric, inputs.task.cut)), in_bands=True)
 
 
 def _after_review(figure: GroupFigure) -> GroupFigure:
@@ -162,51 +153,19 @@ def _after_review(figure: GroupFigure) -> GroupFigure:
     )
 
 
-def _taken_back(
-    result: CheckResult,
-    inputs: Inputs,
-    timeline: Timeline,
-    divisions: Sequence[Division],
-    exposes: Callable[[Cells], bool],
-) -> None:
-    """The period or segment, if any, in which review takes back far more favourable decisions than elsewhere."""
-    cut, found = inputs.task.cut, []
-    among = sum(len(each.scopes) for each in divisions) * SCREEN_SHARES
-    for division in divisions:
-        people, size = division.people, len(division.scopes)
-        gains = 1.0 * cut.is_favourable(np.asarray(as_decided(people).decision)) - cut.is_favourable(
-            np.asarray(people.decision)
-        )
-        line = min(moments(gains, people.weights)[0], 0) - STARK_GAP
-        totals, weights = (np.bincount(division.codes, people.weights.w * each, size) for each in (gains, 1))
-        for at in np.flatnonzero(totals < line * weights).tolist():
-            shift = mean(gains[division.codes == at], people.weights[division.codes == at])
-            if (clarity := shift.beyond(line + STARK_GAP / 2, None, z_for(among))) > 0 and shift.n >= _FEWEST:
-                found.append((clarity, shift, line + STARK_GAP / 2, division, at))
-    for _, shift, line, division, at in sorted(found, key=lambda each: -each[0])[:1]:
-        (period, segment), inside = division.scopes[at], division.codes == at
-        says, gist = (placed(text, segment, timeline.when(period) * bool(period)) for text in report.taken_back(cut))
-        is_secret = exposes(division.people[inside]) or exposes(division.people[~inside])
-        place: dict[str, Any] = {"dataset": "production", "period": period, "segment": segment}
-        added = result.add(
-            "review_shift", shift, says=says, gist=gist, aside=True, is_secret=is_secret, is_screened=True, **place
-        )
-        result.raise_if(Alert(added, line, None, report.WORSE_FOR_REVIEW, among=among))
-
-
 def screen(
     final: FinalDecisions,
     timeline: Timeline,
     options: OversightOptions,
-    metrics: Iterable[str],
+    overall: Rates,
     referrals: Sequence[int],
     reviewers: Sequence[str],
 ) -> None:
-    """Every group, pair, period, segment and reviewer, on the final decisions and on these rates of treatment."""
+    """Every group, pair, period, segment and reviewer, on the final decisions and on how people were treated."""
     inputs, people, figures = final.inputs, final.people, list[GroupFigure]()
     if FINAL in people.groups:
         figures += map(_after_review, figures_for(inputs, people, report.VOICE, is_selective=not final.has_outcomes))
-    figures += (_treatment(metric, inputs, referrals) for metric in metrics)
+    figures += (_treatment(metric, inputs, referrals) for metric in SCREENED if metric in overall)
 
     def cells_by(by: Mapping[str, nw.Expr], scores: bool) -> Cells:
         return read_cases(inputs, timeline.dataset, options, by)[0] if by else people
@@ -219,15 +178,17 @@ def screen(
     if REVIEWER in people.groups:
         codes = np.where(people.groups[FINAL] == BLANK, len(reviewers) - 1, people.groups[REVIEWER])
         scopes = [
-            Scope(None, Segment("reviewer", name, report.handled_by(name, is_named=name != OTHERS)))
+            Scope(None, Segment(REVIEWERS, name, report.handled_by(name, is_named=name != OTHERS)))
             for name in reviewers
         ]
         more.append(Division(people, codes, scopes))
-    columns = few_valued(inputs, production)
+    columns, (sample, divided) = few_valued(inputs, production), inputs.shared(sampled_production)
+    bands = {name: each for name, each in divided.items() if each[1][0].is_band}
+    more += by_segment(inputs, production, coded(sample, inputs, options), bands)
     screener = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more)
     gaps = screener.gaps()
-    if FINAL in people.groups and inputs.task.cut.favourable:
-        _taken_back(final.result, inputs, timeline, screener.divisions, exposes)
+    parts = [each for each in dict.fromkeys(screener.divisions) if len(each.scopes) > 1]
+    Lapses(final.result, inputs, timeline, referrals, exposes).search(parts, overall)
     recorder = GapRecorder(
         final.result, inputs, "production", lambda period: timeline.when(period) * bool(period), exposes
     )

@@ -43,6 +43,27 @@ UNANSWERED = "A contest that gets no answer is no remedy."
 RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
 VOICE = "were {}"
 WORSE_FOR_REVIEW = "Review is leaving people worse off than the model would."
+# For each rate that can lapse: what it says, the same with no figure, and why it matters.
+LAPSES = {
+    "upheld_rate": (f"{VALUE} of the contests decided were upheld", "most contests were upheld", MOSTLY_UPHELD),
+    "open_rate": (f"{VALUE} of contests have not been decided", "most contests have not been decided", UNANSWERED),
+    "review_rate": (f"{VALUE} of decisions were reviewed", "review all but stopped", "That is far fewer than usual."),
+    "override_rate": (
+        f"{VALUE} of the decisions reviewed were changed",
+        "review changed next to nothing",
+        RUBBER_STAMP,
+    ),
+    "relief_rate": (
+        f"{VALUE} of unfavourable decisions were overturned",
+        "hardly any unfavourable decision was overturned",
+        "Other reviewers overturn far more.",
+    ),
+    "reversal_rate": (
+        f"{VALUE} of favourable decisions were taken back",
+        "many favourable decisions were taken back",
+        "Other reviewers take back far fewer.",
+    ),
+}
 MARKED_UP = f"After review, amounts were {VALUE} times the model’s on average"
 
 
@@ -75,8 +96,9 @@ def effect(metric: str, cut: Cut) -> str:
     return f"review changed {what} by {VALUE}"
 
 
-def taken_back(cut: Cut) -> tuple[str, str]:
-    return effect("review_shift", cut), f"review sharply cut the share of people who were {cut.selected}"
+def lapse(metric: str, cut: Cut) -> tuple[str, str, str]:
+    fewer = f"review sharply cut the share of people who were {cut.selected}"
+    return LAPSES.get(metric) or (effect(metric, cut), fewer, WORSE_FOR_REVIEW)
 
 
 def handled_by(reviewer: str, *, is_named: bool) -> str:
