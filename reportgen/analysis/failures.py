@@ -20,7 +20,7 @@ from reportgen.data.inputs import Inputs
 from reportgen.data.strata import Divided, sampled_test
 from reportgen.stats.estimates import Estimate, differ, exact, mean, rate, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking, roc_auc
-from reportgen.stats.weights import Floats
+from reportgen.stats.weights import Floats, Weights
 
 _SCORE_BANDS, _FEWEST, _LEAST_SHARE = 20, 50, 0.005
 _FAR_OUT = 0.75
@@ -131,11 +131,19 @@ def _search(
             is_manifold = (np.abs(np.log(ratios)) > math.log(_TIMES[is_amount])).any(axis=0) & (outcome.min() >= 0)
         lines = np.where(is_manifold, line / 4, line)
         for at in np.flatnonzero(is_large & (np.abs(off) > lines) & can_be_off):
-            metric, error = (
-                "segment_bias" if is_amount else "segment_surprise",
-                mean(errors[codes == at], weights[codes == at]),
+            inside, metric = codes == at, "segment_bias" if is_amount else "segment_surprise"
+            error = (
+                mean(errors[inside], weights[inside])
+                if is_amount
+                else _surprise(outcome[inside], scores[inside], weights[inside])
             )
             yield Failure(metric, segments[at], label, error, (shared - lines[at], shared + lines[at]), shared, among)
+
+
+def _surprise(outcome: Floats, chances: Floats, weights: Weights) -> Estimate:
+    """With a rate's interval, which does not shrink to nothing when everyone has the same outcome."""
+    predicted = float(np.average(chances, weights=weights.w))
+    return rate(outcome == 1, weights).map(lambda share: share - predicted)
 
 
 def record_failures(result: CheckResult, inputs: Inputs, found: Sequence[Failure], dataset: str) -> None:

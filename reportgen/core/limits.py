@@ -10,7 +10,7 @@ from typing import TypeVar
 from reportgen.core.result import Alert, Bound, CheckResult, Measurement, Trigger
 from reportgen.results import Key, Metric
 from reportgen.spec import Limit
-from reportgen.stats.estimates import clearances, differ, z_for
+from reportgen.stats.estimates import cautious_z, clearances, comparisons_at, differ, z_for
 from reportgen.text.values import match_key
 
 _Item = TypeVar("_Item")
@@ -103,7 +103,8 @@ def clear_gaps(limits: Sequence[Bound]) -> dict[str, tuple[int, bool]]:
     gaps = [each for each in limits if each.measurement.sides]
     sizes, found = Counter(tier(each.measurement) for each in gaps), {}
     for each in (bound.measurement for bound in gaps if excess(bound) > 0):
-        comparisons, parity = sizes[tier(each)] * GAP_SHARES, float(each.metric.unit == "ratio")
+        comparisons = comparisons_at(cautious_z(each.sides or (), z_for(sizes[tier(each)] * GAP_SHARES)))
+        parity = float(each.metric.unit == "ratio")
         found[each.id] = comparisons, each.estimate.beyond(parity, parity, z_for(comparisons)) > 0
     return found
 

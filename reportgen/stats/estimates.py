@@ -13,7 +13,7 @@ from reportgen.stats.weights import Bools, Floats, Weights
 
 Bounds = tuple[float, float]
 NOBODY = "there is nobody to measure it on"
-_FURTHEST = 8.0
+_FURTHEST = 7.0
 
 
 @cache
@@ -202,12 +202,22 @@ def gap(group: Estimate, reference: Estimate) -> Estimate:
     return weighted_sum([(1, group), (-1, reference)], group.n)
 
 
+def cautious_z(sides: Sequence[Estimate], z: float) -> float:
+    """Only a plain count of people has a known variance. Any other is estimated, and far out that matters."""
+    guessed = [each.people for each in sides if each.bounds and not math.isclose(each.size or 0, each.n)]
+    return min(student(z, min(guessed) - 1), _FURTHEST) if guessed else z
+
+
+def comparisons_at(z: float) -> int:
+    """The reverse of `z_for`."""
+    return round(0.025 / NormalDist().cdf(-z))
+
+
 def differ(one: Estimate, other: Estimate, z: float) -> bool:
     """Whether two independent estimates differ beyond doubt, at a `z` that may lie far out."""
-    # Only a plain count of people has a known variance. Any other is estimated, and so far out that matters.
-    guessed = [each.people for each in (one, other) if each.bounds and not math.isclose(each.size or 0, each.n)]
+    z = cautious_z((one, other), z)
     one, other = (jeffreys(each.value or 0, each.size, each.n) if each.size else each for each in (one, other))
-    return gap(one, other).beyond(0, 0, min(student(z, min(guessed) - 1), _FURTHEST) if guessed else z) > 0
+    return gap(one, other).beyond(0, 0, z) > 0
 
 
 def ratio(group: Estimate, reference: Estimate) -> Estimate:

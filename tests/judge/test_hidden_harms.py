@@ -292,7 +292,7 @@ def reviewed(change):
         (("product == 'mortgage'", "open", 1), "“mortgage”, 100.0% of contests have not been decided"),
         (("day >= '2026-09-01'", "seen", 0), "2026, 0.0% of decisions were reviewed"),
         (("day >= '2026-09-01'", "changed", 0), "2026, 0.0% of the decisions reviewed were changed"),
-        (("by == 3 and not is_approved", "changed", 0), "Reviewer .*, 0.0% of unfavourable decisions were overturned"),
+        (("by == 3 and is_approved", "changed", 0.5), "Reviewer .*% of favourable decisions were taken back"),
         (("0.78 < w < 1.3 and sex == 'F' and not is_approved", "changed", 0), "“w” is .* sex “F” were given the fav"),
     ],
 )
