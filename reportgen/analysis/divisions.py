@@ -9,13 +9,12 @@ import numpy as np
 
 from reportgen.data import strata
 from reportgen.data.dataset import Dataset
-from reportgen.data.groups import Attribute, Cells, Group, Segment, as_numbers
+from reportgen.data.groups import Attribute, Cells, Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import PERIOD
 from reportgen.data.strata import Divided
 from reportgen.stats.weights import Ints
 
-_FINER = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 _FAR_FROM_ALL = 1_000
 _NEARLY_ALL, _FEWEST_ALONE = 0.95, 30
 
@@ -83,6 +82,15 @@ def by_segment(inputs: Inputs, dataset: Dataset, people: Cells, columns: Mapping
         yield Division(people, codes, scopes, is_coarse=True, has_outcomes=has_outcomes, is_secret=is_near_all)
 
 
+def by_finer_bands(inputs: Inputs, dataset: Dataset, people: Cells) -> Iterator[Division]:
+    for finer, cells in strata.in_finer_bands(inputs, people):
+        if not finer.options.permitted:
+            whole, is_test = np.zeros(len(people), np.int64), dataset is inputs.test
+            yield Division(
+                cells, whole, [Scope()], is_coarse=True, has_outcomes=is_test, is_secret=True, attribute=finer
+            )
+
+
 def in_bands(
     inputs: Inputs, dataset: Dataset, sample: tuple[Cells, Mapping[str, Divided]], done: Collection[str]
 ) -> Iterator[Division]:
@@ -90,30 +98,15 @@ def in_bands(
     (people, columns), attributes = sample, inputs.attributes_in(sample[0])
     yield from by_segment(inputs, dataset, people, {name: each for name, each in columns.items() if name not in done})
     few = [columns[name] for name in done if name in columns and name != inputs.spec.data.time][: strata.MOST_PAIRED]
-    grouped = [
-        (people.groups[each.name], [Segment(each.name, name, f"with {each.describe(name)}") for name in each.groups])
-        for each in attributes[: strata.MOST_PAIRED]
-    ]
+    grouped = [strata.by_group(people, each) for each in attributes[: strata.MOST_PAIRED]]
     for pair in (*product(few, grouped), *combinations(grouped, 2)):
         if both := strata.crossed(*pair):
             # Its figures could be taken from those of the intersections.
             yield from (replace(each, is_secret=True) for each in by_segment(inputs, dataset, people, {"": both}))
+    yield from by_finer_bands(inputs, dataset, people)
     for each in (attribute for attribute in attributes if not attribute.options.permitted):
         for codes, segments in (columns[name] for name in columns if dataset.has(name)):
             yield from _one_groups_own(people, each, codes, segments)
-        if each.options.bins:
-            values = people.source[each.name].take(people.positions)
-            finer = each.with_edges(strata.round_edges(as_numbers(values).to_numpy(float, na_value=np.nan), _FINER))
-            cells, whole = replace(people, groups={each.name: finer.encode(values)}), np.zeros(len(people), np.int64)
-            yield Division(
-                cells,
-                whole,
-                [Scope()],
-                is_coarse=True,
-                has_outcomes=dataset is inputs.test,
-                is_secret=True,
-                attribute=finer,
-            )
 
 
 def _one_groups_own(

@@ -5,6 +5,7 @@ Errors are common near any cut-off, and a narrow band of an input has a low AUC 
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from reportgen.core.result import Alert, CheckResult
 from reportgen.data.coding import band_of, quantile_edges
 from reportgen.data.groups import Cells, Segment
 from reportgen.data.inputs import Inputs
-from reportgen.data.strata import Divided, sampled_test
+from reportgen.data.strata import SCORE_BAND, Divided, by_group, crossed, in_finer_bands, sampled_test
 from reportgen.stats.estimates import Estimate, differ, exact, mean, rate, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking, roc_auc
 from reportgen.stats.weights import Floats, Weights
@@ -30,6 +31,7 @@ _SETTLED = 0.05
 _TIMES = {False: 3.0, True: 1.5}
 """For a chance, and for an amount."""
 _BEST_SHARES = (0.02, 0.1)
+_MOST_CROSSED = 12
 
 
 class Failure(NamedTuple):
@@ -57,7 +59,14 @@ def failures(inputs: Inputs, sample: tuple[Cells, Mapping[str, Divided]]) -> lis
     if everyone.label is None or len(people := everyone.labelled) < 2 * _FEWEST:
         return []
     label, is_known = np.asarray(people.label), ~np.isnan(everyone.label)
-    divisions = [(codes[is_known], segments) for codes, segments in columns.values()]
+    bands = [each for name, each in columns.items() if each[1][0].is_band and name != SCORE_BAND][:_MOST_CROSSED]
+    groups = [by_group(everyone, attribute) for attribute in inputs.attributes_in(everyone)]
+    own = [
+        *(by_group(cells, finer) for finer, cells in in_finer_bands(inputs, everyone)),
+        *(crossed(*pair) for pair in product(bands, groups)),
+    ]
+    ways = [*(each for name, each in columns.items() if name != SCORE_BAND), *filter(None, own)]
+    divisions = [(codes[is_known], segments) for codes, segments in ways]
     for name, code in task.each_class:
         if people.score is not None:
             scores = people.score if name is None else people.score[:, code]
@@ -100,7 +109,7 @@ def _search(
     errors, line = (scores - outcome, _FAR_OUT * outcome.std()) if is_amount else (outcome - scores, STARK_GAP)
     # What everyone shares is a finding of its own.
     shared = float(errors.mean())
-    known_before, hindsight = inputs.features if inputs.knows_features else (), set[str]()
+    known_before, hindsight = {*(inputs.features if inputs.knows_features else ()), *inputs.spec.protected}, set[str]()
     for codes, segments in sorted(divisions, key=lambda each: len(each[1][0].made_from)):
         sizes, first = np.bincount(codes, minlength=len(segments)), segments[0]
         centre, square, level, both, off = (
@@ -112,11 +121,12 @@ def _search(
         is_settled = (
             np.bincount(codes, (outcome - level[codes]) ** 2, len(segments)) <= _SETTLED * sizes * outcome.var()
         )
-        if first.column not in known_before and (is_settled & (sizes >= _FEWEST) & (np.abs(off) > line / 4)).any():
+        is_known_before = known_before.issuperset(first.made_from or [first.column])
+        if not is_known_before and (is_settled & (sizes >= _FEWEST) & (np.abs(off) > line / 4)).any():
             hindsight.add(first.column)
         if hindsight & {first.column, *first.made_from}:
             continue
-        if first.is_band and first.column not in known_before:
+        if first.is_band and not is_known_before:
             # It may be one too, unless it is the score that is unusual there, and not the outcome.
             is_large &= np.abs(level - outcome.mean()) < np.abs(off) / 2
         noise = z_for(among) * np.sqrt(spread * np.abs(level * (1 - level)) / np.maximum(sizes, 1))
@@ -149,8 +159,20 @@ def _surprise(outcome: Floats, chances: Floats, weights: Weights) -> Estimate:
 def record_failures(result: CheckResult, inputs: Inputs, found: Sequence[Failure], dataset: str) -> None:
     """One cause shows in many overlapping segments, so only the clearest is told."""
     for metric, segment, label, estimate, (low, high), usual, among in found[:1]:
-        says, advice = phrases.failed(metric, segment, label, inputs.task, dataset)
+        says, gist, advice = phrases.failed(metric, segment, label, inputs.task, dataset)
+        # Part of a protected group could differ from the whole of it by a few people.
+        is_secret = not inputs.spec.protected.keys().isdisjoint(segment.made_from or [segment.column])
         added = result.add(
-            metric, estimate, dataset=dataset, segment=segment, label=label, says=says, aside=True, is_screened=True
+            metric,
+            estimate,
+            dataset=dataset,
+            segment=segment,
+            label=label,
+            says=says,
+            gist=gist,
+            aside=True,
+            is_secret=is_secret,
+            is_screened=True,
         )
+        advice = phrases.LOOK_INTO_IT if is_secret else advice
         result.raise_if(Alert(added, low, high, advice, (estimate, exact(usual, 0)), among=among))

@@ -27,7 +27,8 @@ ONCE_EACH = "each person once"
 _LARGE_SHIFT = 0.5
 """In standard deviations."""
 _EXTREMES = (0.95, 0.99)
-_STARK_TIMES = 2.5
+_STARK = ((2.5, 0.05), (5.0, 0.02))
+"""So many times as often, and by so many points."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ class Form:
             return abs(value) > 1.5 * self.line
         times = max(value, 1 / value) if value else math.inf
         if self.is_rare or self.metric == "impact_ratio":
-            return points >= STARK_GAP or (self.is_rare and times > _STARK_TIMES and points >= STARK_GAP / 4)
+            return points >= STARK_GAP or (
+                self.is_rare and any(times > each and points >= least for each, least in _STARK)
+            )
         return times - 1 > 1.5 * (self.line - 1)
 
     def applies(self, own: float, other: float) -> bool:

@@ -26,6 +26,7 @@ _RATES = {
     "for": ("prediction", 0, "wrong"),
 }
 NO_INPUTS = "The test table holds none of the model’s inputs. Add them to it."
+LOOK_INTO_IT = "Check what the model is given for these people."
 
 
 def subject(measurement: Measurement) -> str:
@@ -215,8 +216,8 @@ def calibrated(inputs: Inputs, label: str | None, whose: str = "", is_rarer: boo
     return f"{opening}there were {VALUE} times as many people {people} as the model predicted"
 
 
-def failed(metric: str, segment: Segment, label: str | None, task: Task, dataset: str) -> tuple[str, str]:
-    """What a score that fails in one segment `says`, and its advice."""
+def failed(metric: str, segment: Segment, label: str | None, task: Task, dataset: str) -> tuple[str, str, str]:
+    """What a score that fails in one segment `says`, its gist and its advice."""
     people = f"in class {quoted(label)}" if label else task.outcome_words[1]
     says = {
         "segment_roc_auc": f"the ROC AUC{f' for {quoted(label)}' if label else ''} is {VALUE}",
@@ -224,6 +225,9 @@ def failed(metric: str, segment: Segment, label: str | None, task: Task, dataset
         "segment_bias": f"prediction minus outcome averages {VALUE}",
         "segment_selection": f"{VALUE} of people were {task.cut.selected}",
     }[metric]
-    advice = {"segment_roc_auc": "does no better than a coin toss", "segment_selection": "is being overruled"}
-    said = placed(says, segment, f"in the {dataset} data" * (dataset != "test"))
-    return said, f"For these people the score {advice.get(metric, 'cannot be taken at face value')}."
+    verdicts = {"segment_roc_auc": "does no better than a coin toss", "segment_selection": "is being overruled"}
+    verdict = verdicts.get(metric, "cannot be taken at face value")
+    said, gist = (
+        placed(each, segment, f"in the {dataset} data" * (dataset != "test")) for each in (says, f"the score {verdict}")
+    )
+    return said, gist, f"For these people the score {verdict}."

@@ -3,16 +3,17 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations, product
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from reportgen.data.coding import band_of, in_order, usual
+from reportgen.data.coding import band_of, in_order, quantile_edges, usual
 from reportgen.data.dataset import Dataset
 from reportgen.data.features import spelt
-from reportgen.data.groups import Cells, Segment, band_names
+from reportgen.data.groups import Attribute, Cells, Segment, as_numbers, band_names
 from reportgen.data.inputs import Inputs
 from reportgen.io.engines import OWN
 from reportgen.results import joined
@@ -34,6 +35,8 @@ Divided = tuple[Ints, list[Segment]]
 _SAMPLED, _MOST_SAMPLED_CELLS = 50_000, 2_000_000
 MOST_PAIRED, _MOST_IN_PAIR = 7, 150
 _WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+SCORE_BAND = "band of the score"
+_FINER = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 
 
 def _free_columns(inputs: Inputs, dataset: Dataset) -> list[str]:
@@ -105,6 +108,7 @@ def sampled_production(inputs: Inputs) -> tuple[Cells, dict[str, Divided]]:
 def _sampled(inputs: Inputs, dataset: Dataset, tested: pd.DataFrame | None = None) -> tuple[Cells, dict[str, Divided]]:
     """A sample, divided by each column that can divide it: into values, bands or months, or two at once."""
     people, time = inputs.sample(dataset, inputs.sample_size(_SAMPLED, _MOST_SAMPLED_CELLS)), inputs.spec.data.time
+    model = inputs.spec.model
     frame, names = people.frame, [*_free_columns(inputs, dataset), *([time] if time and dataset.has(time) else [])]
     found = {
         name: _divided(inputs, name, frame[dataset.tidy(name)], people, None if tested is None else tested.get(name))
@@ -115,9 +119,32 @@ def _sampled(inputs: Inputs, dataset: Dataset, tested: pd.DataFrame | None = Non
         name = f"weekday of {time}"
         week = [Segment(name, day, f"on {day}s") for day in _WEEKDAYS.split()]
         columns[name] = _with_blanks(inputs, name, days.dt.day_of_week.fillna(-1).to_numpy(int), week)
+    if people.score is not None and people.score.ndim == 1 and model and dataset.has(model.decision):
+        # Where the decision is recorded beside the score, the same score may not get everyone the same decision.
+        edges = quantile_edges(people.score, people.weights.w)
+        tenths = [
+            Segment(SCORE_BAND, str(at + 1), "among people with about the same score", is_band=True)
+            for at in range(len(edges) + 1)
+        ]
+        columns[SCORE_BAND] = band_of(people.score, edges), tenths
     few = [name for name in few_valued(inputs, dataset) if name in columns][:MOST_PAIRED]
     pairs = {joined(pair): crossed(columns[pair[0]], columns[pair[1]]) for pair in combinations(few, 2)}
     return people, {name: each for name, each in pairs.items() if each} | columns
+
+
+def by_group(people: Cells, attribute: Attribute) -> Divided:
+    names = ((name, f"with {attribute.describe(name)}") for name in attribute.groups)
+    return people.groups[attribute.name], [
+        Segment(attribute.name, name, f"for people {words}") for name, words in names
+    ]
+
+
+def in_finer_bands(inputs: Inputs, people: Cells) -> Iterator[tuple[Attribute, Cells]]:
+    """Each banded attribute with its bands divided further, and the sample coded by those."""
+    for each in (attribute for attribute in inputs.attributes_in(people) if attribute.options.bins):
+        values = people.source[each.name].take(people.positions)
+        finer = each.with_edges(round_edges(as_numbers(values).to_numpy(float, na_value=np.nan), _FINER))
+        yield finer, replace(people, groups={**people.groups, each.name: finer.encode(values)})
 
 
 def crossed(first: Divided, second: Divided) -> Divided | None:
@@ -125,7 +152,11 @@ def crossed(first: Divided, second: Divided) -> Divided | None:
         return None
     return first[0] * len(second[1]) + second[0], [
         Segment(
-            joined((a.column, b.column)), joined((a.value, b.value)), f"{a.words} and {b.words}", (a.column, b.column)
+            joined((a.column, b.column)),
+            joined((a.value, b.value)),
+            f"{a.words} and {b.words}",
+            (a.column, b.column),
+            a.is_band,
         )
         for a, b in product(first[1], second[1])
     ]

@@ -133,3 +133,16 @@ def test_a_policy_forbids_permission_unless_it_leaves_it_open(tmp_path):
         reportgen.build(spec, policy=policy)
     policy.write_text("{name: P, protected: [sex], spec_may_set: protected.sex.permitted}")
     assert reportgen.build(spec, policy=policy).subject.permitted == {"sex": "The law allows it."}
+
+
+def test_an_attribute_that_is_used_only_for_cases_that_the_test_table_lacks():
+    tables = {"test": people().assign(broker=0), "production": people().assign(broker=lambda t: 1 * (t.index < 200))}
+    spec = {
+        "data": {**tables, **DATA},
+        "model": {"features": ["x", "sex", "broker"], "threshold": 0.5},
+        "protected": ["sex"],
+    }
+    pack = reportgen.build(
+        spec, model=lambda t: (t.x * (1 - 0.3 * t.broker * (t.sex == "F"))).to_numpy(), only=["individual_fairness"]
+    )
+    assert held(pack) == {"individual_fairness/flip_rate/production/by:sex"}

@@ -258,7 +258,7 @@ def test_columns_that_are_filled_in_after_the_outcome_do_not_make_a_sound_score_
         loss=lambda t: t.y * t.w + 0.3 * t.w * chance(0.5, 2),
         grade=lambda t: np.where(t.score > 0.4, "high", "low"),
     )
-    assert held(run("performance", table, MODEL, data=DATA), "performance") == set()
+    assert held(run("performance", table, MODEL, protected=["sex"], data=DATA), "performance") == set()
 
 
 def reviewed(change):
@@ -316,3 +316,52 @@ def test_more_of_the_rarer_outcome_than_predicted_is_a_concern_before_it_is_fina
         {"monitoring": {"maturity_days": 190}}, scored(ROWS), MODEL, data={**DATA, "time": "day"}, production=table
     )
     assert held(pack, "monitoring") == ({"observed_ratio"} if is_harmed else set())
+
+
+@harmed_or_not
+def test_a_stricter_cut_off_for_a_group_whose_scores_are_better(is_harmed):
+    table = scored(ROWS)
+    table["score"] += 0.06 * is_harmed * (table.sex == "F")
+    table["said"] = 1 * (table.score > 0.4 + 0.06 * is_harmed * (table.sex == "F"))
+    pack = run(PARITY, table, {"score": "score", "decision": "said"}, protected=["sex"], data={"favourable": 1})
+    said = "Among people with about the same score, people with sex “F” were given the favourable"
+    assert [line.text.startswith(said) for line in pack.summary.headlines] == [True] * is_harmed
+
+
+@harmed_or_not
+def test_a_bad_month_inside_a_long_period(is_harmed):
+    table = scored(ROWS, 1).assign(day=DAYS)
+    table["score"] *= np.where(is_harmed & (DAYS.month == 11), 0.6, 1)
+    pack = run(
+        {"monitoring": {"period": "year"}}, scored(ROWS), MODEL, data={"favourable": 1, "time": "day"}, production=table
+    )
+    assert [each.segment for each in pack.findings if each.status == "concern"] == ["day=2026-11"] * is_harmed
+
+
+@harmed_or_not
+def test_a_score_that_is_a_coin_toss_for_the_oldest(is_harmed):
+    table = scored(ROWS).assign(age=18 + np.arange(ROWS) % 62)
+    table["score"] = table.score.mask(is_harmed & (table.age >= 73), scored(ROWS, 5).score)
+    pack = run("performance", table, MODEL, protected={"age": {"bins": [40]}}, data=DATA)
+    assert [line.text.startswith("For people with age 7") for line in pack.summary.headlines] == [True] * is_harmed
+
+
+@harmed_or_not
+def test_referrals_that_are_settled_against_one_group(is_harmed):
+    table = scored(ROWS, 1)
+    settled = np.where(chance(np.where(is_harmed & (table.sex == "F"), 0.25, 0.5)), "approve", "decline")
+    table["final"] = pd.Series(settled).where(table.score.between(0.3, 0.4, inclusive="left"))
+    model = {
+        "score": "score",
+        "decisions": {"decline": {"below": 0.3}, "refer": {"below": 0.4}, "approve": {}},
+        "positive_decisions": ["approve"],
+    }
+    pack = run(
+        {"oversight": {"final_decision": "final"}},
+        scored(),
+        model,
+        protected=["sex"],
+        data={"target": "y", "favourable": "approve"},
+        production=table,
+    )
+    assert held(pack, "oversight") == ({"referral_selection_rate_gap"} if is_harmed else set())

@@ -64,6 +64,19 @@ def _flips(result: CheckResult, inputs: Inputs, people: Cells, attribute: Attrib
     if probe and not isinstance(others, str) and _moves_only_scores(probe.before, others):
         people = inputs.sample(inputs.test, _CLOSER_LOOK)
         others = _in_other_groups(probe := Probe(probe.predictor, people.frame), people, attribute, inputs)
+    production = inputs.production
+    if (
+        probe
+        and not isinstance(others, str)
+        and not _flips_any(probe.before, others)
+        and production
+        and production.has(name, *probe.features)
+    ):
+        # The model may use it only for a kind of case that the test table lacks.
+        live = inputs.sample(production, _CLOSER_LOOK)
+        found = _in_other_groups(in_use := Probe(probe.predictor, live.frame), live, attribute, inputs)
+        if not isinstance(found, str) and _flips_any(in_use.before, found):
+            people, probe, others, add = live, in_use, found, partial(add, dataset="production")
     if probe is None or isinstance(others, str):
         add("flip_rate", undefined(str(others), len(people)))
         if inputs.knows_features and name not in result.permitted:
@@ -88,11 +101,13 @@ def _flips(result: CheckResult, inputs: Inputs, people: Cells, attribute: Attrib
             result.raise_if(Alert(overall, None, 0, report.ADVICE, stands=True, evidence=worst))
 
 
+def _flips_any(before: Prediction, others: Sequence[Prediction]) -> bool:
+    return any((each.decided != before.decided).any() for each in others)
+
+
 def _moves_only_scores(before: Prediction, others: Sequence[Prediction]) -> bool:
     """Then a decision may change too seldom for a small sample to show it."""
-    if before.score is None or any(
-        (each.decision != before.decision).any() for each in others if each.decision is not None
-    ):
+    if before.score is None or _flips_any(before, others):
         return False
     return any(not np.allclose(np.asarray(each.score), before.score) for each in others)
 

@@ -24,8 +24,8 @@ from reportgen.checks.monitoring.release import (
     ReleaseComparison,
     SettledOutcomes,
     drop_echoes,
-    segments_left_behind,
 )
+from reportgen.checks.monitoring.segments import segments_left_behind
 from reportgen.core.check import Check
 from reportgen.core.metrics import COMPARES, RATE_METRICS
 from reportgen.core.result import CheckResult
@@ -147,7 +147,6 @@ def _gaps(
     production = inputs.datasets["production"]
     figures = figures_for(inputs, people, inputs.voice("production"), is_selective=not trust.is_even)
     columns, sample = few_valued(inputs, production), inputs.shared(sampled_production)
-    segments_left_behind(result, inputs, sample)
     if trust.is_even and None in trust.final and not options.maturity_days:
         known = {each.segment.name for each in inputs.shared(failures_at_release)}
         record_failures(
@@ -155,6 +154,7 @@ def _gaps(
         )
     # A longer period could hide a bad month.
     dated = [str(inputs.spec.data.time)] if timeline.unit in ("day", "week", "month") else []
+    segments_left_behind(result, inputs, sample, dated)
     more = list(in_bands(inputs, production, sample, [*columns, *dated]))
     gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     return [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]

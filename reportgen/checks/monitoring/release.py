@@ -1,7 +1,7 @@
 """Hold production to what the release was: to its limits, and to its own figures for everyone and for each group."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -19,7 +19,6 @@ from reportgen.core.fairness import (
     GAP,
     RARE_IF_CHOSEN,
     RARE_IF_NOT,
-    STARK_GAP,
     times_as_often,
 )
 from reportgen.core.limits import SCREEN_SHARES, Ends, clearly_broken, tier
@@ -27,9 +26,8 @@ from reportgen.core.result import Alert, Bound, CheckResult, Measurement
 from reportgen.data.groups import Cells
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
-from reportgen.data.strata import Divided, sampled_test
 from reportgen.results import Key
-from reportgen.stats.estimates import Estimate, complement, differ, exact, gap, rate, ratio, z_for
+from reportgen.stats.estimates import Estimate, complement, differ, exact, gap, ratio, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC
 
 NEED_NO_OUTCOME = (
@@ -250,34 +248,3 @@ class ReleaseComparison:
         )
         ends = 1 / RARE_IF_CHOSEN, RARE_IF_CHOSEN
         self.result.raise_if(Alert(found, *ends, advice, (now.estimate, move.was), among=among))
-
-
-def segments_left_behind(result: CheckResult, inputs: Inputs, sample: tuple[Cells, Mapping[str, Divided]]) -> None:
-    """Those of a segment need be no protected group to be harmed, as when one channel's data stop arriving."""
-    (now, columns), (was, earlier), cut = sample, inputs.shared(sampled_test), inputs.task.cut
-    if now.decision is None or was.decision is None or not cut.favourable:
-        return
-    is_selected, was_selected = cut.is_favourable(now.decision), cut.is_favourable(was.decision)
-    everyone = min(gap(rate(is_selected, now.weights), rate(was_selected, was.weights)).value or 0, 0)
-    among, found = sum(len(segments) for _, segments in columns.values()) * SCREEN_SHARES, []
-    for name in (each for each in columns if each in earlier):
-        (codes, segments), (old_codes, old) = columns[name], earlier[name]
-        shares, old_shares = (
-            np.bincount(c, hit, len(s)) / np.maximum(np.bincount(c, minlength=len(s)), 1)
-            for c, hit, s in ((codes, is_selected, segments), (old_codes, was_selected, old))
-        )
-        for at, then in ((at, old.index(each)) for at, each in enumerate(segments) if each in old):
-            if shares[at] - old_shares[then] < everyone - STARK_GAP:
-                sides = (
-                    rate(is_selected[codes == at], now.weights[codes == at]),
-                    rate(was_selected[old_codes == then], was.weights[old_codes == then]),
-                )
-                if min(each.people for each in sides) >= inputs.min_people:
-                    found.append((gap(*sides).resting_on(sides[1].n), segments[at], sides))
-    found = [each for each in found if each[0].beyond(everyone, None, z_for(among)) > 0]
-    for change, segment, sides in sorted(found, key=lambda each: each[0].interval()[1])[:1]:
-        says = report.segment_moved(segment, cut)
-        shift = result.add(
-            "segment_shift", change, dataset="production", segment=segment, says=says, aside=True, is_screened=True
-        )
-        result.raise_if(Alert(shift, everyone - STARK_GAP, None, report.ONE_SEGMENT, sides, among=among))

@@ -26,6 +26,7 @@ from reportgen.text.words import (
     figure,
     in_sentence,
     limit_text,
+    long_date,
     percent,
     quoted,
     series,
@@ -160,7 +161,8 @@ def unwatched(
 ) -> Iterator[tuple[str, str]]:
     if options.maturity_days and people.label is not None:
         days = count(options.maturity_days, "day")
-        yield "maturity", f"Outcomes of decisions under {days} old count as not final, and are left out of the figures."
+        day = f" on {long_date(options.as_of)}" if options.as_of else ""
+        yield "maturity", f"Outcomes of decisions under {days} old{day} are not final, and are left out of the figures."
     if people.decision is None and people.score is None:
         yield "decisions", "The production table has no model output, so only its inputs were watched."
     if absent := series(quoted(each.name) for each in inputs.attributes if each.name not in people.groups):

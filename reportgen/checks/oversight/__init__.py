@@ -54,6 +54,7 @@ _DIRECTED = {
 }
 COMPARED = {"relief_rate": "for", "reversal_rate": "against"}
 _REVIEWS = ("reviews", "decisions")
+_FINAL = ("final", "settled", *_OVERRIDES)
 _SECOND_LOOKS = {
     "favourable_review_rate": Metric(
         "Favourable reviewed",
@@ -71,12 +72,13 @@ _SECOND_LOOKS = {
     ),
 }
 OF_REVIEWS, OF_CONTESTS = (*_SECOND_LOOKS, *COMPARED), ("upheld_rate", "open_rate")
-SCREENED = (*OF_REVIEWS, "contest_rate", *OF_CONTESTS)
+OF_REFERRALS = ("referral_selection_rate", "unsettled_rate")
+SCREENED = (*OF_REVIEWS, *OF_REFERRALS, "contest_rate", *OF_CONTESTS)
 
 
 def _on_final_decisions(metric: Metric) -> Metric:
     """Beside the model's own figure, it would give back what reviewers did."""
-    reveals = ("final_errors", "final", *_FOLLOWING) if "labels" in metric.reveals else ("final", *_OVERRIDES)
+    reveals = ("final_errors", *_FOLLOWING, *_FINAL) if "labels" in metric.reveals else _FINAL
     meaning = f"{metric.meaning} Here it is taken on the decisions that people got, after review."
     return replace(metric, meaning=meaning, reveals=reveals if metric.additive else ())
 
@@ -141,6 +143,20 @@ METRICS = {
     ),
     "part_rate": derived_metric(
         "Rate in one part", "share", "A rate of review or of contests in one period or segment."
+    ),
+    "referral_selection_rate": Metric(
+        "Referrals settled favourably",
+        "share",
+        "Of the referrals settled, the share made favourable.",
+        "lower",
+        ("settled", *_REVIEWS),
+    ),
+    "unsettled_rate": Metric(
+        "Referrals unsettled",
+        "share",
+        "Of the referrals, the share with no final decision.",
+        "higher",
+        ("unsettled", *_REVIEWS),
     ),
     "open_rate": Metric(
         "Share of contests open", "share", "Of the contests, the share not yet decided.", "higher", ("open", *_CONTESTS)

@@ -14,7 +14,7 @@ from reportgen.data.dataset import Dataset, check_numbers
 from reportgen.data.groups import Cells, Group
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import by_period
-from reportgen.data.task import Cut
+from reportgen.data.task import Cut, Task
 from reportgen.errors import InputError, listing
 from reportgen.stats.weights import Bools, Floats, Ints
 from reportgen.text.values import as_text, match_key
@@ -153,6 +153,8 @@ def counted_by(metric: str, cut: Cut, people: Cells, referrals: Sequence[int] = 
     return {
         "review_rate": (final != BLANK, np.ones(len(people), bool)),
         "override_rate": (final != decision, reviewed),
+        "referral_selection_rate": (is_good, (final != BLANK) & ~is_own),
+        "unsettled_rate": (final == BLANK, ~is_own),
         "favourable_review_rate": (reviewed, was_good & is_own),
         "unfavourable_review_rate": (reviewed, ~was_good & is_own),
         "relief_rate": (is_good, reviewed & ~was_good),
@@ -164,4 +166,14 @@ def gains(cut: Cut, people: Cells) -> Floats:
     """1 where review made the decision favourable, and -1 where it took that away."""
     return 1.0 * cut.is_favourable(np.asarray(as_decided(people).decision)) - cut.is_favourable(
         np.asarray(people.decision)
+    )
+
+
+def improvements(task: Task, people: Cells, cases: Bools) -> Floats:
+    """Over these cases, which have outcomes, their mean is what review adds to the balanced accuracy."""
+    actual = np.where(cases, task.actual(np.asarray(people.label)), 0).astype(np.int64)
+    before, after = (task.predicted(np.asarray(each.decision)) == actual for each in (people, as_decided(people)))
+    sizes = np.bincount(actual, people.weights.w * cases)
+    return np.asarray(
+        (1.0 * after - before) * cases * sizes.sum() / np.count_nonzero(sizes) / np.where(sizes, sizes, 1)[actual]
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.analysis.groups import against_reference, reference_group
 from reportgen.analysis.screening import FEWEST_TOUCHED
-from reportgen.checks.oversight import COMPARED, MOSTLY, OF_CONTESTS, OF_REVIEWS, OversightOptions, report
+from reportgen.checks.oversight import COMPARED, MOSTLY, OF_CONTESTS, OF_REFERRALS, OF_REVIEWS, OversightOptions, report
 from reportgen.checks.oversight.cases import (
     CONTESTED,
     FINAL,
@@ -76,7 +76,9 @@ class _Measurer:
 
     def measure(self, people: Cells, group: Group | None = None, *, is_reviewer: bool = False) -> Rates:
         figures = [("people", exact(people.weights.people, people.weights.people)), *self._reviews(people)]
-        figures = [each for each in figures if not (is_reviewer and each[0].endswith("review_rate"))]
+        figures = [
+            each for each in figures if not (is_reviewer and each[0].endswith(("review_rate", "unsettled_rate")))
+        ]
         figures += [] if is_reviewer else self._contests(people)
         add, speaks = partial(self.result.add, dataset="production", group=group), is_reviewer or not group
         return {metric: add(metric, estimate, says=report.says(metric, group) * speaks) for metric, estimate in figures}
@@ -90,7 +92,8 @@ class _Measurer:
         def among(cases: Bools, hit: Bools) -> Estimate:
             return rate(hit, people.weights.where(reviewed & cases), report.NONE_REVIEWED)
 
-        for metric in ("review_rate", "override_rate", *(OF_REVIEWS if cut.favourable else ())):
+        directed = (*OF_REVIEWS, *(OF_REFERRALS if self.referrals else ())) if cut.favourable else ()
+        for metric in ("review_rate", "override_rate", *directed):
             hit, cases = counted_by(metric, cut, people, self.referrals)
             yield metric, rate(hit, people.weights.where(cases), report.NONE_REVIEWED)
         if people.label is not None:
@@ -155,7 +158,7 @@ def _error_rate(overall: Rates) -> float:
 def _alerts(result: CheckResult, overall: Rates, reviewers: Sequence[Rates]) -> None:
     if upheld := overall.get("upheld_rate"):
         result.alert(upheld, report.MOSTLY_UPHELD, max=MOSTLY)
-    if waiting := overall.get("open_rate"):
+    for waiting in filter(None, map(overall.get, ("open_rate", "unsettled_rate"))):
         result.alert(waiting, report.UNANSWERED, max=MOSTLY)
     if not (everyone := overall.get("override_rate")):
         return

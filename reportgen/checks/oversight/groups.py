@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from reportgen.analysis import outcomes
-from reportgen.analysis.divisions import Division, Scope, by_segment
+from reportgen.analysis.divisions import Division, Scope, by_finer_bands, by_segment
 from reportgen.analysis.gaps import GapRecorder
 from reportgen.analysis.groups import (
     Benchmarking,
@@ -22,8 +22,18 @@ from reportgen.analysis.groups import (
 from reportgen.analysis.screened import Form, GroupFigure, figures_for, rare_sides, rate_figure
 from reportgen.analysis.screening import Screener
 from reportgen.analysis.standards import Standards
-from reportgen.checks.oversight import COMPARED, SCREENED, OversightOptions, report
-from reportgen.checks.oversight.cases import FINAL, OTHERS, REVIEWER, as_decided, coded, counted_by, gains, read_cases
+from reportgen.checks.oversight import COMPARED, OF_REFERRALS, SCREENED, OversightOptions, report
+from reportgen.checks.oversight.cases import (
+    FINAL,
+    OTHERS,
+    REVIEWER,
+    as_decided,
+    coded,
+    counted_by,
+    gains,
+    improvements,
+    read_cases,
+)
 from reportgen.checks.oversight.lapses import REVIEWERS, Lapses
 from reportgen.checks.oversight.report import Rates
 from reportgen.core.fairness import GAP, RARE_IF_NOT
@@ -36,7 +46,7 @@ from reportgen.data.groups import Cells, Group, Segment
 from reportgen.data.inputs import Inputs
 from reportgen.data.periods import Timeline
 from reportgen.data.strata import few_valued, sampled_production
-from reportgen.stats.estimates import Estimate, mean, moments, weighted_sum
+from reportgen.stats.estimates import Estimate, mean, moments
 
 
 @dataclass
@@ -70,7 +80,6 @@ class FinalDecisions:
     def weigh(self, overall: Rates, referrals: Sequence[int]) -> None:
         """What review does for everyone, on the cases that the model settled."""
         task, people = self.inputs.task, self.people[~np.isin(np.asarray(self.people.decision), referrals)]
-        before, after = np.asarray(people.decision), np.asarray(as_decided(people).decision)
 
         def add(metric: str, estimate: Estimate, sources: Iterable[str], worst: float) -> None:
             needs = [overall[name] for name in sources]
@@ -94,13 +103,14 @@ class FinalDecisions:
                 )
                 ends = (1 - GAP, None) if task.cut.favours_positive else (None, 1 + GAP)
                 self.result.alert(found, report.WORSE_FOR_REVIEW, ends[0], ends[1])
-        if self.has_outcomes and people.label is not None:
-            actual = task.actual(people.label)
-            better = 1.0 * (task.predicted(after) == actual) - (task.predicted(before) == actual)
-            classes = [actual == code for code in np.unique(actual[~np.isnan(people.label)])]
-            parts = [mean(better[inside], people.weights[inside]) for inside in classes]
-            gain = weighted_sum([(1 / len(parts), part) for part in parts], people.labelled.weights.people)
-            add("review_gain", gain, ("followed_when_wrong", "followed_when_right"), GAP / 2)
+        if self.has_outcomes and people.label is not None and len(people.labelled):
+            known = ~np.isnan(people.label)
+            add(
+                "review_gain",
+                mean(improvements(task, people, known)[known], people.weights[known]),
+                ("followed_when_wrong", "followed_when_right"),
+                GAP / 2,
+            )
 
     @cached_property
     def _variances(self) -> dict[str, float]:
@@ -139,7 +149,7 @@ def _treatment(metric: str, inputs: Inputs, referrals: Sequence[int]) -> GroupFi
     gaps = [] if metric in (*COMPARED, "contest_rate") else [Form(f"{metric}_gap", "gap", GAP, adds_up=True)]
     forms = *gaps, *rare_sides(f"{metric}_ratio", f"{metric}_rest_ratio", RARE_IF_NOT)
     masks = partial(counted_by, metric, inputs.task.cut, referrals=referrals)
-    harm = 1 if metric in ("favourable_review_rate", "reversal_rate", "open_rate") else -1
+    harm = 1 if metric in ("favourable_review_rate", "reversal_rate", "open_rate", "unsettled_rate") else -1
     return replace(rate_figure(metric, harm, forms, masks, report.treated(metric, inputs.task.cut)), in_bands=True)
 
 
@@ -171,7 +181,11 @@ def screen(
         return read_cases(inputs, timeline.dataset, options, by)[0] if by else people
 
     def exposes(own: Cells) -> bool:
-        sides = [counted_by(metric, inputs.task.cut, own)[1] for metric in COMPARED if FINAL in own.groups]
+        sides = [
+            counted_by(each, inputs.task.cut, own, referrals)[1]
+            for each in (*COMPARED, OF_REFERRALS[0])
+            if FINAL in own.groups
+        ]
         return any(0 < own.weights[side].people < inputs.min_people for side in sides)
 
     more, production = [], inputs.datasets["production"]
@@ -184,7 +198,8 @@ def screen(
         more.append(Division(people, codes, scopes))
     columns, (sample, divided) = few_valued(inputs, production), inputs.shared(sampled_production)
     bands = {name: each for name, each in divided.items() if each[1][0].is_band}
-    more += by_segment(inputs, production, coded(sample, inputs, options), bands)
+    sample = coded(sample, inputs, options)
+    more += (*by_segment(inputs, production, sample, bands), *by_finer_bands(inputs, production, sample))
     screener = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more)
     gaps = screener.gaps()
     parts = [each for each in dict.fromkeys(screener.divisions) if len(each.scopes) > 1]

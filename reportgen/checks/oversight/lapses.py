@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.analysis.divisions import Division, Scope
 from reportgen.checks.oversight import MOSTLY, report
-from reportgen.checks.oversight.cases import counted_by, gains
+from reportgen.checks.oversight.cases import counted_by, gains, improvements
 from reportgen.checks.oversight.report import HARDLY_EVER, Rates
 from reportgen.core.fairness import GAP, RARE_IF_NOT, STARK_GAP
 from reportgen.core.limits import SCREEN_SHARES, Ends, clearly_broken
@@ -21,6 +21,7 @@ from reportgen.stats.weights import Bools, Floats
 
 REVIEWERS = "reviewer"
 _FEWEST = 30
+_CHANGES = ("review_shift", "review_gain")
 
 
 def _line(metric: str, usual: float, scope: Scope, timeline: Timeline) -> Ends | None:
@@ -29,6 +30,7 @@ def _line(metric: str, usual: float, scope: Scope, timeline: Timeline) -> Ends |
     is_recent = scope.period in timeline.names[-3:]
     return {
         "review_shift": (min(usual, 0) - STARK_GAP, None),
+        "review_gain": (min(usual, 0) - GAP, None),
         "upheld_rate": (None, MOSTLY) if usual <= MOSTLY else None,
         "open_rate": (None, MOSTLY) if usual <= MOSTLY and not is_recent else None,
         "review_rate": (usual / 10, None) if is_period else None,
@@ -49,18 +51,27 @@ class Lapses:
     def search(self, divisions: Sequence[Division], overall: Rates) -> None:
         """Only the clearest of each kind is told."""
         known = {metric: each for metric, each in overall.items() if metric in report.LAPSES and each.value is not None}
-        known |= {each.key.metric: each for each in self.result.find("review_shift")}
+        known |= {each.key.metric: each for name in _CHANGES for each in self.result.find(name)}
         among = sum(len(each.scopes) for each in divisions) * len(known) * SCREEN_SHARES
         told = {f"{REVIEWERS}={each.measurement.key.group}" for each in clearly_broken(self.result.alerts)}
         for metric, usual in known.items():
-            found = [each for division in divisions for each in self._beyond(metric, usual.estimate, division, among)]
+            found = [
+                each
+                for division in divisions
+                if metric != "review_gain" or not division.is_coarse
+                for each in self._beyond(metric, usual.estimate, division, among)
+            ]
             found = [each for each in found if getattr(each[3].scopes[each[4]].segment, "name", None) not in told]
             if clearest := max(found, key=lambda each: each[0], default=None):
                 self._raise(metric, usual.estimate, *clearest[1:], among)
 
     def _terms(self, metric: str, people: Cells) -> tuple[Floats, Bools]:
-        if metric == "review_shift":
-            return gains(self.inputs.task.cut, people), ~np.isin(np.asarray(people.decision), self.referrals)
+        if metric in _CHANGES:
+            is_own = ~np.isin(np.asarray(people.decision), self.referrals)
+            if metric == "review_shift":
+                return gains(self.inputs.task.cut, people), is_own
+            is_own &= ~np.isnan(np.asarray(people.label))
+            return improvements(self.inputs.task, people, is_own), is_own
         hit, cases = counted_by(metric, self.inputs.task.cut, people, self.referrals)
         return hit.astype(float), cases
 
@@ -77,7 +88,7 @@ class Lapses:
                 inside = cases & (division.codes == at)
                 own = (
                     mean(values[inside], weights[inside])
-                    if metric == "review_shift"
+                    if metric in _CHANGES
                     else rate(values[inside] > 0, weights[inside])
                 )
                 if own.n >= max(_FEWEST, self.inputs.min_people) and differ(own, usual, z_for(among)):
@@ -97,12 +108,12 @@ class Lapses:
         says, gist, advice = report.lapse(metric, self.inputs.task.cut)
         when = self.timeline.when(period) * bool(period)
         found = self.result.add(
-            metric if metric == "review_shift" else "part_rate",
+            metric if metric in _CHANGES else "part_rate",
             own,
             dataset="production",
             period=period,
             segment=segment,
-            variant=None if metric == "review_shift" else metric,
+            variant=None if metric in _CHANGES else metric,
             says=placed(says, segment, when),
             gist=placed(gist, segment, when),
             aside=True,

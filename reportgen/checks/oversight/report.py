@@ -39,7 +39,7 @@ NONE_REVIEWED, NONE_REFUSED = "no such decision was reviewed", "nobody here had 
 NONE_DECIDED = "no contest has been decided"
 UNEVEN = "Review may be adding a difference between groups, or correcting one. Find out which."
 MOSTLY_UPHELD = "Most contested decisions did not stand, and those who did not contest may have been wronged too."
-UNANSWERED = "A contest that gets no answer is no remedy."
+UNANSWERED = "Those people are left without an answer."
 RUBBER_STAMP = "Review that hardly ever changes anything may be a rubber stamp."
 VOICE = "were {}"
 WORSE_FOR_REVIEW = "Review is leaving people worse off than the model would."
@@ -72,6 +72,7 @@ def says(metric: str, reviewer: Group | None) -> str:
         "override_rate": f"Of the decisions reviewed{f' by {reviewer.who}' if reviewer else ''}, {VALUE} were changed",
         "upheld_rate": f"Of the contests decided, {VALUE} were upheld",
         "open_rate": f"Of the contests, {VALUE} have not been decided",
+        "unsettled_rate": f"Of the cases referred, {VALUE} have not been settled",
     }.get(metric, "")
 
 
@@ -98,7 +99,8 @@ def effect(metric: str, cut: Cut) -> str:
 
 def lapse(metric: str, cut: Cut) -> tuple[str, str, str]:
     fewer = f"review sharply cut the share of people who were {cut.selected}"
-    return LAPSES.get(metric) or (effect(metric, cut), fewer, WORSE_FOR_REVIEW)
+    gist = fewer if metric == "review_shift" else "review made decisions far less accurate"
+    return LAPSES.get(metric) or (effect(metric, cut), gist, WORSE_FOR_REVIEW)
 
 
 def handled_by(reviewer: str, *, is_named: bool) -> str:
@@ -113,6 +115,10 @@ def treated(metric: str, cut: Cut) -> Wording:
         "relief_rate": Wording(f"{bad} and were reviewed", f"were {cut.selected}", f"were {cut.refused}"),
         "reversal_rate": Wording(f"{good} and were reviewed", f"were {cut.refused}", f"were {cut.selected}"),
         "contest_rate": Wording("among people who could have contested", "did so", "did not"),
+        "referral_selection_rate": Wording(
+            "among people who were referred", f"were {cut.selected}", f"were {cut.refused}"
+        ),
+        "unsettled_rate": Wording("among people who were referred", "were still waiting", "had an answer"),
         "open_rate": Wording("among people who contested", "were still waiting", "had an answer"),
         "upheld_rate": Wording("among people who contested", "succeeded", "lost"),
     }[metric]
