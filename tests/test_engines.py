@@ -172,3 +172,21 @@ def test_a_single_precision_score_on_the_cut_off_has_reached_it(as_large):
     for source in (table, as_large(table)):
         pack = run("fairness", source, model, protected=protected, data={"favourable": 1})
         assert value(pack, "selection_rate", group="0.7 and over") == 0.5
+
+
+@pytest.mark.spark
+@pytest.mark.parametrize("key", [{"person": "who"}, {"count": "times"}])
+def test_people_counts_segments_and_durations_on_spark(spark, key):
+    rows = np.arange(2000)
+    table = scored().assign(who=rows // 4, times=1 + rows % 3, shop=rows % 5, wait=pd.to_timedelta(rows % 90, "D"))
+    table["score"] = (table.score * np.where((table.sex == "F") & (table.shop == 0), 0.3, 1)).round(2)
+    tables = table, table.assign(wait=table.wait * 2)
+    model, data = {"score": "score", "threshold": 0.4, "features": ["wait"]}, {"target": "y", "favourable": 1, **key}
+    small, large = (
+        run({"fairness": {}, "monitoring": {}}, test, model, protected=["sex"], data=data, production=production)
+        for test, production in (tables, map(spark.createDataFrame, tables))
+    )
+    for name in ("fairness/selection_rate/test/sex=F", "fairness/impact_ratio/test/sex=F/segment:shop=0"):
+        one, other = (pack.measure_by_id[name] for pack in (small, large))
+        assert (other.n, other.value) == (one.n, pytest.approx(one.value))
+    assert large.finding_by_id["monitoring/drift/production/feature:wait"].holds_release

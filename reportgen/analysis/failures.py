@@ -21,7 +21,7 @@ from reportgen.data.inputs import Inputs
 from reportgen.data.strata import SCORE_BAND, Divided, by_group, crossed, in_finer_bands, sampled_test
 from reportgen.stats.estimates import Estimate, differ, exact, mean, rate, z_for
 from reportgen.stats.ranking import NEAR_CHANCE_AUC, Ranking, roc_auc
-from reportgen.stats.weights import Floats, Weights
+from reportgen.stats.weights import Bools, Floats, Ints, Weights
 
 _SCORE_BANDS, _FEWEST, _LEAST_SHARE = 20, 50, 0.005
 _FAR_OUT = 0.75
@@ -96,12 +96,45 @@ def _overruled(inputs: Inputs, people: Cells) -> Iterator[Failure]:
                 yield Failure("segment_selection", segment, None, own, (usual - STARK_GAP, None), usual, SCREEN_SHARES)
 
 
+def _means(codes: Ints, values: Floats, sizes: Ints) -> Floats:
+    return np.asarray(np.bincount(codes, values, len(sizes)) / np.maximum(sizes, 1))
+
+
+def _foreseeable(
+    inputs: Inputs, divisions: Sequence[Divided], outcome: Floats, excess: Floats, line: float
+) -> Iterator[tuple[Divided, Bools]]:
+    """Each division, with the segments that are large enough and in which the score can be expected to hold.
+
+    A column that is filled in after the outcome, such as arrears, would make any score look wrong.
+    """
+    known_before, hindsight = {*(inputs.features if inputs.knows_features else ()), *inputs.spec.protected}, set[str]()
+    least = max(_FEWEST, inputs.min_people, _LEAST_SHARE * len(outcome))
+    for codes, segments in sorted(divisions, key=lambda each: len(each[1][0].made_from)):
+        sizes, first = np.bincount(codes, minlength=len(segments)), segments[0]
+        is_open = np.minimum(sizes, len(outcome) - sizes) >= least
+        if not known_before.issuperset(first.made_from or [first.column]):
+            level, off = _means(codes, outcome, sizes), np.abs(_means(codes, excess, sizes))
+            is_settled = _means(codes, (outcome - level[codes]) ** 2, sizes) <= _SETTLED * outcome.var()
+            if (is_settled & (sizes >= _FEWEST) & (off > line / 4)).any():
+                hindsight.add(first.column)
+            # In a band it must be the score that is unusual, and not the outcome.
+            is_open &= not first.is_band or np.abs(level - outcome.mean()) < off / 2
+        if hindsight.isdisjoint((first.column, *first.made_from)):
+            yield (codes, segments), is_open
+
+
+def _is_manifold(observed: Floats, predicted: Floats, *, is_amount: bool) -> Bools:
+    """Where the outcome is rare or the amount small, a lesser error can be several times over."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = [observed / predicted, *([] if is_amount else [(1 - observed) / (1 - predicted)])]
+        return np.asarray((np.abs(np.log(ratios)) > math.log(_TIMES[is_amount])).any(axis=0))
+
+
 def _search(
     inputs: Inputs, people: Cells, outcome: Floats, scores: Floats, label: str | None, divisions: Sequence[Divided]
 ) -> Iterator[Failure]:
     is_amount, weights = inputs.task.kind == "regression", people.weights
     among = sum(len(segments) for _, segments in divisions) * len(inputs.task.each_class) * SCREEN_SHARES
-    least = max(_FEWEST, inputs.min_people, _LEAST_SHARE * len(people))
     # The outcome that each score usually comes with. Against that, any segment's slope is 1, however narrow it is.
     bands = band_of(scores, quantile_edges(scores, weights.w, _SCORE_BANDS))
     usual = pd.Series(outcome).groupby(bands).transform("mean").to_numpy()
@@ -109,44 +142,21 @@ def _search(
     errors, line = (scores - outcome, _FAR_OUT * outcome.std()) if is_amount else (outcome - scores, STARK_GAP)
     # What everyone shares is a finding of its own.
     shared = float(errors.mean())
-    known_before, hindsight = {*(inputs.features if inputs.knows_features else ()), *inputs.spec.protected}, set[str]()
-    for codes, segments in sorted(divisions, key=lambda each: len(each[1][0].made_from)):
-        sizes, first = np.bincount(codes, minlength=len(segments)), segments[0]
-        centre, square, level, both, off = (
-            np.bincount(codes, each, len(segments)) / np.maximum(sizes, 1)
-            for each in (usual, usual**2, outcome, usual * outcome, errors - shared)
-        )
-        spread, is_large = np.maximum(square - centre**2, 0), np.minimum(sizes, len(people) - sizes) >= least
-        # A column that is filled in after the outcome, such as arrears, would make any score look wrong.
-        is_settled = (
-            np.bincount(codes, (outcome - level[codes]) ** 2, len(segments)) <= _SETTLED * sizes * outcome.var()
-        )
-        is_known_before = known_before.issuperset(first.made_from or [first.column])
-        if not is_known_before and (is_settled & (sizes >= _FEWEST) & (np.abs(off) > line / 4)).any():
-            hindsight.add(first.column)
-        if hindsight & {first.column, *first.made_from}:
-            continue
-        if first.is_band and not is_known_before:
-            # It may be one too, unless it is the score that is unusual there, and not the outcome.
-            is_large &= np.abs(level - outcome.mean()) < np.abs(off) / 2
+    terms = usual, usual**2, outcome, usual * outcome, errors - shared
+    for (codes, segments), is_open in _foreseeable(inputs, divisions, outcome, terms[-1], line):
+        sizes = np.bincount(codes, minlength=len(segments))
+        centre, square, level, both, off = (_means(codes, each, sizes) for each in terms)
+        spread = np.maximum(square - centre**2, 0)
         noise = z_for(among) * np.sqrt(spread * np.abs(level * (1 - level)) / np.maximum(sizes, 1))
-        for at in np.flatnonzero(is_large & (both - centre * level + noise + 1e-9 < spread / 2) & (not is_amount)):
+        for at in np.flatnonzero(is_open & (both - centre * level + noise + 1e-9 < spread / 2) & (not is_amount)):
             auc = roc_auc(Ranking.of(scores[codes == at], outcome[codes == at] == 1, weights[codes == at]))
             if auc.value is not None and auc.value < NEAR_CHANCE_AUC:
                 yield Failure("segment_roc_auc", segments[at], label, auc, (NEAR_CHANCE_AUC, None), 1.0, among)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            # Where the outcome is rare or the amount small, a smaller error can be several times over.
-            predicted = level + off if is_amount else level - off
-            ratios = [level / predicted, *([] if is_amount else [(1 - level) / (1 - predicted)])]
-            is_manifold = (np.abs(np.log(ratios)) > math.log(_TIMES[is_amount])).any(axis=0) & (outcome.min() >= 0)
-        lines = np.where(is_manifold, line / 4, line)
-        for at in np.flatnonzero(is_large & (np.abs(off) > lines) & can_be_off):
-            inside, metric = codes == at, "segment_bias" if is_amount else "segment_surprise"
-            error = (
-                mean(errors[inside], weights[inside])
-                if is_amount
-                else _surprise(outcome[inside], scores[inside], weights[inside])
-            )
+        is_manifold = _is_manifold(level, level + (off if is_amount else -off), is_amount=is_amount)
+        lines = np.where(is_manifold & (outcome.min() >= 0), line / 4, line)
+        for at in np.flatnonzero(is_open & (np.abs(off) > lines) & can_be_off):
+            own, metric = codes == at, "segment_bias" if is_amount else "segment_surprise"
+            error = mean(errors[own], weights[own]) if is_amount else _surprise(outcome[own], scores[own], weights[own])
             yield Failure(metric, segments[at], label, error, (shared - lines[at], shared + lines[at]), shared, among)
 
 

@@ -365,3 +365,21 @@ def test_referrals_that_are_settled_against_one_group(is_harmed):
         production=table,
     )
     assert held(pack, "oversight") == ({"referral_selection_rate_gap"} if is_harmed else set())
+
+
+def test_a_segments_figures_give_nobody_away_and_cost_the_pack_none_of_its_own():
+    table = scored(ROWS).assign(product=np.where(chance(0.15), "mortgage", "card"))
+    table["score"] *= np.where((table["product"] == "mortgage") & (table.race == "C"), 0.6, 1)
+    table.loc[:11, "product"] = "yacht"
+    pack = run(PARITY, table, MODEL, protected=["race"], data={"favourable": 1})
+    assert not [each.id for each in pack.measures if each.withheld]
+    assert {each.segment for each in pack.measures} == {None, "product=mortgage", "product=(the rest)"}
+    # With all but three of a group in the segment, its figure and the pooled one would differ by those three.
+    table.loc[table.index[table.race == "C"][3:], "product"] = "mortgage"
+    table["score"] = scored(ROWS).score * np.where(
+        table.race == "C", 1, np.where(table["product"] == "mortgage", 1.6, 0.9)
+    )
+    found = [
+        each for each in run(PARITY, table, MODEL, protected=["race"], data={"favourable": 1}).measures if each.segment
+    ]
+    assert found and all(each.withheld for each in found)
