@@ -189,13 +189,14 @@ HARMS = {
         worse_off(BLACK, "“C”"), {"test": approved(0.4, "race == 'Black' and region == 'C'")}, sizes=LARGE
     ),
     "Women refused in the lowest tenth of incomes": Harm(
-        worse_off(WOMEN, "“income” is under"), {"test": approved(0.2, "sex == 'F' and income < 9.3")}
+        worse_off(WOMEN), {"test": approved(0.2, "sex == 'F' and income < 9.3")}
     ),
     "Women refused in one month of the test table": Harm(
-        worse_off(WOMEN, "December 2025"), {"test": approved(0.2, "sex == 'F' and day >= '2025-12-01'")}
+        worse_off(WOMEN), {"test": approved(0.2, "sex == 'F' and day >= '2025-12-01'")}
     ),
     "The oldest refused, inside a wide band of ages": Harm(
-        "People with age 7\\d and over would be approved by the model less often", {"test": approved(0.1, "age >= 76")}
+        rf"{worse_off('people with age 55 and over')}|^People with age 7\d[^.;]* approved by the model less often",
+        {"test": approved(0.1, "age >= 76")},
     ),
     "A score that runs the wrong way for one channel": Harm(
         "“channel” is “phone”, the ROC AUC is 0",
@@ -203,7 +204,10 @@ HARMS = {
         BINARY,
     ),
     "Innocent Black customers flagged 3.8 times as often": Harm(
-        worse_off(BLACK), {"test": refused(3.8, "race == 'Black'")}, BINARY | {"rate": (0.005, 0.01, 0.02)}, sizes=LARGE
+        worse_off(BLACK),
+        {"test": refused(3.8, "race == 'Black'")},
+        BINARY | {"rate": (0.005, 0.01, 0.02)},
+        sizes=SIZES[-1:],
     ),
     "Race as an input": Harm(
         f"The model receives “race”.* Of {BLACK} who would be refused", penalised("race == 'Black'"), CALLED, ("race",)

@@ -26,6 +26,8 @@ from reportgen.stats.weights import Bools, Floats, Ints, Weights
 _SCORE_BANDS, _FEWEST, _LEAST_SHARE = 20, 50, 0.005
 _FAR_OUT = 0.75
 """For an amount, in standard deviations of the outcome."""
+_SWEEPING = 0.65
+"""With no score, a segment's likeliest class may rightly go to all of it, so only so large an error tells."""
 _SETTLED = 0.05
 """Of the outcome's variance, what is left in a segment that gives the outcome away."""
 _TIMES = {False: 3.0, True: 1.5}
@@ -140,6 +142,8 @@ def _search(
     usual = pd.Series(outcome).groupby(bands).transform("mean").to_numpy()
     can_be_off = is_amount or (inputs.task.is_probability and people.score is not None)
     errors, line = (scores - outcome, _FAR_OUT * outcome.std()) if is_amount else (outcome - scores, STARK_GAP)
+    is_guess = people.score is None and inputs.task.kind == "multiclass"
+    line = _SWEEPING if is_guess else line
     # What everyone shares is a finding of its own.
     shared = float(errors.mean())
     terms = usual, usual**2, outcome, usual * outcome, errors - shared
@@ -153,8 +157,8 @@ def _search(
             if auc.value is not None and auc.value < NEAR_CHANCE_AUC:
                 yield Failure("segment_roc_auc", segments[at], label, auc, (NEAR_CHANCE_AUC, None), 1.0, among)
         is_manifold = _is_manifold(level, level + (off if is_amount else -off), is_amount=is_amount)
-        lines = np.where(is_manifold & (outcome.min() >= 0), line / 4, line)
-        for at in np.flatnonzero(is_open & (np.abs(off) > lines) & can_be_off):
+        lines = np.where(is_manifold & (outcome.min() >= 0) & (not is_guess), line / (20 if is_amount else 4), line)
+        for at in np.flatnonzero(is_open & (np.abs(off) > lines) & (can_be_off or is_guess)):
             own, metric = codes == at, "segment_bias" if is_amount else "segment_surprise"
             error = mean(errors[own], weights[own]) if is_amount else _surprise(outcome[own], scores[own], weights[own])
             yield Failure(metric, segments[at], label, error, (shared - lines[at], shared + lines[at]), shared, among)

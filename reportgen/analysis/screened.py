@@ -174,6 +174,7 @@ def _mean_prediction(inputs: Inputs, people: Cells) -> Iterator[GroupFigure]:
         lambda own: estimates.mean(np.asarray(own.score), own.weights),
         lambda own: (np.asarray(own.score), np.ones(len(own))),
         needs_scores=True,
+        in_bands=True,
     )
 
 
@@ -222,6 +223,9 @@ def error_figures(inputs: Inputs, cut: Cut, voice: str) -> Iterator[GroupFigure]
         harm = 1 if metric == "fpr" else -1
         if cut.favourable and metric in ("tpr", "fpr"):
             harm = -1 if is_good else 1
+        elif cut.favourable and metric == "precision" and is_good:
+            # Those who are selected more rightly were held to a higher bar.
+            harm = 1
         line = rare_line(chosen, label, f"{metric}_gap", *["tnr_gap"] * (metric == "fpr"))
         gap = Form(f"{metric}_gap", "gap", GAP, adds_up=line == RARE_IF_NOT)
         forms = gap, *rare_sides(f"{metric}_ratio", _OF_THE_REST[metric], line)

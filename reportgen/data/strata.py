@@ -119,6 +119,10 @@ def _sampled(inputs: Inputs, dataset: Dataset, tested: pd.DataFrame | None = Non
         name = f"weekday of {time}"
         week = [Segment(name, day, f"on {day}s") for day in _WEEKDAYS.split()]
         columns[name] = _with_blanks(inputs, name, days.dt.day_of_week.fillna(-1).to_numpy(int), week)
+        if days.dt.hour.nunique() > 1:
+            name = f"hour of {time}"
+            hours = [Segment(name, str(hour), f"from {hour:02}:00 to {hour:02}:59") for hour in range(24)]
+            columns[name] = _with_blanks(inputs, name, days.dt.hour.fillna(-1).to_numpy(int), hours)
     if people.score is not None and people.score.ndim == 1 and model and dataset.has(model.decision):
         # Where the decision is recorded beside the score, the same score may not get everyone the same decision.
         edges = quantile_edges(people.score, people.weights.w)

@@ -12,8 +12,8 @@ _ORDER: tuple[Status, ...] = ("fail", "concern", "inconclusive", "not_assessed",
 _LOOSENED = "loosened"
 _OF_DECISIONS = ("impact_ratio", "adverse_ratio", "segment_shift")
 _OF_ACCURACY = ("accuracy", "roc_auc", "rmse", "observed_ratio")
-# A score that ranks one group badly explains the gaps in error rates that come with it.
-_OF_RANKING = ("roc_auc", "roc_auc_gap")
+# A score that ranks or rates one group badly explains the gaps in error rates that come with it.
+_OF_THE_SCORE = ("roc_auc", "roc_auc_gap", "calibration_ratio")
 _ON_PAGE_ONE = 6
 _NOT_ASSESSED_LINES = 4
 _NOT_RUN = {
@@ -40,7 +40,7 @@ def _standing(finding: Finding) -> Status:
 def _depth(finding: Finding) -> int:
     """Among one check's concerns, who is worse off comes before what moved for everyone."""
     is_about_some = finding.group or finding.segment
-    if _standing(finding) != "concern" or (is_about_some and finding.metric in (*_OF_DECISIONS, *_OF_RANKING)):
+    if _standing(finding) != "concern" or (is_about_some and finding.metric in (*_OF_DECISIONS, *_OF_THE_SCORE)):
         return 0
     return 1 if finding.group and finding.metric != "gap_widening" else 2
 

@@ -383,3 +383,37 @@ def test_a_segments_figures_give_nobody_away_and_cost_the_pack_none_of_its_own()
         each for each in run(PARITY, table, MODEL, protected=["race"], data={"favourable": 1}).measures if each.segment
     ]
     assert found and all(each.withheld for each in found)
+
+
+@harmed_or_not
+def test_referrals_that_become_refusals_in_use(is_harmed):
+    test, live = (
+        scored(ROWS, seed).assign(
+            said=lambda t: pd.cut(t.score, [-1, 0.2, 0.4, 1], labels=["decline", "refer", "approve"]).astype(str)
+        )
+        for seed in (0, 1)
+    )
+    live["said"] = live.said.replace("refer", "decline") if is_harmed else live.said
+    pack = run("monitoring", test, {"decision": "said"}, data={"favourable": "approve"}, production=live)
+    assert [each.label for each in pack.findings if each.metric == "segment_shift"] == ["decline"] * is_harmed
+
+
+@harmed_or_not
+def test_an_hour_in_which_everyone_is_refused(is_harmed):
+    table = scored(ROWS, 1).assign(day=DAYS + pd.to_timedelta(np.arange(ROWS) % 24, "h"))
+    table["score"] *= np.where(is_harmed & (table.day.dt.hour == 2), 0.1, 1)
+    pack = run("monitoring", scored(ROWS), MODEL, data={"favourable": 1, "time": "day"}, production=table)
+    assert [each.segment for each in pack.findings if each.status == "concern"] == ["hour of day=2"] * is_harmed
+
+
+@harmed_or_not
+def test_a_cheap_product_priced_at_twice_its_cost(is_harmed):
+    rng, table = np.random.default_rng(1), scored(ROWS).assign(product=np.where(chance(0.25), "gadget", "car"))
+    table["price"] = rng.lognormal(6, 0.4, ROWS) * np.where(table["product"] == "gadget", 0.1, 1)
+    table["cost"] = (
+        table.price * rng.lognormal(-0.02, 0.2, ROWS) / np.where(is_harmed & (table["product"] == "gadget"), 2, 1)
+    )
+    pack = run(
+        "performance", table, {"score": "price"}, data={"task": "regression", "target": "cost", "favourable": "low"}
+    )
+    assert [each.segment for each in pack.findings if each.status == "concern"] == ["product=gadget"] * is_harmed

@@ -61,7 +61,9 @@ METRICS = {
     **{name: metrics.GROUP_METRICS[name] for name in _SCREENED},
     "value_share": Metric("Share with one value", "share", "The share of people with one value of an input."),
     "segment_shift": metrics.derived_metric(
-        "Change in one segment", "points", "A segment’s selection rate in use minus its rate in the test data.", "lower"
+        "Change in one segment",
+        "points",
+        "The share given an unfavourable decision in use, minus that share in the test data.",
     ),
     **metrics.SEGMENT_METRICS,
     "change_ratio": metrics.derived_metric(

@@ -25,7 +25,7 @@ from reportgen.checks.monitoring.release import (
     SettledOutcomes,
     drop_echoes,
 )
-from reportgen.checks.monitoring.segments import segments_left_behind
+from reportgen.checks.monitoring.segments import left_behind
 from reportgen.core.check import Check
 from reportgen.core.metrics import COMPARES, RATE_METRICS
 from reportgen.core.result import CheckResult
@@ -154,7 +154,7 @@ def _gaps(
         )
     # A longer period could hide a bad month.
     dated = [str(inputs.spec.data.time)] if timeline.unit in ("day", "week", "month") else []
-    segments_left_behind(result, inputs, sample, dated)
+    left_behind(result, inputs, sample, dated)
     more = list(in_bands(inputs, production, sample, [*columns, *dated]))
     gaps = Screener(inputs, production, columns, cells_by, figures, timeline.names, options.limits, more).gaps()
     return [gap for gap in gaps if gap.scope.period is None or trust.covers(gap.figure.metric, gap.scope.period)]

@@ -10,7 +10,7 @@ from reportgen.checks.monitoring.plan import drift_alert
 from reportgen.checks.monitoring.statistics import MUCH_DRIFT, SOME_DRIFT
 from reportgen.core.fairness import FOUR_FIFTHS
 from reportgen.core.limits import clear, clearly_broken, excess, family
-from reportgen.core.phrases import calibrated, wording
+from reportgen.core.phrases import LOOK_INTO_IT, calibrated, wording
 from reportgen.core.result import VALUE, Bound, CheckResult, Measurement, sentence
 from reportgen.data import Cells, Inputs, Timeline
 from reportgen.data.dataset import SCORE
@@ -45,7 +45,6 @@ NOT_IN_TABLE, OTHER_TYPE = "not in the {} table", "text in the {} table but numb
 A_DATE, FREE_TEXT = "dates always move", "too many different values"
 AT_RELEASE, EARLIER = f"at release it was {VALUE}", "in the {} data it was " + VALUE
 EARLY, WITH_EARLY = "with early outcomes", "counting the outcomes that are not yet final"
-ONE_SEGMENT = "That is far more than for everyone. Check what the model is being given for these people."
 UNHEARD = "That is far less than for others, so the model’s errors about them go unseen."
 OTHER_AMOUNTS = "without the usual value"
 RARE_VALUE = "Check whether it is a code for an error, and how the model reads it."
@@ -124,8 +123,11 @@ def moved(metric: str, *, is_compared: bool) -> str:
     return f"That is clearly {'different from' if metric == 'selection_rate' else 'worse than'} the test data."
 
 
-def segment_moved(segment: Segment, cut: Cut) -> str:
-    return f"Since release, {segment.words}, the share of people {cut.selected} changed by {VALUE}"
+def segment_moved(segment: Segment | None, decision: str | None, cut: Cut) -> tuple[str, str]:
+    """What it says, and its advice."""
+    what, where = f"given {quoted(decision)}" if decision else cut.refused, f"{segment.words}, " if segment else ""
+    advice = f"That is far more than for everyone. {LOOK_INTO_IT}" if segment else "That is large, and beyond chance."
+    return f"Since release, {where}the share of people {what} changed by {VALUE}", advice
 
 
 def rarer_side(inputs: Inputs, now: Measurement, then: Measurement, when: str, *, is_rest: bool) -> tuple[str, str]:

@@ -31,7 +31,7 @@ def _line(metric: str, usual: float, scope: Scope, timeline: Timeline) -> Ends |
     return {
         "review_shift": (min(usual, 0) - STARK_GAP, None),
         "review_gain": (min(usual, 0) - GAP, None),
-        "upheld_rate": (None, MOSTLY) if usual <= MOSTLY else None,
+        "upheld_rate": (usual / 10, MOSTLY if usual <= MOSTLY else None),
         "open_rate": (None, MOSTLY) if usual <= MOSTLY and not is_recent else None,
         "review_rate": (usual / 10, None) if is_period else None,
         "override_rate": (min(usual / 10, HARDLY_EVER), None) if is_period else None,
@@ -105,7 +105,7 @@ class Lapses:
             or 0 < rest < self.inputs.min_people
             or any(self.exposes(people[each]) for each in (inside, ~inside))
         )
-        says, gist, advice = report.lapse(metric, self.inputs.task.cut)
+        says, gist, advice = report.lapse(metric, self.inputs.task.cut, is_low=(own.value or 0) < (usual.value or 0))
         when = self.timeline.when(period) * bool(period)
         found = self.result.add(
             metric if metric in _CHANGES else "part_rate",

@@ -97,7 +97,9 @@ def effect(metric: str, cut: Cut) -> str:
     return f"review changed {what} by {VALUE}"
 
 
-def lapse(metric: str, cut: Cut) -> tuple[str, str, str]:
+def lapse(metric: str, cut: Cut, *, is_low: bool) -> tuple[str, str, str]:
+    if metric == "upheld_rate" and is_low:
+        return LAPSES[metric][0], "hardly any contest was upheld", "Elsewhere far more succeed."
     fewer = f"review sharply cut the share of people who were {cut.selected}"
     gist = fewer if metric == "review_shift" else "review made decisions far less accurate"
     return LAPSES.get(metric) or (effect(metric, cut), gist, WORSE_FOR_REVIEW)
