@@ -82,7 +82,8 @@ def _distinct(gaps: Sequence[Gap], shown: Sequence[Measurement], inputs: Inputs)
             if period is None and figure == _SELECTION and is_news:
                 kept.setdefault(attribute, gap)
         elif gap.division.is_coarse:
-            is_told = gap.division.is_secret and any(parts[0] in own for _, own, name in pooled if name == figure)
+            may_echo = gap.division.is_secret or (segment is not None and segment.column in inputs.features)
+            is_told = may_echo and any(parts[0] in own for _, own, name in pooled if name == figure)
             if not (
                 is_told or any(each.groups[0].attribute == attribute and each.scope.segment for each in kept.values())
             ):

@@ -121,8 +121,8 @@ class _Sums:
             others = own[is_named[own]]
             others = others[np.argsort(-self.rows[:, others].sum(axis=0), kind="stable")[:_MOST_BENCHMARKS]]
             enough = np.maximum(share * self.rows[:, own].sum(axis=1, keepdims=True), max(_FEWEST_IN_BENCHMARK, least))
-            behind = self.figure.harm * (self.values[:, own, None] - self.values[:, None, others])
             with np.errstate(divide="ignore", invalid="ignore"):
+                behind = self.figure.harm * (self.values[:, own, None] - self.values[:, None, others])
                 clarity = behind / np.sqrt(self.variances[:, own, None] + self.variances[:, None, others] + 1e-18)
             is_open = (clarity > _WORTH_A_LOOK) & (self.rows[:, own, None] >= least)
             is_open &= (self.rows[:, others] >= enough)[:, None]
