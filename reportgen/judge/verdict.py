@@ -85,7 +85,7 @@ def _related(worst: Finding, rest: Sequence[Finding], *, is_named: bool) -> str:
     aside = "" if worst.holds_release else " This does not hold the release."
     if not rest:
         return aside
-    own, *names = (finding.period or finding.group or finding.feature or "" for finding in (worst, *rest))
+    own, *names = ((f.period if worst.period else f.group or f.feature) or "" for f in (worst, *rest))
     others = list(dict.fromkeys(name for name in names if name not in (own, "")))
     if worst.period:
         others.sort(key=in_time)

@@ -89,3 +89,14 @@ def test_names_keep_their_capitals_in_a_sentence():
         "ROC AUC",
         "recall",
     ]
+
+
+def test_findings_on_a_period_and_on_a_band_of_ages_fold_into_one_line():
+    key = {"check": "monitoring", "metric": "impact_ratio", "attribute": "age", "status": "concern", "message": "Low."}
+    findings = [
+        Finding(**key, id="a", group="under 35", period="2026-03", severity=3),
+        Finding(**key, id="b", group="35 to under 55"),
+        Finding(**key, id="c", group="under 35", period="2026-04"),
+    ]
+    (line,) = fold(findings, run("data", scored()).results, brief=False)
+    assert line.text == "Low. There are 2 related findings, for April 2026."
